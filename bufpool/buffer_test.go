@@ -14,7 +14,7 @@ import (
 	"testing/iotest"
 
 	"github.com/basin/basin/bufpool"
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/testutil/memtest"
 )
 
 var errBroken = errors.New("broken")

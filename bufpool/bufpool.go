@@ -19,9 +19,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/idle"
-	"github.com/basin/basin/internal/proc"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/mem/magazine"
+	"github.com/basin/basin/internal/mem/procpin"
 )
 
 const (
@@ -60,8 +60,8 @@ type Pool struct {
 // A state is a pool's insides, made on first use.
 type state struct {
 	maxSize uint
-	bins    []idle.Bin[[]byte] // by class; Cost is the capacity of its slices
-	store   *idle.Store[[]byte]
+	bins    []magazine.Bin[[]byte] // by class; Cost is the capacity of its slices
+	store   *magazine.Store[[]byte]
 	ledger  *ledger // in checked mode
 }
 
@@ -83,7 +83,7 @@ func Put(b []byte) { std.Put(b) }
 //
 // A size above MaxSize is simply allocated. Get panics if n is negative.
 func (p *Pool) Get(n int) []byte {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.init().ledger.inspect()
 	}
 	s := p.state.Load()
@@ -91,19 +91,19 @@ func (p *Pool) Get(n int) []byte {
 		return p.getSlow(n)
 	}
 	bin := &s.bins[classOf(n)]
-	id := proc.Pin()
+	id := procpin.Pin()
 	if caches := bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
 		c := &(*caches)[id]
 		if b, ok := c.PopFront(); ok {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return p.lend(b, true)[:n]
 		}
 		if b, ok := c.PopStack(); ok {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return p.lend(b, true)[:n]
 		}
 	}
-	proc.Unpin(id)
+	procpin.Unpin(id)
 	return p.getSlow(n)
 }
 
@@ -137,7 +137,7 @@ func (p *Pool) getSlow(n int) []byte {
 // the largest class that fits its capacity. One too small for any class, larger
 // than MaxSize or beyond MaxRetained is dropped.
 func (p *Pool) Put(b []byte) {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.init().ledger.Put(b[:cap(b)])
 	}
 	s := p.state.Load()
@@ -158,32 +158,32 @@ func (p *Pool) Put(b []byte) {
 		bin = &s.bins[class-1]
 		b = b[:0:bin.Cost]
 	}
-	if checked.Enabled {
+	if checkmode.Enabled {
 		s.ledger.watch(b)
 	} else if p.Zero {
 		clear(b[:cap(b)])
 	}
-	id := proc.Pin()
+	id := procpin.Pin()
 	if caches := bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
 		c := &(*caches)[id]
 		if c.PushFront(b) {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return
 		}
 		if c.PushStack(b) {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return
 		}
 	}
-	proc.Unpin(id)
-	if !s.store.Put(bin, b) && checked.Enabled {
+	procpin.Unpin(id)
+	if !s.store.Put(bin, b) && checkmode.Enabled {
 		s.ledger.drop(b)
 	}
 }
 
 func (s *state) refuse(b []byte) {
 	s.store.Refuse()
-	if checked.Enabled {
+	if checkmode.Enabled {
 		s.ledger.Forget(b)
 	}
 }
@@ -221,19 +221,19 @@ func (p *Pool) init() *state {
 		panic(fmt.Sprintf("bufpool: IdleTimeout is negative: %v", p.IdleTimeout))
 	}
 	maxSize := cmp.Or(p.MaxSize, defaultMaxSize)
-	s := &state{maxSize: uint(maxSize), bins: make([]idle.Bin[[]byte], classOf(maxSize)+1)}
+	s := &state{maxSize: uint(maxSize), bins: make([]magazine.Bin[[]byte], classOf(maxSize)+1)}
 	for class := range s.bins {
 		// The last class is cut to MaxSize, so that Put keeps what Get made.
 		size := int(min(sizeOf(class), s.maxSize))
 		s.bins[class].Cost = size
-		s.bins[class].Depth = min(max(cacheBytes/size, 1), idle.MaxDepth)
+		s.bins[class].Depth = min(max(cacheBytes/size, 1), magazine.MaxDepth)
 	}
-	c := idle.Config[[]byte]{Budget: cmp.Or(p.MaxRetained, defaultMaxRetained), Timeout: p.IdleTimeout}
-	if checked.Enabled {
-		s.ledger = &ledger{Ledger: checked.Ledger[[]byte]{Package: "bufpool"}}
+	c := magazine.Config[[]byte]{Budget: cmp.Or(p.MaxRetained, defaultMaxRetained), Timeout: p.IdleTimeout}
+	if checkmode.Enabled {
+		s.ledger = &ledger{Ledger: checkmode.Ledger[[]byte]{Package: "bufpool"}}
 		c.Evicted = s.ledger.drop
 	}
-	s.store = idle.NewStore(c)
+	s.store = magazine.NewStore(c)
 	p.state.CompareAndSwap(nil, s)
 	return p.state.Load()
 }

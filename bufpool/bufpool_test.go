@@ -13,8 +13,8 @@ import (
 	"weak"
 
 	"github.com/basin/basin/bufpool"
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/testutil/memtest"
 )
 
 // use takes count slices of size bytes at once, then puts them back.
@@ -211,7 +211,7 @@ func TestSliceThatLeftThePoolMayBePutAgain(t *testing.T) {
 
 func TestSlicesHaveOneOwnerAndStayWithinBudget(t *testing.T) {
 	steps := 5000
-	if checked.Enabled || testing.Short() {
+	if checkmode.Enabled || testing.Short() {
 		steps = 500
 	}
 	memtest.Stress(t, func(t *testing.T) {

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/basin/basin/internal/checked"
+	"github.com/basin/basin/internal/base/checkmode"
 )
 
 func init() {
-	checked.BufferBorrowers = func(pool any) []string {
-		if p, ok := pool.(*Pool); ok && checked.Enabled {
+	checkmode.BufferBorrowers = func(pool any) []string {
+		if p, ok := pool.(*Pool); ok && checkmode.Enabled {
 			return p.init().ledger.Borrowers()
 		}
 		return nil
@@ -39,7 +39,7 @@ const (
 
 // A ledger also watches the slices put most recently for writes.
 type ledger struct {
-	checked.Ledger[[]byte]
+	checkmode.Ledger[[]byte]
 
 	mu      sync.Mutex
 	watched [][]byte // idle and poisoned; oldest first
@@ -101,7 +101,7 @@ func (l *ledger) fault(b []byte) string {
 
 // lend returns b, which is now in use.
 func (p *Pool) lend(b []byte, wasIdle bool) []byte {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.checkOut(b, wasIdle)
 	}
 	return b

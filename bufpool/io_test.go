@@ -17,7 +17,7 @@ import (
 	"testing/iotest"
 
 	"github.com/basin/basin/bufpool"
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/testutil/memtest"
 )
 
 var long = strings.Repeat("0123456789", 10_000)

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/leases"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/base/leases"
 )
 
 // logged returns what f logs through the default logger.
@@ -151,7 +151,7 @@ func TestCheckedModeKnowsWhereLeasesWereAcquired(t *testing.T) {
 		defer forgetfulBorrower(f).Release()
 		f.acquire().Release()
 		stacks := leases.Stacks(f.Pool)
-		if !checked.Enabled {
+		if !checkmode.Enabled {
 			equal(t, "stacks", len(stacks), 0)
 			return
 		}

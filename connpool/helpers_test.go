@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/checked"
+	"github.com/basin/basin/internal/base/checkmode"
 )
 
 const (
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 
 // brief reports whether the long tests should do less, as when each step is
 // slowed by the race detector.
-func brief() bool { return testing.Short() || checked.Enabled }
+func brief() bool { return testing.Short() || checkmode.Enabled }
 
 // A conn is a fake connection. Its ids count up from 1.
 type conn struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/basin/basin/internal/leases"
+	"github.com/basin/basin/internal/base/leases"
 )
 
 // A Leak reports a lease that has been held for [Config.LeakAfter].

@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/lock"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/base/lock"
 )
 
 var (
@@ -73,7 +73,7 @@ func New[T any](cfg Config[T]) (*Pool[T], error) {
 		cfg:     cfg,
 		born:    time.Now(),
 		drained: make(chan struct{}),
-		traced:  cfg.LeakAfter > 0 || checked.Enabled,
+		traced:  cfg.LeakAfter > 0 || checkmode.Enabled,
 		timed:   cfg.Check != nil || cfg.MaxLifetime > 0,
 		stats:   Stats{Limit: cfg.MaxOpen},
 		conns:   make(map[*conn[T]]struct{}),

@@ -3,7 +3,7 @@ package connpool
 import (
 	"time"
 
-	"github.com/basin/basin/internal/hist"
+	"github.com/basin/basin/internal/base/hist"
 )
 
 // Stats is a consistent view of a pool. When no callback is running,

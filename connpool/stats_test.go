@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/checked"
+	"github.com/basin/basin/internal/base/checkmode"
 )
 
 func TestTimings(t *testing.T) {
@@ -70,7 +70,7 @@ func TestWarmLoansDoNotAllocate(t *testing.T) {
 }
 
 func TestWarmWaitsDoNotAllocate(t *testing.T) {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		t.Skip("under the race detector, sync.Pool drops items on purpose")
 	}
 	synctest.Test(t, func(t *testing.T) {

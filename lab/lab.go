@@ -20,9 +20,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/basin/basin/internal/cli"
-	"github.com/basin/basin/internal/lab/command"
-	"github.com/basin/basin/internal/lab/trial"
+	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/internal/tool/lab/command"
+	"github.com/basin/basin/internal/tool/lab/trial"
 )
 
 // An Experiment is all that a program can measure. It needs Scenarios, a Task

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/basin/basin/internal/lab/result"
+	"github.com/basin/basin/internal/tool/lab/result"
 	"github.com/basin/basin/lab"
 )
 

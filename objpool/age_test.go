@@ -7,7 +7,7 @@ import (
 	"time"
 	"weak"
 
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/objpool"
 )
 

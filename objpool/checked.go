@@ -1,10 +1,10 @@
 package objpool
 
-import "github.com/basin/basin/internal/checked"
+import "github.com/basin/basin/internal/base/checkmode"
 
 func init() {
-	checked.ObjectBorrowers = func(pool any) []string {
-		if p, ok := pool.(interface{ borrowers() []string }); ok && checked.Enabled {
+	checkmode.ObjectBorrowers = func(pool any) []string {
+		if p, ok := pool.(interface{ borrowers() []string }); ok && checkmode.Enabled {
 			return p.borrowers()
 		}
 		return nil
@@ -18,7 +18,7 @@ func (p *Pool[T]) borrowers() []string {
 
 // lend returns x, which is now in use.
 func (p *Pool[T]) lend(x T) T {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.ledger.Get(x)
 	}
 	return x

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/objpool"
 )
 

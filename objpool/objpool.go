@@ -17,10 +17,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/idle"
-	"github.com/basin/basin/internal/proc"
-	"github.com/basin/basin/internal/word"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/mem/magazine"
+	"github.com/basin/basin/internal/mem/nilcheck"
+	"github.com/basin/basin/internal/mem/procpin"
 )
 
 const (
@@ -61,10 +61,10 @@ type Pool[T any] struct {
 	// last use.
 	IdleTimeout time.Duration
 
-	bin    idle.Bin[T]
+	bin    magazine.Bin[T]
 	once   sync.Once
-	store  *idle.Store[T]     // set by once
-	ledger *checked.Ledger[T] // set by once, in checked mode
+	store  *magazine.Store[T]   // set by once
+	ledger *checkmode.Ledger[T] // set by once, in checked mode
 }
 
 // Of returns a pool of *S that makes values with new. Put calls a value's
@@ -90,19 +90,19 @@ func Of[S any]() *Pool[*S] {
 // not put it back. If New panics, the Get has not happened.
 func (p *Pool[T]) Get() T {
 	bin := &p.bin // a nil p must panic before pinning, when it would be fatal
-	id := proc.Pin()
+	id := procpin.Pin()
 	if caches := bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
 		c := &(*caches)[id]
 		if x, ok := c.PopFront(); ok {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return p.lend(x)
 		}
 		if x, ok := c.PopStack(); ok {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return p.lend(x)
 		}
 	}
-	proc.Unpin(id)
+	procpin.Unpin(id)
 	return p.getSlow()
 }
 
@@ -123,12 +123,12 @@ func (p *Pool[T]) getSlow() T {
 // a call to Keep or Reset. If either of those panics, the Put has not happened
 // and x is still the caller's.
 func (p *Pool[T]) Put(x T) {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.init()
 		p.ledger.MustNotBeIdle(x) // before Keep or Reset can trip over it
 	}
-	if p.Keep != nil || p.Reset != nil || word.MayBeNil(x) {
-		if word.MayBeNil(x) && word.IsNil(x) {
+	if p.Keep != nil || p.Reset != nil || nilcheck.MayBeNil(x) {
+		if nilcheck.MayBeNil(x) && nilcheck.IsNil(x) {
 			p.refuse(x)
 			return
 		}
@@ -140,29 +140,29 @@ func (p *Pool[T]) Put(x T) {
 			p.Reset(x)
 		}
 	}
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.ledger.Put(x)
 	}
-	id := proc.Pin()
+	id := procpin.Pin()
 	if caches := p.bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
 		c := &(*caches)[id]
 		if c.PushFront(x) {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return
 		}
 		if c.PushStack(x) {
-			proc.Unpin(id)
+			procpin.Unpin(id)
 			return
 		}
 	}
-	proc.Unpin(id)
+	procpin.Unpin(id)
 	p.putSlow(x)
 }
 
 func (p *Pool[T]) refuse(x T) {
 	p.init()
 	p.store.Refuse()
-	if checked.Enabled {
+	if checkmode.Enabled {
 		p.ledger.Put(x)
 		p.ledger.Forget(x)
 	}
@@ -170,7 +170,7 @@ func (p *Pool[T]) refuse(x T) {
 
 func (p *Pool[T]) putSlow(x T) {
 	p.init()
-	if !p.store.Put(&p.bin, x) && checked.Enabled {
+	if !p.store.Put(&p.bin, x) && checkmode.Enabled {
 		p.ledger.Forget(x)
 	}
 }
@@ -186,7 +186,7 @@ func (p *Pool[T]) Prewarm(n int) {
 		n = min(n, p.MaxIdle)
 	}
 	for range n - p.store.Touch(&p.bin, n) {
-		if x := p.New(); word.IsNil(x) || !p.store.Add(&p.bin, x) {
+		if x := p.New(); nilcheck.IsNil(x) || !p.store.Add(&p.bin, x) {
 			return
 		}
 	}
@@ -223,13 +223,13 @@ func (p *Pool[T]) init() {
 		panic(fmt.Sprintf("objpool: IdleTimeout is negative: %v", p.IdleTimeout))
 	}
 	p.once.Do(func() {
-		c := idle.Config[T]{Budget: p.MaxIdle, Timeout: p.IdleTimeout}
-		if checked.Enabled {
-			p.ledger = &checked.Ledger[T]{Package: "objpool"}
+		c := magazine.Config[T]{Budget: p.MaxIdle, Timeout: p.IdleTimeout}
+		if checkmode.Enabled {
+			p.ledger = &checkmode.Ledger[T]{Package: "objpool"}
 			c.Evicted = p.ledger.Forget
 		}
 		size := max(int(reflect.TypeFor[T]().Size()), 1)
-		p.bin.Cost, p.bin.Depth = 1, min(max(cacheBytes/size, 1), idle.MaxDepth)
-		p.store = idle.NewStore(c)
+		p.bin.Cost, p.bin.Depth = 1, min(max(cacheBytes/size, 1), magazine.MaxDepth)
+		p.store = magazine.NewStore(c)
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/objpool"
 )
 
@@ -29,7 +29,7 @@ func TestNoValueEverHasTwoOwners(t *testing.T) {
 
 func stress(t *testing.T, maxIdle int) {
 	steps := 10000
-	if checked.Enabled || testing.Short() {
+	if checkmode.Enabled || testing.Short() {
 		steps = 300
 	}
 	var gets atomic.Uint64

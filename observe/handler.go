@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/basin/basin/internal/health"
+	"github.com/basin/basin/observe/internal/health"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/health"
 	"github.com/basin/basin/observe"
+	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
 )
 

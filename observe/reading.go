@@ -3,7 +3,7 @@ package observe
 import (
 	"time"
 
-	"github.com/basin/basin/internal/health"
+	"github.com/basin/basin/observe/internal/health"
 )
 
 // readings restates s in the terms that are common to every kind of pool.

@@ -21,8 +21,8 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/health"
 	"github.com/basin/basin/objpool"
+	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/hist"
+	"github.com/basin/basin/internal/base/hist"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/workpool"
 )

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 
-	"github.com/basin/basin/internal/misuse"
+	"github.com/basin/basin/poolcheck/internal/misuse"
 )
 
 // Analyzer reports misuse of pools. Its boolean flags size-cap, partial-reset

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/basin/basin/internal/vet"
+	"github.com/basin/basin/internal/tool/vetdriver"
 	"github.com/basin/basin/poolcheck"
 )
 
@@ -18,7 +18,7 @@ var want = regexp.MustCompile("// want `(.*)`$")
 
 // matchWants checks findings against the "// want" comments of the files. Package
 // analysistest would do that too, but would also want a comment for every fact.
-func matchWants(t *testing.T, findings []vet.Finding, files []string) {
+func matchWants(t *testing.T, findings []vetdriver.Finding, files []string) {
 	t.Helper()
 	for _, file := range files {
 		src, err := os.ReadFile(file)
@@ -30,7 +30,7 @@ func matchWants(t *testing.T, findings []vet.Finding, files []string) {
 			if m == nil {
 				continue
 			}
-			at := slices.IndexFunc(findings, func(f vet.Finding) bool {
+			at := slices.IndexFunc(findings, func(f vetdriver.Finding) bool {
 				return f.File == file && f.Line == i+1 && regexp.MustCompile(m[1]).MatchString(f.Message)
 			})
 			if at < 0 {
@@ -45,9 +45,9 @@ func matchWants(t *testing.T, findings []vet.Finding, files []string) {
 	}
 }
 
-func run(t *testing.T, cfg packages.Config, patterns ...string) []vet.Finding {
+func run(t *testing.T, cfg packages.Config, patterns ...string) []vetdriver.Finding {
 	t.Helper()
-	findings, err := vet.Run(poolcheck.Analyzer, cfg, patterns...)
+	findings, err := vetdriver.Run(poolcheck.Analyzer, cfg, patterns...)
 	if err != nil {
 		t.Fatal(err)
 	}

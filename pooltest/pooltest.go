@@ -12,8 +12,8 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/leases"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/base/leases"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/workpool"
 )
@@ -78,12 +78,12 @@ func checkFor(pool any) func() string {
 	case interface{ Stats() objpool.Stats }:
 		return func() string {
 			s := p.Stats()
-			return unreturned("object", s.Gets-min(s.Puts, s.Gets), checked.ObjectBorrowers(pool))
+			return unreturned("object", s.Gets-min(s.Puts, s.Gets), checkmode.ObjectBorrowers(pool))
 		}
 	case *bufpool.Pool:
 		return func() string {
 			s := p.Stats()
-			return unreturned("buffer", s.Gets-min(s.Puts, s.Gets), checked.BufferBorrowers(pool))
+			return unreturned("buffer", s.Gets-min(s.Puts, s.Gets), checkmode.BufferBorrowers(pool))
 		}
 	case interface{ Stats() connpool.Stats }:
 		return func() string { return unreturned("connection", uint64(p.Stats().InUse), leases.Stacks(pool)) }
@@ -109,7 +109,7 @@ func unreturned(noun string, n uint64, stacks []string) string {
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s not returned", count(n, noun))
-	if len(stacks) == 0 && !checked.Enabled {
+	if len(stacks) == 0 && !checkmode.Enabled {
 		b.WriteString("; run with -race or -tags basincheck to see where from")
 	} else if uint64(len(stacks)) > n {
 		b.WriteString("; some of those below came back, but changed or with no address to know them by")

@@ -12,8 +12,8 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/checked"
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/pooltest"
 	"github.com/basin/basin/workpool"
@@ -48,7 +48,7 @@ func wantFailure(t *testing.T, pools []any, want ...string) string {
 
 // taken returns how a failure should point to site in this build.
 func taken(site string) string {
-	if checked.Enabled {
+	if checkmode.Enabled {
 		return site
 	}
 	return "-tags basincheck"

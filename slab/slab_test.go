@@ -8,7 +8,7 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/basin/basin/internal/memtest"
+	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/slab"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/basin/basin/internal/adapt"
+	"github.com/basin/basin/workpool/internal/adapt"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/basin/basin/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/joinctx"
 )
 
 // A call is the context of one task. When the task passes it back, the pool

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/basin/basin/internal/share"
+	"github.com/basin/basin/workpool/internal/share"
 )
 
 // Overflow says what a full pool does with another task.

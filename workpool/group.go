@@ -5,8 +5,8 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/basin/basin/internal/joinctx"
-	"github.com/basin/basin/internal/list"
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/joinctx"
 )
 
 var errZeroLimit = errors.New("workpool: group has a limit of 0")

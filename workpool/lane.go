@@ -1,6 +1,6 @@
 package workpool
 
-import "github.com/basin/basin/internal/list"
+import "github.com/basin/basin/internal/base/list"
 
 // A lane lets only so many of its tasks compete for slots, and holds the rest
 // back in order. It serves one key of a Keyed, or a Group with a limit. It is

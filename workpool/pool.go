@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/basin/basin/internal/joinctx"
-	"github.com/basin/basin/internal/list"
-	"github.com/basin/basin/internal/share"
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/share"
 )
 
 // A Pool runs tasks on reused goroutines. Make one with [New] or [Pool.Sub].

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/basin/basin/internal/list"
-	"github.com/basin/basin/internal/lock"
-	"github.com/basin/basin/internal/ring"
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool/internal/ring"
 )
 
 // A scheduler owns the slots, the workers and the wake-ups of a pool and all

@@ -3,7 +3,7 @@ package workpool
 import (
 	"time"
 
-	"github.com/basin/basin/internal/hist"
+	"github.com/basin/basin/internal/base/hist"
 )
 
 // Stats describes a pool together with its sub-pools. When nothing is queued

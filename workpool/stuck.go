@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/basin/basin/internal/list"
-	"github.com/basin/basin/internal/stacks"
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/stacks"
 )
 
 // Stuck reports tasks that have held their slots for [Config.StuckAfter]. Each

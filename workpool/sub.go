@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/basin/basin/internal/share"
+	"github.com/basin/basin/workpool/internal/share"
 )
 
 // Sub returns a pool that has its own queue and runs its tasks in p's slots,

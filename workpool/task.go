@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/basin/basin/internal/list"
+	"github.com/basin/basin/internal/base/list"
 )
 
 // A task is work that can be run or dropped. Once it is accepted, the pool

@@ -5,7 +5,7 @@ import (
 	"runtime/pprof"
 	"time"
 
-	"github.com/basin/basin/internal/list"
+	"github.com/basin/basin/internal/base/list"
 )
 
 // A worker is a goroutine that runs tasks.

@@ -21,7 +21,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/basin/basin/internal/checked"
+	"github.com/basin/basin/internal/base/checkmode"
 )
 
 func main() {
@@ -56,7 +56,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	ok := *scaleOnly || soak(*duration, *seed, stdout, stderr)
 	switch {
 	case !ok: // a pool that has hung may still be taking processor time
-	case checked.Enabled:
+	case checkmode.Enabled:
 		fmt.Fprintln(stdout, "Costs are not measured in checked mode.")
 	default:
 		ok = compareSizes(stdout, scaled, 50*time.Millisecond)

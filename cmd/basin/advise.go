@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/basin/basin/internal/advise"
-	"github.com/basin/basin/internal/cli"
+	"github.com/basin/basin/internal/tool/advise"
+	"github.com/basin/basin/internal/tool/cli"
 )
 
 type adviseCommand struct {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/basin/basin/internal/advise"
-	"github.com/basin/basin/internal/cli"
+	"github.com/basin/basin/internal/tool/advise"
+	"github.com/basin/basin/internal/tool/cli"
 )
 
 // allocsProfile writes a profile in which one line made count objects of 4 KiB.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/tools/go/analysis/unitchecker"
 	"golang.org/x/tools/go/packages"
 
-	"github.com/basin/basin/internal/cli"
-	"github.com/basin/basin/internal/vet"
+	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/internal/tool/vetdriver"
 	"github.com/basin/basin/poolcheck"
 )
 
@@ -36,8 +36,8 @@ func (c *vetCommand) Run(ctx context.Context, s cli.Streams) error {
 	if c.Tags != "" {
 		cfg.BuildFlags = []string{"-tags=" + c.Tags}
 	}
-	findings, err := vet.Run(poolcheck.Analyzer, cfg, c.Packages...)
-	if problems, ok := errors.AsType[vet.LoadError](err); ok {
+	findings, err := vetdriver.Run(poolcheck.Analyzer, cfg, c.Packages...)
+	if problems, ok := errors.AsType[vetdriver.LoadError](err); ok {
 		fmt.Fprintln(s.Err, problems)
 		return cli.Usagef("the code does not load")
 	} else if err != nil {
@@ -63,7 +63,7 @@ func (c *vetCommand) Run(ctx context.Context, s cli.Streams) error {
 
 // serveGoVet does not return if the program is running as go vet's -vettool.
 func serveGoVet() {
-	if vet.CalledByGoVet(os.Args[1:]) {
+	if vetdriver.CalledByGoVet(os.Args[1:]) {
 		unitchecker.Main(poolcheck.Analyzer)
 	}
 }

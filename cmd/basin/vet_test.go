@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/basin/basin/internal/cli"
-	"github.com/basin/basin/internal/vet"
+	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/internal/tool/vetdriver"
 )
 
 // enterVetModule makes a small module the working directory.
@@ -91,7 +91,7 @@ func TestVetPrintsJSON(t *testing.T) {
 		t.Errorf("clean package: status %d, output %q", status, stdout)
 	}
 	status, stdout, _ := runVet("--json", "./use")
-	var got []vet.Finding
+	var got []vetdriver.Finding
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil || status != 1 || len(got) != 1 {
 		t.Fatalf("status %d, error %v, output %s", status, err, stdout)
 	}

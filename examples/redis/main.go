@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/resp"
+	"github.com/basin/basin/internal/testutil/resp"
 )
 
 // A client is safe for concurrent use, although a connection is not.

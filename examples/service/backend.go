@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/basin/basin/internal/resp"
+	"github.com/basin/basin/internal/testutil/resp"
 )
 
 var errBackend = errors.New("the backend failed")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/resp"
+	"github.com/basin/basin/internal/testutil/resp"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe"
 	"github.com/basin/basin/workpool"

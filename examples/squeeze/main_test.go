@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/basin/basin/internal/advise"
+	"github.com/basin/basin/internal/tool/advise"
 )
 
 var modes = []string{"--no-pool=false", "--no-pool"}

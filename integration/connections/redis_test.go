@@ -10,7 +10,7 @@ import (
 
 	"github.com/basin/basin/connpool"
 	"github.com/basin/basin/integration/internal/testenv"
-	"github.com/basin/basin/internal/resp"
+	"github.com/basin/basin/internal/testutil/resp"
 )
 
 func startRedis(t *testing.T) (server *testenv.Server, addr string) {

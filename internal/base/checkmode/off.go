@@ -1,0 +1,6 @@
+//go:build !race && !basincheck
+
+package checkmode
+
+// Enabled reports whether checked mode is compiled in.
+const Enabled = false

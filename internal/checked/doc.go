@@ -1,4 +1,0 @@
-// Package checked is the pools' checked mode, which is on under -race and
-// -tags basincheck. Code guarded by the constant [Enabled] costs nothing in
-// any other build.
-package checked

@@ -1,0 +1,263 @@
+package load
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/basin/basin/internal/tool/lab/meter"
+	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/workpool"
+)
+
+// timerSlack is how late a timer may fire on an idle machine.
+const timerSlack = 3 * time.Millisecond
+
+// books record what happens to each request while they are open, and decide
+// when to open and close.
+//
+// A steady run opens them once the pool's first fill has passed through it.
+// Tasks of equal length end in waves, and a window that cut through one would
+// miscount. So a sample, which comes at a random moment, only marks an edge as
+// due, and the next request to end makes it: both edges then lie at the head of
+// a wave. Any other run opens the books at once, and closes them when its last
+// request ends. Either way, a later sample does it if no request ever ends.
+type books struct {
+	config   Config
+	schedule schedule
+	epoch    time.Time
+	done     chan struct{} // closed with the books
+
+	mu                     sync.Mutex
+	opened, closed         bool
+	edgeDue                bool
+	openedAt, lastFinish   time.Duration
+	overslept              time.Duration // summed over the samples
+	before                 meter.Reading
+	warmed                 int                     // requests that ended before the opening
+	pending                map[int64]time.Duration // the due time of each request in the pool
+	drain                  bool                    // no more will be admitted
+	run                    result.Run
+	latency, wait, service *meter.Histogram
+	inPool, inService      float64 // seconds, summed over the requests that ended
+	samples, held          int64   // held is summed over the samples
+	late                   bool    // the latest request was admitted well after it was due
+	blocked, slow          int64   // samples that found the generator blocked, or late though free
+	timeline               timeline
+}
+
+func newBooks(c Config) *books {
+	b := &books{
+		config:   c,
+		schedule: schedule{shapes[c.Shape], c.Rate, c.Duration},
+		done:     make(chan struct{}),
+		pending:  make(map[int64]time.Duration),
+		latency:  meter.NewHistogram(),
+		wait:     meter.NewHistogram(),
+		service:  meter.NewHistogram(),
+	}
+	if c.Shape != Saturate {
+		b.timeline = newTimeline(b.schedule)
+	}
+	if !c.steady() {
+		b.openLocked(0)
+	}
+	b.epoch = time.Now()
+	return b
+}
+
+func (b *books) now() time.Duration { return time.Since(b.epoch) }
+
+func (b *books) openLocked(now time.Duration) {
+	b.opened, b.openedAt, b.edgeDue = true, now, false
+	b.run.Offered = int64(len(b.pending))
+	b.before = meter.Read()
+}
+
+// admit notes a request that is about to be submitted, unless the run is over.
+func (b *books) admit(r request) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return false
+	}
+	b.run.Offered++
+	if b.config.Shape != Saturate && r.sent > b.config.Duration {
+		b.run.Behind++
+	}
+	b.late = r.sent-r.due > timerSlack
+	b.pending[r.id] = r.due
+	return true
+}
+
+func (b *books) reject(r request) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.closed {
+		delete(b.pending, r.id)
+		b.run.Rejected++
+	}
+}
+
+func (b *books) allSent() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.drain = true; len(b.pending) == 0 {
+		b.closeLocked(b.now())
+	}
+}
+
+// finish notes the end of a request whose service began at start.
+func (b *books) finish(r request, start time.Duration, err error) {
+	end := b.now()
+	var message string
+	if err != nil {
+		message = err.Error()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return
+	}
+	delete(b.pending, r.id)
+	b.lastFinish = end
+	if !b.opened {
+		if b.warmed++; b.edgeDue {
+			b.openLocked(end)
+		}
+		return
+	}
+
+	b.inPool += (end - r.sent).Seconds()
+	b.inService += (end - start).Seconds()
+	if err == nil {
+		b.run.Completed++
+		b.noteLatencyLocked(r.due, end, 1)
+		b.wait.Record(start-r.due, 1)
+		b.service.Record(end-start, 1)
+		b.timeline.complete(end)
+	} else if b.run.Errors++; b.run.Errors == 1 {
+		b.run.FirstError = message
+	}
+
+	if b.edgeDue || b.drain && len(b.pending) == 0 {
+		b.closeLocked(end)
+	}
+}
+
+func (b *books) noteLatencyLocked(due, end time.Duration, n int64) {
+	b.latency.Record(end-due, n)
+	b.timeline.record(due, end-due, n)
+}
+
+// sample notes the pool's own view of itself, and keeps the deadlines. It
+// should have been called at due.
+func (b *books) sample(s workpool.Stats, due time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	c, now := &b.config, b.now()
+	if b.closed {
+		return
+	}
+	if !b.opened {
+		patience := c.Warmup + max(c.Duration, c.Grace)
+		b.run.Unsteady = b.warmed < c.Workers+c.Queue
+		if now >= patience && b.warmed == 0 || now >= patience+c.Grace {
+			b.openLocked(now)
+		} else {
+			b.edgeDue = now >= patience || now >= c.Warmup && !b.run.Unsteady
+		}
+		return
+	}
+	b.edgeDue = c.steady() && now >= b.openedAt+c.Duration
+	b.samples++
+	b.overslept += max(now-due-timerSlack, 0)
+	b.held += int64(s.Running + s.Queued + s.Waiting)
+	if s.Waiting > 0 {
+		b.blocked++
+	} else if b.late && !b.drain {
+		b.slow++
+	}
+	b.timeline.advance(now)
+
+	deadline := b.openedAt + c.Duration + c.Grace
+	if c.Tasks > 0 {
+		deadline = min(b.lastFinish+c.Stall, MaxDuration)
+	}
+	if now >= deadline {
+		b.closeLocked(now)
+	}
+}
+
+func (b *books) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closeLocked(b.now())
+}
+
+func (b *books) closeLocked(now time.Duration) {
+	if b.closed {
+		return
+	}
+	b.closed = true
+	close(b.done)
+	b.run.Elapsed = now - b.openedAt
+	b.before.Finish(&b.run.Metrics)
+	b.timeline.advance(now)
+	b.run.Unfinished = int64(len(b.pending))
+	// Leaving out the requests that were never answered would hide the worst of
+	// them, so each counts with its wait so far. A steady run's are merely the
+	// pool's usual contents.
+	if !b.config.steady() {
+		for _, due := range b.pending {
+			b.noteLatencyLocked(due, now, 1)
+		}
+	}
+}
+
+// unsent notes that the books closed n requests early. If those had a schedule,
+// due gives the time of each.
+func (b *books) unsent(n int64, due func(i int64) time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.run.Offered += n
+	b.run.Unfinished += n
+	if due == nil {
+		return
+	}
+	b.run.Behind += n
+	// There may be billions, so neighbours share a time.
+	batch := n/1000 + 1
+	for i := int64(0); i < n; i += batch {
+		b.noteLatencyLocked(due(i), b.run.Elapsed, min(batch, n-i))
+	}
+}
+
+// summary returns what the closed books hold.
+func (b *books) summary() result.Run {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.run
+	r.Latency, r.Wait, r.Service = b.latency.Summary(), b.wait.Summary(), b.service.Summary()
+	r.Blocked = result.Ratio(float64(b.blocked), float64(b.blocked+b.slow))
+	r.Overslept = result.Ratio(float64(b.overslept), float64(r.Elapsed))
+	r.Timeline = b.timeline.summary()
+
+	ended := float64(r.Completed + r.Errors)
+	r.Little = result.Little{
+		Observed:  result.Ratio(float64(b.held), float64(b.samples)),
+		Predicted: result.Ratio(b.inPool, r.Elapsed.Seconds()),
+		Ceiling:   result.Ratio(float64(b.config.Workers)*ended, b.inService),
+	}
+	r.Little.Holds = holds(r.Little, r.Throughput)
+	return r
+}
+
+// holds reports whether a run obeys Little's law, within what a sampled count
+// and the edges of a window can explain.
+func holds(l result.Little, throughput float64) bool {
+	// Timers that are due in the same millisecond fire together, so a sample can
+	// see all or none of the requests that came and went in it.
+	slack := 1 + throughput/1000 + 0.15*max(l.Observed, l.Predicted)
+	return throughput <= 1.05*l.Ceiling && math.Abs(l.Observed-l.Predicted) <= slack
+}

@@ -1,0 +1,144 @@
+package present
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/basin/basin/internal/tool/lab/result"
+)
+
+// Headline returns a run's verdict in one sentence.
+func Headline(f *result.File) string {
+	if f.Compare != nil {
+		return compareHeadline(f.Compare)
+	}
+	return sweepHeadline(f.Sweep)
+}
+
+// Warnings returns the run's warnings, led by its interruption if it had one.
+func Warnings(f *result.File) []string {
+	if !f.Interrupted {
+		return f.Warnings
+	}
+	return append([]string{"The run was interrupted: these are the trials that had finished."}, f.Warnings...)
+}
+
+// A Fact is a named part of how a run was made.
+type Fact struct{ Name, Value string }
+
+// Method describes a run's machine and settings.
+func Method(f *result.File) []Fact {
+	m, s := f.Machine, f.Settings
+	when := func(condition bool, text string) string {
+		if !condition {
+			return ""
+		}
+		return text
+	}
+	facts := []Fact{
+		{"Machine", fmt.Sprintf("%s/%s, %s", m.OS, m.Arch, Count(m.Cores, "core")) + when(m.CPU != "", ", "+m.CPU)},
+		{"Runtime", fmt.Sprintf("%s, GOMAXPROCS=%d", m.Go, m.GOMAXPROCS) + when(m.GOGC != "", ", GOGC="+m.GOGC) +
+			when(m.GOMEMLIMIT != "", ", GOMEMLIMIT="+m.GOMEMLIMIT) + ", live heap " + Bytes(float64(s.LiveHeap))},
+	}
+	length, each := Duration(s.Duration), "an arm"
+	if s.Tasks > 0 {
+		length = Number(float64(s.Tasks)) + " tasks"
+	}
+	if f.Sweep != nil {
+		each = "a point"
+		shape := "saturating"
+		if s.Rate > 0 {
+			shape = fmt.Sprintf("%s, rate %s a second", s.Load, Number(s.Rate)) + when(s.Reject, ", rejected when full")
+		}
+		facts = append(facts, Fact{"Work", s.Work}, Fact{"Load", shape})
+	}
+	return append(facts, Fact{"Trials", fmt.Sprintf("%d %s, each %s", s.Trials, each, length) +
+		when(s.Warmup > 0, " after a warm-up of "+Duration(s.Warmup)) + fmt.Sprintf(", seed %d", f.Seed)})
+}
+
+// Text returns a run as a terminal shows it. The verdict comes last, where the
+// eye is.
+func Text(f *result.File) string {
+	var b strings.Builder
+	for _, fact := range Method(f) {
+		fmt.Fprintf(&b, "%-8s %s\n", fact.Name+":", fact.Value)
+	}
+	if f.Compare != nil {
+		for _, s := range f.Results {
+			fmt.Fprintf(&b, "\n%s\n", strings.TrimSuffix(s.Name+": "+s.About, ": "))
+			Arms(s).write(&b, "  ", 1)
+			for _, c := range s.Comparisons {
+				fmt.Fprintf(&b, "  %s: %s\n", c.Verdict, Sentence(c))
+			}
+		}
+	} else {
+		b.WriteString("\n")
+		Points(f).write(&b, "", 0)
+	}
+	b.WriteString(Troubles(f))
+
+	fmt.Fprintf(&b, "\n%s\n", Headline(f))
+	if f.Sweep != nil && f.Recommended != nil {
+		fmt.Fprintf(&b, "%s\n\n%s\n", strings.Join(Findings(f), "\n"), Config(f))
+	} else if f.Compare != nil && len(f.Results) > 1 {
+		verdicts(f.Compare).write(&b, "  ", 2)
+	}
+	return Printable(b.String())
+}
+
+// Troubles returns the part of [Text] that has the failures and warnings.
+func Troubles(f *result.File) string {
+	var b strings.Builder
+	for _, failure := range f.Failures {
+		fmt.Fprintf(&b, "\nFailed: %s: %s\n", failure.Trial, failure.Reason)
+		if failure.Output != "" {
+			fmt.Fprintf(&b, "    %s\n", strings.ReplaceAll(failure.Output, "\n", "\n    "))
+		}
+	}
+	if warnings := Warnings(f); len(warnings) > 0 {
+		fmt.Fprintf(&b, "\nWarning: %s\n", strings.Join(warnings, "\nWarning: "))
+	}
+	return Printable(b.String())
+}
+
+// Printable replaces the control characters with which text from a file or a
+// server could drive a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\r' {
+			return -1
+		}
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return utf8.RuneError
+		}
+		return r
+	}, s)
+}
+
+// write aligns the first left columns to the left, and the rest to the right,
+// which text/tabwriter cannot.
+func (t Table) write(b *strings.Builder, indent string, left int) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	rows := append([][]string{t.Header}, t.Rows...)
+	widths := make([]int, len(t.Header))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			width := widths[i]
+			if i < left {
+				width = -width
+			}
+			cells[i] = fmt.Sprintf("%*s", width, cell)
+		}
+		fmt.Fprintf(b, "%s%s\n", indent, strings.Join(cells, "  "))
+	}
+}

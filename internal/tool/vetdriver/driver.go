@@ -1,0 +1,190 @@
+package vetdriver
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"go/types"
+	"os"
+	"reflect"
+	"runtime"
+	"sync"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/packages"
+)
+
+// A driver parses, type-checks and analyzes each package in one step, and keeps
+// only its types and facts. Package go/analysis/checker needs the syntax of
+// all packages at once, which for the standard library is nine gigabytes.
+type driver struct {
+	analyzer *analysis.Analyzer
+	cfg      *packages.Config
+	fset     *token.FileSet
+	units    map[*packages.Package]*unit // read-only once the work has begun
+	facts    sync.Map                    // factKey to analysis.Fact
+}
+
+// A unit is the work on one package. Others may read it once done is closed.
+type unit struct {
+	done     chan struct{}
+	types    *types.Package // nil if the package, or one that it imports, does not load
+	problems []string
+	findings []Finding
+	err      error // of an analyzer
+}
+
+type factKey struct {
+	obj  types.Object
+	kind reflect.Type
+}
+
+// analyze works through roots and all that they import.
+func analyze(a *analysis.Analyzer, cfg *packages.Config, roots []*packages.Package) map[*packages.Package]*unit {
+	d := &driver{analyzer: a, cfg: cfg, fset: token.NewFileSet(), units: map[*packages.Package]*unit{}}
+	for p := range packages.Postorder(roots) {
+		d.units[p] = &unit{done: make(chan struct{})}
+	}
+	var wg sync.WaitGroup
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for p, u := range d.units {
+		wg.Go(func() {
+			defer close(u.done)
+			for _, imported := range p.Imports {
+				if <-d.units[imported].done; d.units[imported].types == nil {
+					return
+				}
+			}
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			if cfg.Context.Err() == nil {
+				d.check(p, u)
+			}
+		})
+	}
+	wg.Wait()
+	return d.units
+}
+
+// check fills in u. The imports of p have been checked.
+func (d *driver) check(p *packages.Package, u *unit) {
+	if p.PkgPath == "unsafe" {
+		u.types = types.Unsafe
+		return
+	}
+	files := d.parse(p, u)
+	if u.problems != nil {
+		return
+	}
+	pkg, info := d.typeCheck(p, u, files)
+	if u.problems != nil {
+		return
+	}
+	u.types = pkg
+	u.err = d.apply(d.analyzer, analysis.Pass{
+		Fset: d.fset, Files: files, OtherFiles: p.OtherFiles, IgnoredFiles: p.IgnoredFiles, ReadFile: d.readFile,
+		Pkg: pkg, TypesInfo: info, TypesSizes: p.TypesSizes,
+		ResultOf:         map[*analysis.Analyzer]any{},
+		ImportObjectFact: d.importFact,
+		ExportObjectFact: d.exportFact,
+		Report: func(diag analysis.Diagnostic) {
+			pos := d.fset.Position(diag.Pos)
+			u.findings = append(u.findings, Finding{relative(pos.Filename), pos.Line, pos.Column, diag.Category, diag.Message})
+		},
+	})
+}
+
+func (d *driver) readFile(name string) ([]byte, error) {
+	if src, ok := d.cfg.Overlay[name]; ok {
+		return src, nil
+	}
+	return os.ReadFile(name)
+}
+
+func (d *driver) parse(p *packages.Package, u *unit) (files []*ast.File) {
+	for _, name := range p.CompiledGoFiles {
+		src, err := d.readFile(name)
+		if err != nil {
+			u.problems = append(u.problems, err.Error())
+			continue
+		}
+		file, err := parser.ParseFile(d.fset, name, src, parser.ParseComments|parser.SkipObjectResolution)
+		list, _ := errors.AsType[scanner.ErrorList](err)
+		for _, e := range list {
+			u.problems = append(u.problems, located(e.Pos.String(), e.Msg))
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+type importer func(path string) (*types.Package, error)
+
+func (f importer) Import(path string) (*types.Package, error) { return f(path) }
+
+func (d *driver) typeCheck(p *packages.Package, u *unit, files []*ast.File) (*types.Package, *types.Info) {
+	cfg := types.Config{
+		Sizes: p.TypesSizes,
+		Importer: importer(func(path string) (*types.Package, error) {
+			if path == "unsafe" { // cgo's output imports it unasked
+				return types.Unsafe, nil
+			}
+			if imported := d.units[p.Imports[path]]; imported != nil {
+				return imported.types, nil
+			}
+			return nil, errors.New("the go command does not list it")
+		}),
+		Error: func(err error) {
+			e, _ := errors.AsType[types.Error](err)
+			u.problems = append(u.problems, located(d.fset.Position(e.Pos).String(), e.Msg))
+		},
+	}
+	if p.Module != nil && p.Module.GoVersion != "" {
+		cfg.GoVersion = "go" + p.Module.GoVersion
+	}
+	info := &types.Info{
+		Types:        map[ast.Expr]types.TypeAndValue{},
+		Instances:    map[*ast.Ident]types.Instance{},
+		Defs:         map[*ast.Ident]types.Object{},
+		Uses:         map[*ast.Ident]types.Object{},
+		Implicits:    map[ast.Node]types.Object{},
+		Selections:   map[*ast.SelectorExpr]*types.Selection{},
+		Scopes:       map[ast.Node]*types.Scope{},
+		FileVersions: map[*ast.File]string{},
+	}
+	pkg, _ := cfg.Check(p.PkgPath, d.fset, files, info) // cfg.Error has had the errors
+	return pkg, info
+}
+
+// apply runs a, after the analyzers that it requires, and adds the results to pass.ResultOf.
+func (d *driver) apply(a *analysis.Analyzer, pass analysis.Pass) error {
+	for _, required := range a.Requires {
+		if _, done := pass.ResultOf[required]; !done {
+			if err := d.apply(required, pass); err != nil {
+				return err
+			}
+		}
+	}
+	pass.Analyzer = a
+	result, err := a.Run(&pass)
+	if err != nil {
+		return fmt.Errorf("%s on %s: %w", a.Name, pass.Pkg.Path(), err)
+	}
+	pass.ResultOf[a] = result
+	return nil
+}
+
+func (d *driver) exportFact(obj types.Object, fact analysis.Fact) {
+	d.facts.Store(factKey{obj, reflect.TypeOf(fact)}, fact)
+}
+
+func (d *driver) importFact(obj types.Object, fact analysis.Fact) bool {
+	found, ok := d.facts.Load(factKey{obj, reflect.TypeOf(fact)})
+	if ok {
+		reflect.ValueOf(fact).Elem().Set(reflect.ValueOf(found).Elem())
+	}
+	return ok
+}
