@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/basin/basin/internal/tool/lab/result"
@@ -130,4 +131,27 @@ func Config(f *result.File) string {
 		s += ", Overflow: workpool.Reject"
 	}
 	return s + "}"
+}
+
+func sweepMethod(s result.Settings) []Fact {
+	shape := "saturating"
+	if s.Rate > 0 {
+		shape = fmt.Sprintf("%s, rate %s a second", s.Load, Number(s.Rate)) + when(s.Reject, ", rejected when full")
+	}
+	return []Fact{{"Work", s.Work}, {"Load", shape}}
+}
+
+// sweepText puts the answer last, where the eye is.
+func sweepText(f *result.File) string {
+	var b strings.Builder
+	for _, fact := range Method(f) {
+		fmt.Fprintf(&b, "%-8s %s\n", fact.Name+":", fact.Value)
+	}
+	b.WriteString("\n")
+	Points(f).write(&b, "", 0)
+	fmt.Fprintf(&b, "%s\n%s\n", Troubles(f), Headline(f))
+	if f.Recommended != nil {
+		fmt.Fprintf(&b, "%s\n\n%s\n", strings.Join(Findings(f), "\n"), Config(f))
+	}
+	return b.String()
 }

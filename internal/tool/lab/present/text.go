@@ -31,12 +31,6 @@ type Fact struct{ Name, Value string }
 // Method describes a run's machine and settings.
 func Method(f *result.File) []Fact {
 	m, s := f.Machine, f.Settings
-	when := func(condition bool, text string) string {
-		if !condition {
-			return ""
-		}
-		return text
-	}
 	facts := []Fact{
 		{"Machine", fmt.Sprintf("%s/%s, %s", m.OS, m.Arch, Count(m.Cores, "core")) + when(m.CPU != "", ", "+m.CPU)},
 		{"Runtime", fmt.Sprintf("%s, GOMAXPROCS=%d", m.Go, m.GOMAXPROCS) + when(m.GOGC != "", ", GOGC="+m.GOGC) +
@@ -48,19 +42,25 @@ func Method(f *result.File) []Fact {
 	}
 	if f.Sweep != nil {
 		each = "a point"
-		shape := "saturating"
-		if s.Rate > 0 {
-			shape = fmt.Sprintf("%s, rate %s a second", s.Load, Number(s.Rate)) + when(s.Reject, ", rejected when full")
-		}
-		facts = append(facts, Fact{"Work", s.Work}, Fact{"Load", shape})
+		facts = append(facts, sweepMethod(s)...)
 	}
 	return append(facts, Fact{"Trials", fmt.Sprintf("%d %s, each %s", s.Trials, each, length) +
 		when(s.Warmup > 0, " after a warm-up of "+Duration(s.Warmup)) + fmt.Sprintf(", seed %d", f.Seed)})
 }
 
+func when(condition bool, text string) string {
+	if !condition {
+		return ""
+	}
+	return text
+}
+
 // Text returns a run as a terminal shows it. The verdict comes last, where the
 // eye is.
 func Text(f *result.File) string {
+	if f.Sweep != nil {
+		return Printable(sweepText(f))
+	}
 	var b strings.Builder
 	for _, fact := range Method(f) {
 		fmt.Fprintf(&b, "%-8s %s\n", fact.Name+":", fact.Value)
@@ -73,16 +73,11 @@ func Text(f *result.File) string {
 				fmt.Fprintf(&b, "  %s: %s\n", c.Verdict, Sentence(c))
 			}
 		}
-	} else {
-		b.WriteString("\n")
-		Points(f).write(&b, "", 0)
 	}
 	b.WriteString(Troubles(f))
 
 	fmt.Fprintf(&b, "\n%s\n", Headline(f))
-	if f.Sweep != nil && f.Recommended != nil {
-		fmt.Fprintf(&b, "%s\n\n%s\n", strings.Join(Findings(f), "\n"), Config(f))
-	} else if f.Compare != nil && len(f.Results) > 1 {
+	if f.Compare != nil && len(f.Results) > 1 {
 		verdicts(f.Compare).write(&b, "  ", 2)
 	}
 	return Printable(b.String())

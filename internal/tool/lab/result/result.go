@@ -54,6 +54,7 @@ type Settings struct {
 	Tasks      int64         `json:"tasks,omitempty"`
 	Load       string        `json:"load,omitempty"`
 	Rate       float64       `json:"rate,omitempty"`
+	Speed      float64       `json:"speed,omitempty"`
 	Reject     bool          `json:"reject,omitempty"`
 	Grace      time.Duration `json:"grace_ns,omitempty"`
 	P99        time.Duration `json:"p99_ns,omitempty"`

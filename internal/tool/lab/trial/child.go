@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/basin/basin/internal/tool/lab/load"
 	"github.com/basin/basin/internal/tool/lab/loop"
 	"github.com/basin/basin/internal/tool/lab/result"
 )
@@ -100,7 +99,7 @@ func (c *child) run(e Experiment) (run result.Run, err error) {
 	runtime.GC()
 	err = c.stage("the work", c.longest(), func() (err error) {
 		if c.Point != nil {
-			run, err = load.Run(ctx, c.Point.Load, w.Op)
+			run, err = c.Point.measure(ctx, w)
 			return err
 		}
 		l := loop.Warm(ctx, w.Op, callers, c.Arm.Warmup)
@@ -111,13 +110,8 @@ func (c *child) run(e Experiment) (run result.Run, err error) {
 
 // find returns the work to measure and, for an arm, the number of its callers.
 func (s Spec) find(e Experiment) (w Work, callers int) {
-	switch p := s.Point; {
-	case p != nil && p.Mix != nil:
-		return Work{Op: p.Mix.Op(p.Load.Seed)}, 0
-	case p != nil && p.Get != nil:
-		return Work{Op: p.Get.Op(p.Load.Workers)}, 0
-	case p != nil:
-		return e.Task, 0
+	if s.Point != nil {
+		return s.Point.work(e), 0
 	}
 	for _, scenario := range e.Scenarios {
 		for _, arm := range scenario.Arms {

@@ -12,9 +12,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/basin/basin/internal/tool/lab/load"
 	"github.com/basin/basin/internal/tool/lab/result"
-	"github.com/basin/basin/internal/tool/lab/work"
 )
 
 // outcomeVariable names the file for a trial's outcome.
@@ -57,20 +55,12 @@ type Arm struct {
 	Profile          string // if set, the profiles' path without an extension
 }
 
-// A Point is a trial of sweep. Its task is the one of Mix and Get that is set,
-// or else the experiment's own.
-type Point struct {
-	Load load.Config
-	Mix  *work.Mix
-	Get  *work.Get
-}
-
 // longest returns the most time that the warm-up and measurement should take.
 func (s Spec) longest() time.Duration {
 	if s.Arm != nil {
 		return s.Arm.Warmup + s.Arm.Duration
 	}
-	return s.Point.Load.Longest()
+	return s.Point.longest()
 }
 
 // An outcome is a trial's figures, or why there are none.
