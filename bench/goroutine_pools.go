@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/alitto/pond/v2"
 	"github.com/bytedance/gopkg/util/gopool"
 	"github.com/panjf2000/ants/v2"
@@ -78,6 +80,10 @@ var goroutinePools = []goroutinePool{
 			}
 		}
 	}},
+}
+
+func poolsNamed(names ...string) []goroutinePool {
+	return slices.DeleteFunc(slices.Clone(goroutinePools), func(p goroutinePool) bool { return !slices.Contains(names, p.name) })
 }
 
 // basinGo submits through Go to a pool that has cfg and the limit.

@@ -40,6 +40,14 @@ func init() {
 			About:   "10,000 tasks that recurse 100 calls deep, limit GOMAXPROCS.",
 			Targets: []harness.Target{harness.Beats(harness.Time, 7.4, "go"), harness.Beats(harness.Time, 1), harness.NoAllocs()},
 		}),
+		taskBatch{tasks: 10_000, limit: 1000, work: func() { compute(1) }}.on(goroutinePools, harness.Workload{
+			Name:  "Micro1",
+			About: "10,000 tasks that compute for about 1 µs, limit 1000.",
+		}),
+		taskBatch{tasks: 10_000, limit: 1000, work: func() { compute(10) }}.on(goroutinePools, harness.Workload{
+			Name:  "Micro10",
+			About: "10,000 tasks that compute for about 10 µs, limit 1000.",
+		}),
 		taskBatch{tasks: 10_000, limit: 1000, work: func() { useStack(32) }}.on(goroutinePools, harness.Workload{
 			Name:    "Deep",
 			About:   "10,000 tasks that each use 32 KiB of stack, limit 1000.",
@@ -109,6 +117,20 @@ func recurse(depth int) {
 	if depth > 0 {
 		recurse(depth - 1)
 	}
+}
+
+// compute does a fixed amount of arithmetic, which takes about that many
+// microseconds at 2.7 GHz.
+//
+//go:noinline
+func compute(microseconds int) uint64 {
+	x := uint64(1)
+	for range 450 * microseconds {
+		x ^= x << 13
+		x ^= x >> 7
+		x ^= x << 17
+	}
+	return x
 }
 
 // useStack writes to kib KiB of stack, one frame to the KiB.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/bytedance/gopkg/util/gopool"
@@ -12,11 +13,26 @@ import (
 
 // These workloads are Empty, submitted in other ways.
 func init() {
-	plain := basinGo(harness.Basin, workpool.Config{})
+	plain, ants := basinGo(harness.Basin, workpool.Config{}), poolsNamed("ants")[0]
+	options := []harness.Target{
+		harness.NoAllocs().For("basin Timings"),
+		harness.Beats(harness.Time, 2.5, "ants").For("basin LIFO"),
+		harness.Beats(harness.Time, 2.5, "ants").For("basin Keyed"),
+	}
+	for _, option := range []string{"MaxQueueDelay", "Adaptive", "Sub", "Timings", "Labels", "StuckAfter"} {
+		options = append(options, harness.Beats(harness.Time, 4, "ants").For("basin "+option))
+	}
 	register(
-		emptyBatch.on([]goroutinePool{plain, {"basin Submit", basinSubmit}, {"gopool CtxGo", gopoolCtxGo}}, harness.Workload{
-			Name:  "Submit",
-			About: "Empty, with a request's context passed to each task. The first row is Go, which takes none.",
+		emptyBatch.on(append([]goroutinePool{{harness.Basin, basinProduction}}, poolsNamed("channel", "ants", "pond", "gopool")...), harness.Workload{
+			Name: "Production",
+			About: "Empty, through Submit with a request's context, to four Fair sub-pools in turn, with Timings, Labels, " +
+				"StuckAfter and MaxQueueDelay. The peers are bare.",
+			Targets: []harness.Target{harness.Beats(harness.Time, 1.5, "ants")},
+		}),
+		emptyBatch.on([]goroutinePool{plain, {"basin Submit", basinSubmit}, {"gopool CtxGo", gopoolCtxGo}, ants}, harness.Workload{
+			Name:    "Submit",
+			About:   "Empty, with a request's context passed to each task. The first row is Go, which takes none, as ants does not.",
+			Targets: []harness.Target{harness.Beats(harness.Time, 3, "ants").For("basin Submit")},
 		}),
 		emptyBatch.on([]goroutinePool{
 			plain,
@@ -28,12 +44,31 @@ func init() {
 			basinGo("basin Timings", workpool.Config{Timings: true}),
 			basinGo("basin Labels", workpool.Config{Name: "bench", Labels: true}),
 			basinGo("basin StuckAfter", workpool.Config{StuckAfter: time.Minute}),
+			ants,
 		}, harness.Workload{
 			Name:    "Options",
 			About:   "Empty, with one option at a time. Sub is one sub-pool under Fair, and Keyed takes 100 keys in turn.",
-			Targets: []harness.Target{harness.NoAllocs().For("basin Timings")},
+			Targets: options,
 		}),
 	)
+}
+
+func basinProduction(limit int, task func()) func(int) {
+	root := harness.Must(workpool.New(workpool.Config{
+		Name: "bench", MaxWorkers: limit, Share: workpool.Fair,
+		Timings: true, Labels: true, StuckAfter: time.Minute, MaxQueueDelay: time.Minute,
+	}))
+	var subs [4]*workpool.Pool
+	for i := range subs {
+		subs[i] = harness.Must(root.Sub(workpool.SubConfig{Name: fmt.Sprint("tenant", i), MaxQueueDelay: time.Minute}))
+	}
+	ctx := requestContext()
+	fn := func(context.Context) { task() }
+	return func(n int) {
+		for i := range n {
+			harness.Check(subs[i%len(subs)].Submit(ctx, fn))
+		}
+	}
 }
 
 // requestContext returns a context that has a value and can be cancelled.
