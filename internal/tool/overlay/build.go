@@ -23,12 +23,16 @@ import (
 type Patch struct {
 	// Files are added, or replace what is there. A name is either relative to
 	// GOROOT/src, with slashes, or absolute and outside the module cache.
+	// Nil contents hide a file.
 	Files map[string][]byte
+
+	// Edits change the toolchain's own files.
+	Edits []Edit
 
 	// PoolFields are appended to the struct sync.Pool. They stand on one line.
 	PoolFields string
 
-	// KeepPool leaves sync/pool.go as it is.
+	// KeepPool leaves sync/pool.go as it is, but for Edits.
 	KeepPool bool
 
 	// UserOverlay is the value of the user's own -overlay flag. If it is
@@ -54,17 +58,23 @@ type overlayFile struct{ Replace map[string]string }
 // Apply prepares builds with the patch. The caller must close the result.
 func (t *Toolchain) Apply(p Patch) (_ *Build, err error) {
 	b := &Build{tool: t}
-	if b.replace, err = t.userOverlay(p.UserOverlay); err != nil {
+	if b.replace, err = t.UserOverlay(p.UserOverlay); err != nil {
 		return nil, err
 	}
 	if b.GOROOT, err = t.patchableRoot(); err != nil {
 		return nil, cli.Usagef("cannot link to the downloaded toolchain %s, so install it instead: %w", t.Version, err)
 	}
-	files := make(map[string][]byte)
+	edits := p.Edits
 	if !p.KeepPool {
-		src, err := b.ReadFile(filepath.Join(b.GOROOT, "src", "sync", "pool.go"))
+		edits = append(renamePool(p.PoolFields), edits...)
+	}
+	files := make(map[string][]byte)
+	for _, e := range edits {
+		if files[e.File] == nil {
+			files[e.File], err = b.ReadFile(filepath.Join(b.GOROOT, "src", e.File))
+		}
 		if err == nil {
-			files["sync/pool.go"], err = patchPool(src, p.PoolFields)
+			files[e.File], err = e.apply(files[e.File])
 		}
 		if err != nil {
 			return nil, t.notUnderstood(err.Error())
@@ -83,9 +93,12 @@ func (t *Toolchain) Apply(p Patch) (_ *Build, err error) {
 // write saves the files, and the overlay that lists them beside the user's.
 func (b *Build) write(files map[string][]byte) error {
 	for i, name := range slices.Sorted(maps.Keys(files)) {
-		actual := filepath.Join(b.temp, strconv.Itoa(i)+"-"+filepath.Base(name))
-		if err := os.WriteFile(actual, files[name], 0o666); err != nil {
-			return err
+		var actual string
+		if files[name] != nil {
+			actual = filepath.Join(b.temp, strconv.Itoa(i)+"-"+filepath.Base(name))
+			if err := os.WriteFile(actual, files[name], 0o666); err != nil {
+				return err
+			}
 		}
 		if !filepath.IsAbs(name) {
 			b.packages = append(b.packages, path.Dir(name))
@@ -146,8 +159,9 @@ func (t *Toolchain) notUnderstood(why string) error {
 	return cli.Usagef("this version of Basin does not understand the toolchain %s, so update Basin or choose another with GOTOOLCHAIN (%s)", t.Version, why)
 }
 
-// userOverlay returns the user's own replacements, with absolute paths.
-func (t *Toolchain) userOverlay(name string) (map[string]string, error) {
+// UserOverlay returns the replacements in the user's own overlay, with absolute
+// paths. If name is empty, the -overlay in GOFLAGS counts.
+func (t *Toolchain) UserOverlay(name string) (map[string]string, error) {
 	if name == "" {
 		name, _ = CutFlag(splitQuoted(t.GOFLAGS), "overlay")
 	}

@@ -64,6 +64,20 @@ func TestPoolIsRenamedAndKeepsItsLines(t *testing.T) {
 	}
 }
 
+func TestEditsChangeOnlyTheirDeclaration(t *testing.T) {
+	const src = "package p\nfunc (*T) f() { g() }\nfunc f() { g() }\n"
+	for edit, want := range map[Edit]string{
+		{Decl: "T.f", New: "h()"}:           "package p\nfunc (*T) f() {h(); g() }\nfunc f() { g() }\n",
+		{Decl: "f", Old: "g()", New: "h()"}: "package p\nfunc (*T) f() { g() }\nfunc f() { h() }\n",
+	} {
+		if got, err := edit.apply([]byte(src)); string(got) != want {
+			t.Errorf("%+v gives %q, %v; want %q", edit, got, err, want)
+		}
+	}
+	_, err := Edit{File: "p.go", Decl: "f", Old: "k()"}.apply([]byte(src))
+	wantError(t, err, "f in p.go lacks k()")
+}
+
 func TestGoCommandSeesThePatchInADownloadedToolchain(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("symbolic links need a privilege")
@@ -112,7 +126,7 @@ func TestUnsuitableToolchainsAreNamed(t *testing.T) {
 	tool.GOROOT = t.TempDir()
 	write(t, filepath.Join(tool.GOROOT, "src", "sync", "pool.go"), "package sync\ntype Pool[T any] = other[T]")
 	_, err := tool.Apply(Patch{})
-	wantError(t, err, "does not declare Pool, Get and Put")
+	wantError(t, err, "sync/pool.go does not declare Pool")
 
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
