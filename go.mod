@@ -11,6 +11,7 @@ require (
 	go.opentelemetry.io/otel/metric v1.16.0
 	golang.org/x/perf v0.0.0-20260908200009-22c9c6c9d4da
 	golang.org/x/tools v0.53.0
+	google.golang.org/protobuf v1.33.0
 )
 
 require (
@@ -25,5 +26,4 @@ require (
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
-	google.golang.org/protobuf v1.31.0 // indirect
 )

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/basin/basin/internal/tool/advise"
@@ -11,13 +12,19 @@ import (
 )
 
 type adviseCommand struct {
-	Profiles []string `arg:"" name:"profile" help:"Allocs, heap or CPU profiles of one program, gzipped or not, each up to 64 MiB unpacked."`
+	Profiles []string `arg:"" optional:"" name:"profile" help:"Allocs, heap or CPU profiles of one program, gzipped or not, each up to 64 MiB unpacked. - or none reads standard input."`
 	Own      []string `placeholder:"PACKAGE" help:"Count only these packages, and those below them, as your code."`
 	JSON     bool     `help:"Print the advice as JSON."`
 }
 
 func (c *adviseCommand) Run(s cli.Streams) error {
 	var profiles []*advise.Profile
+	if len(c.Profiles) == 0 {
+		if in, err := os.Stdin.Stat(); err != nil || in.Mode()&os.ModeCharDevice != 0 {
+			return cli.Usagef("name a profile, or pipe one in")
+		}
+		c.Profiles = []string{"-"}
+	}
 	for _, path := range c.Profiles {
 		p, err := advise.Open(path)
 		if err != nil {
@@ -53,14 +60,12 @@ func printAdvice(w io.Writer, r *advise.Report) {
 		printSite(w, f.Site)
 		var saved []string
 		if f.MaxSavedBytes > 0 {
-			saved = append(saved, byteSize(f.MaxSavedBytes)+" of garbage")
+			saved = append(saved, "at most "+byteSize(f.MaxSavedBytes)+" of garbage")
 		}
 		if f.MaxSavedCPUShare > 0 {
-			saved = append(saved, "the "+percentOf(f.MaxSavedCPUShare)+" of CPU traced to it")
+			saved = append(saved, "perhaps "+percentOf(f.MaxSavedCPUShare)+" of CPU, which is what the profile traces to it; measure to know")
 		}
-		if saved != nil {
-			printField(w, "saves", "at most "+strings.Join(saved, " and "))
-		}
+		printField(w, "saves", strings.Join(saved, ", and "))
 		printField(w, "how", f.Advice)
 	}
 	if len(r.Skipped) > 0 {

@@ -50,6 +50,21 @@ func TestAdviseNamesThePlaceAndThePool(t *testing.T) {
 	}
 }
 
+func TestAdviseReadsStandardInput(t *testing.T) {
+	defer func(in *os.File) { os.Stdin = in }(os.Stdin)
+	for _, args := range [][]string{nil, {"-"}} {
+		var err error
+		if os.Stdin, err = os.Open(allocsProfile(t, 10240)); err != nil {
+			t.Fatal(err)
+		}
+		status, out, errOut := runAdvise(args...)
+		os.Stdin.Close()
+		if status != 0 || !strings.Contains(out, "main.handle") {
+			t.Errorf("%q: status %d and:\n%s%s", args, status, out, errOut)
+		}
+	}
+}
+
 func TestAdviseSaysWhenNothingPays(t *testing.T) {
 	if status, out, _ := runAdvise(allocsProfile(t, 3)); status != 0 || !strings.Contains(out, "Nothing here is worth pooling.") {
 		t.Errorf("status %d and:\n%s", status, out)

@@ -25,9 +25,8 @@ const (
 )
 
 const (
-	tinySize      = 16  // the runtime packs allocations of up to this size together
-	smallSize     = 128 // below this, Get and Put cost about as much as allocating
-	minBufferSize = 64
+	tinySize      = 16   // the runtime packs allocations of up to this size together
+	smallSize     = 128  // below this, Get and Put cost about as much as allocating
 	minStateSize  = 1024 // of a library value that is worth keeping
 	enoughSamples = 100
 )
@@ -44,6 +43,8 @@ const (
 	StackGrowth Kind = "stack growth"
 	PoolMiss    Kind = "pool misses"
 	Connection  Kind = "new connections"
+	// PoolOverhead is time spent in another library's goroutine pool.
+	PoolOverhead Kind = "goroutine pool overhead"
 )
 
 // A Report is the advice for one program. Shares run from 0 to 1.
@@ -90,8 +91,9 @@ type Finding struct {
 	// MaxSavedBytes is the part of Bytes that became garbage.
 	MaxSavedBytes float64 `json:"max_saved_bytes"`
 	// MaxSavedCPUShare is CPUShare plus the site's part of garbage collection,
-	// or of goroutine exits. It leaves out page faults and cache misses on
-	// fresh memory, which a profile shows as ordinary work.
+	// or of goroutine exits. It is the most that the profile can trace to the
+	// site. The gain can be larger, as page faults and cache misses on fresh
+	// memory look like ordinary work.
 	MaxSavedCPUShare float64 `json:"max_saved_cpu_share"`
 }
 
@@ -101,18 +103,24 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// Analyze advises on profiles of one program; those of a kind are summed. If
-// own is not empty, it lists the packages that, with those below them, are
-// the user's code.
-func Analyze(profiles []*Profile, own []string) *Report {
+// Analyze advises on profiles of one program. Those of a kind are summed, except
+// for one that another includes. If own is not empty, it lists the packages
+// that, with those below them, are the user's code.
+func Analyze(given []*Profile, own []string) *Report {
+	profiles := withoutRepeats(given)
 	t := tally{symbols: newSymbols(profiles, own), costs: map[place]*cost{}, entries: map[string]frame{}}
 	for _, p := range profiles {
 		t.add(p)
 	}
 	t.joinStartsWithClosures()
 	t.joinMissesWithGrowth()
+	t.joinPoolOverheads()
 
 	r := &Report{Findings: []Finding{}, Skipped: []Skipped{}, Notes: t.notes(own)}
+	if n := len(given) - len(profiles); n > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Left out %d of the profiles, as another has the same allocations. "+
+			"The heap and allocs profiles of one run do, and so does a later profile of the same process.", n))
+	}
 	if t.hasAllocs {
 		r.Allocs = &AllocTotals{t.bytes}
 	}
@@ -144,6 +152,9 @@ func (t *tally) ranked() []Finding {
 		if c.pool != "" && !muchCPU && t.cpuSamples >= enoughSamples && f.MaxSavedCPUShare < minCPUShare {
 			c = &cause{advice: fmt.Sprintf("it costs under %g%% of the CPU", 100*minCPUShare)}
 		}
+		if c.pool != "" && f.MaxSavedBytes < minBytes/2 && f.MaxSavedCPUShare == 0 {
+			c = stillInUse
+		}
 		f.Kind, f.Pool, f.Advice = c.kind, c.pool, c.advice
 		all = append(all, f)
 	}
@@ -158,14 +169,10 @@ func (t *tally) site(k *cost) Site {
 	line := slices.MaxFunc(slices.Sorted(maps.Keys(k.lines)), func(a, b int64) int {
 		return cmp.Or(cmp.Compare(k.lines[a].bytes, k.lines[b].bytes), cmp.Compare(k.lines[a].cpu, k.lines[b].cpu))
 	})
-	s := Site{
+	return Site{
 		Function: k.function, File: k.file, Line: line, Via: k.via,
-		Bytes: k.bytes, ByteShare: share(k.bytes, t.bytes), CPUShare: share(k.cpu, t.cpu),
+		Bytes: k.bytes, ByteShare: share(k.bytes, t.bytes), Allocations: k.allocations(), CPUShare: share(k.cpu, t.cpu),
 	}
-	for _, n := range k.counts {
-		s.Allocations += n
-	}
-	return s
 }
 
 // savedCPU returns the share of the CPU that would go if k cost nothing.
@@ -186,40 +193,6 @@ func (t *tally) savedCPU(k *cost) float64 {
 	return share(saved, t.cpu)
 }
 
-// joinStartsWithClosures counts what a go statement allocates as part of it.
-func (t *tally) joinStartsWithClosures() {
-	for p, k := range t.costs {
-		if p.cause != goroutineStart {
-			continue
-		}
-		p.cause = ownAllocation
-		if closures := t.costs[p]; closures != nil {
-			k.absorb(closures)
-			delete(t.costs, p)
-		}
-	}
-}
-
-// joinMissesWithGrowth handles a sync.Pool of empty buffers. Its misses are
-// cheap in themselves, and their price is paid where each new buffer grows.
-func (t *tally) joinMissesWithGrowth() {
-	misses := map[string]*cost{}
-	for _, k := range t.costs {
-		if old := misses[k.function]; k.cause == syncPoolMiss && k.via == syncPoolGet && (old == nil || k.repeats() > old.repeats()) {
-			misses[k.function] = k
-		}
-	}
-	for p, k := range t.costs {
-		miss := misses[k.function]
-		// A buffer doubles some ten times at most on its way to a usual size.
-		if miss == nil || k.bytes == 0 || k.verdict().kind != Buffer || 10*miss.repeats() < k.repeats() {
-			continue
-		}
-		miss.absorb(k)
-		delete(t.costs, p)
-	}
-}
-
 func (t *tally) notes(own []string) []string {
 	notes := []string{}
 	if t.hasCPU && t.cpuSamples < enoughSamples {
@@ -233,6 +206,15 @@ func (t *tally) notes(own []string) []string {
 	}
 	if !t.hasAllocs {
 		notes = append(notes, "Add an allocs profile to see sizes, and to tell garbage from memory that stays in use.")
+	}
+	var foreign float64
+	for _, k := range t.costs {
+		if !k.own {
+			foreign += k.bytes
+		}
+	}
+	if part := share(foreign, t.bytes); part > 0.5 {
+		notes = append(notes, fmt.Sprintf("Libraries allocate %.0f%% of the bytes on their own. If you maintain one of them, name it with --own.", 100*part))
 	}
 	if len(own) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(t.symbols)), func(f *function) bool { return f.own }) {
 		notes = append(notes, fmt.Sprintf("No function in the profiles belongs to %s.", strings.Join(own, " or ")))

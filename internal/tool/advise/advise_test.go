@@ -78,6 +78,8 @@ func TestEachCostGetsItsOwnAdvice(t *testing.T) {
 		newObject = "runtime.mallocgc runtime.newobject "
 		growStack = "runtime.memmove runtime.copystack runtime.newstack "
 		objpool   = basinModule + "objpool.(*Pool[...])."
+		mod       = "=/mod/x.io/rpc@v1.0.0/x.go "
+		ants      = "github.com/panjf2000/ants/v2."
 	)
 	one := func(p ...*Profile) []*Profile { return p }
 	for _, c := range []struct {
@@ -90,6 +92,11 @@ func TestEachCostGetsItsOwnAdvice(t *testing.T) {
 		{"small nodes", one(allocs(garbage("main.f", 48, 1e6))), "main.f: fixed-size object, slab"},
 		{"single words", one(allocs(garbage("main.f", 8, 1e7))), "main.f: " + tooSmall.advice},
 		{"one table", one(allocs(garbage("main.f", 100*mib, 1))), "main.f: " + tooRare.advice},
+		{"one table among many small values", one(allocs(garbage("x.io/rpc.table"+mod+"x.io/rpc.Open"+mod+"main.f", 900*mib, 1),
+			garbage("x.io/rpc.key"+mod+"x.io/rpc.Open"+mod+"main.f", 8, 12e6))), "main.f: " + fewLarge.advice},
+		{"short strings or slices", one(allocs(garbage("main.f", 16, 1e7), garbage("main.f", 32, 1e7), garbage("main.f", 512, 1e5))), "main.f: " + tooSmall.advice},
+		{"one line for two types", one(allocs(garbage("main.box[go.shape.A]", 512, 1e5), garbage("main.box[go.shape.B]", 1024, 5e4))),
+			"main.box[...]: fixed-size object, objpool"},
 		{"a cache", one(allocs(sample{"main.f", []int64{1e4, 40 * mib, 39 * mib}})), "main.f: " + stillInUse.advice},
 		{"few bytes", one(allocs(garbage("main.f", 4096, 100))), ""},
 		{"a small share", one(allocs(garbage("main.f", 4096, 1e4), garbage("main.g", 4096, 1e6))), "main.g: fixed-size object, objpool"},
@@ -110,6 +117,29 @@ func TestEachCostGetsItsOwnAdvice(t *testing.T) {
 		{"a dependency's constructor", one(allocs(garbage("x.io/z.NewCoder=/mod/x.io/z@v1.0.0/z.go main.f", 8192, 1e4))),
 			"main.f: fixed-size object, objpool"},
 
+		{"an interceptor", one(allocs(garbage("x.io/rpc.decode"+mod+"x.io/rpc._Query_Handler"+mod+"main.intercept x.io/rpc.serve"+mod, 4096, 1e4))),
+			"x.io/rpc.decode: " + libraryAllocation.advice},
+		{"a middleware", one(allocs(garbage("x.io/rpc.decode"+mod+"net/http.HandlerFunc.ServeHTTP main.log.func1 net/http.(*conn).serve", 4096, 1e4))),
+			"x.io/rpc.decode: " + libraryAllocation.advice},
+		{"a handler's own call", one(allocs(garbage("x.io/rpc.NewCoder"+mod+"main.handle x.io/rpc.serve"+mod, 4096, 1e4))),
+			"main.handle: fixed-size object, objpool"},
+
+		{"ants's submitters and workers", one(cpu(
+			ticks("sync.(*Cond).Wait "+ants+"(*poolCommon).retrieveWorker"+mod+ants+"(*Pool).Submit"+mod+"main.f", 40),
+			ticks("runtime.chanrecv "+ants+"(*goWorker).run.func1"+mod, 50),
+			ticks("main.task "+ants+"(*goWorker).run.func1"+mod, 110),
+		)), "main.f: goroutine pool overhead, workpool"},
+		{"gopool starting workers", one(cpu(ticks("runtime.newproc github.com/bytedance/gopkg/util/gopool.(*worker).run"+mod+"main.f", 50))),
+			"main.f: goroutine pool overhead, workpool"},
+		{"pond", one(cpu(ticks("sync.(*Mutex).Lock github.com/alitto/pond/v2.(*pool).submit"+mod+"main.f", 50))), "main.f: goroutine pool overhead, workpool"},
+		{"a task on ants", one(cpu(ticks("main.task "+ants+"(*goWorker).run.func1"+mod, 200))), ""},
+		{"stack growth on ants", one(cpu(ticks(growStack+"main.task "+ants+"(*goWorker).run.func1"+mod, 50))),
+			ants + "(*goWorker).run.func1: " + libraryAllocation.advice},
+		{"goroutines that stay", one(allocs(sample{"runtime.malg runtime.newproc1 runtime.systemstack", []int64{1e5, 480e5, 480e5}})),
+			"runtime.newproc1: " + stillInUse.advice},
+
+		{"a library's sync.Pool missing", one(allocs(garbage("fmt.init.func1 sync.(*Pool).Get fmt.newPrinter fmt.Fprintf main.f", 4096, 1e4))),
+			"main.f: " + libraryPoolMiss.advice},
 		{"sync.Pool missing", one(allocs(garbage("main.init.func1 sync.(*Pool).Get main.f", 4096, 1e4))), "main.f: pool misses, objpool"},
 		{"sync.Pool filling", one(allocs(garbage("main.init.func1 sync.(*Pool).Get main.f", mib, 8))), "main.f: " + tooRare.advice},
 		{"sync.Pool of empty buffers missing", one(allocs(
@@ -180,6 +210,17 @@ func TestTheUsersOwnFunctionIsNamed(t *testing.T) {
 		r := Analyze([]*Profile{allocs(garbage(c.stack, 4096, 1e4))}, strings.Fields(c.own))
 		if len(r.Findings) != 1 || r.Findings[0].Function != c.want {
 			t.Errorf("%q: got %s, want %s", c.stack, summary(r), c.want)
+		}
+	}
+}
+
+func TestAllocationsThatTwoProfilesShareCountOnce(t *testing.T) {
+	early := allocs(garbage("main.f", 4096, 1e4))
+	late := allocs(garbage("main.f", 4096, 2e4), garbage("main.g", 4096, 1e4))
+	for _, profiles := range [][]*Profile{{early, late}, {late, early}, {late, allocs(garbage("main.f", 4096, 2e4), garbage("main.g", 4096, 1e4))}} {
+		r := Analyze(profiles, nil)
+		if r.Allocs.Bytes != 4096*3e4 || !strings.Contains(strings.Join(r.Notes, ""), "Left out 1") {
+			t.Errorf("got %v bytes and notes %q", r.Allocs.Bytes, r.Notes)
 		}
 	}
 }

@@ -38,12 +38,13 @@ var (
 	bufpoolMiss = &cause{PoolMiss, "bufpool",
 		"The pool keeps allocating. Check that every path calls Put or Release, and whether Stats shows MaxSize or MaxRetained dropping buffers."}
 	dial = &cause{Connection, "connpool",
-		"Keep connections open in a connpool.Pool. That also saves round trips, which a profile does not show."}
+		"If a connection can serve one request after another, keep it open in a connpool.Pool. That also saves round trips, which a profile does not show."}
 
 	// ownAllocation and libraryAllocation are refined once all sizes are known.
 	ownAllocation     = &cause{}
 	libraryAllocation = &cause{advice: "it happens inside a library, out of a pool's reach"}
 
+	libraryPoolMiss = &cause{advice: "a library's own sync.Pool misses, and only the library can change that"}
 	immutableString = &cause{advice: "it makes strings, which cannot be reused"}
 	boxed           = &cause{advice: "it converts values to interfaces, which copies them"}
 	httpDial        = &cause{advice: "net/http pools connections itself: share one Client, read and close each body, and raise MaxIdleConnsPerHost"}
@@ -167,11 +168,46 @@ func withoutRuntime(s stack) stack {
 
 const syncPoolGet = "sync.(*Pool).Get"
 
+// syncPoolCause explains a miss, given the stack from Get outward. The pool is
+// the user's to replace if they call it, or a dependency's wrapper around it.
+func syncPoolCause(s stack) *cause {
+	if calls, _ := s.cut(); len(calls) > 1 && (isStandard(calls[1].pkg) || !strings.Contains(calls[len(calls)-1].name, ".Get")) {
+		return libraryPoolMiss
+	}
+	return syncPoolMiss
+}
+
+const antsModule = "github.com/panjf2000/ants"
+
+// otherPools holds the goroutine pools that are recognised, by import path.
+var otherPools = map[string]*cause{
+	antsModule:                               poolOverhead("ants"),
+	"github.com/alitto/pond":                 poolOverhead("pond"),
+	"github.com/bytedance/gopkg/util/gopool": poolOverhead("gopool"),
+}
+
+func poolOverhead(name string) *cause {
+	return &cause{PoolOverhead, "workpool", "This is what " + name + " itself costs, in submitting tasks and handing them to workers. " +
+		"A workpool.Pool costs less for each task, and fewer, larger tasks cost less in any pool."}
+}
+
+// otherPool returns the cause if s is in the machinery of a goroutine pool,
+// rather than in one of its tasks, and otherwise nil.
+func otherPool(s stack) *cause {
+	i := slices.IndexFunc(s, func(f frame) bool { return f.own || !isStandard(f.pkg) })
+	for path, c := range otherPools {
+		if i >= 0 && within(s[i].pkg, path) {
+			return c
+		}
+	}
+	return nil
+}
+
 // poolMiss returns the index of the frame in which a pool found itself empty,
 // and the cause, which is nil if there is no such frame.
 func poolMiss(s stack) (int, *cause) {
 	if i := s.index(syncPoolGet); i >= 0 {
-		return i, syncPoolMiss
+		return i, syncPoolCause(s[i:])
 	}
 	// bufpool also calls readers, writers and encoders, whose allocations are their own.
 	foreign := func(f frame) bool { return !f.inRuntime() && !isBasinPool(f.pkg) && !f.is("bufio.New") }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 func encoded(p *profile.Profile) []byte {
@@ -54,7 +55,14 @@ func TestBadFilesGetOneClearLine(t *testing.T) {
 		{[]byte("package main\n"), "not a pprof profile"},
 		{gzipped(gzipped(plain)), "not a pprof profile"},
 		{[]byte("heap profile: 1: 2 [3: 4] @ heap/1048576\n"), "a profile in text form"},
-		{encoded(build("goroutine/count")), `a profile of "goroutine/count"; want`},
+		{encoded(build("goroutine/count")), "a goroutine profile; want"},
+		{encoded(build("contentions/count delay/nanoseconds")), "a mutex or block profile; want"},
+		{encoded(build("widgets/count")), `a profile of "widgets/count"; want`},
+		{[]byte("go 1.26 trace\x00\x00\x00"), "an execution trace"},
+		{[]byte("\x7fELF\x02\x01"), "a program; leave it out"},
+		{[]byte("\xcf\xfa\xed\xfe\x0c\x00\x00\x01"), "a program; leave it out"},
+		{gzipped(bytes.Repeat([]byte("\x12\x00"), maxRecords+1)), "more than the limit of 2 million"},
+		{gzipped(protowire.AppendBytes([]byte("\x12"), bytes.Repeat([]byte("\x1a\x00"), maxRecords))), "more than the limit of 2 million"},
 		{encoded(build("cpu/nanoseconds", ticks("main=main.c", 9))), "the profile names no Go functions"},
 		{bytes.Repeat(gzipped(make([]byte, mib)), MaxSize/mib+1), "larger than the limit of 64 MiB"},
 	} {

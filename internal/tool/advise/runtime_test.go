@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"maps"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -22,6 +23,8 @@ type page [32 << 10]byte
 
 var (
 	pageSink  *page
+	halfSink  *[16 << 10]byte
+	keySink   []int
 	sliceSink []byte
 	neverPut  = sync.Pool{New: func() any { return new(page) }}
 )
@@ -36,6 +39,13 @@ func growSlice() {
 		sliceSink = append(sliceSink, pageSink[:512]...)
 	}
 }
+
+var table = maps.Collect(slices.All(make([]bool, 1000)))
+
+func sortKeys() { keySink = slices.Sorted(maps.Keys(table)) }
+
+//go:noinline
+func box[T any](sink **T) { *sink = new(T) }
 
 func compress() { must(gzip.NewWriter(io.Discard).Write(sliceSink)) }
 
@@ -86,13 +96,16 @@ func TestRealAllocsProfile(t *testing.T) {
 		makePage()
 		missPool()
 		growSlice()
+		sortKeys()
+		box(&pageSink)
+		box(&halfSink)
 		if i%25 == 0 {
 			compress()
 		}
 	}
 	since := must(profile.Merge([]*profile.Profile{before, allocsSoFar(t)}))
 	r := Analyze([]*Profile{must(identify(since))}, nil)
-	for function, kind := range map[string]Kind{"makePage": Object, "missPool": PoolMiss, "growSlice": Buffer, "compress": Object} {
+	for function, kind := range map[string]Kind{"makePage": Object, "missPool": PoolMiss, "growSlice": Buffer, "compress": Object, "sortKeys": Buffer, "box": Object} {
 		if !found(r, function, kind) {
 			t.Errorf("%s is not reported as %s in: %s", function, kind, summary(r))
 		}

@@ -28,8 +28,8 @@ type cost struct {
 	shapes      [numShapes]float64 // the part of cpu that is allocation
 }
 
-// An allocator is the line that called the runtime. A place in front of a
-// library call has several.
+// An allocator is the line that called the runtime, in one instance of a generic
+// function. A place in front of a library call has several.
 type allocator struct {
 	function string
 	line     int64
@@ -85,8 +85,11 @@ func (t *tally) add(p *Profile) {
 // charge adds w to the place for c in s, and returns that place's cost.
 func (t *tally) charge(s stack, c *cause, w weight) *cost {
 	calls, site := s.cut()
+	if !site.own && c != httpDial && c != anonymousGoroutines && c.kind != PoolOverhead {
+		c = libraryAllocation
+	}
 	p := place{function: site.name, file: site.file, cause: c}
-	if calls = withoutRuntime(calls); site.own && len(calls) > 0 && (c == libraryAllocation || c.kind == PoolMiss) {
+	if calls = withoutRuntime(calls); site.own && len(calls) > 0 && (c == libraryAllocation || c == libraryPoolMiss || c.kind == PoolMiss || c.kind == PoolOverhead) {
 		p.via = calls[len(calls)-1].name
 	}
 	// One buffer or stack grows on many lines, so most places span their function.
@@ -110,6 +113,9 @@ func (t *tally) charge(s stack, c *cause, w weight) *cost {
 
 // chargeAllocation is like charge, for a stack that is allocating.
 func (t *tally) chargeAllocation(s stack, w weight) *cost {
+	if c := otherPool(s); c != nil {
+		return t.charge(s, c, w)
+	}
 	if i, c := poolMiss(s); c != nil {
 		return t.charge(s[i:], c, w)
 	}
@@ -139,7 +145,7 @@ func (t *tally) addAllocation(p *Profile, sample *profile.Sample) {
 	if label := sample.NumLabel["bytes"]; len(label) > 0 {
 		size = label[0]
 	}
-	a := allocator{s[0].name, s[0].line}
+	a := allocator{s[0].instance, s[0].line}
 	if k.sizes[a] == nil {
 		k.sizes[a] = map[int64]float64{}
 	}
@@ -163,7 +169,7 @@ func (t *tally) addCPU(sample *profile.Sample, ns float64) {
 		t.charge(s, dialCause(s), w)
 	case s.has("runtime.newproc"):
 		t.starting += ns
-		t.charge(s, goroutineStart, w)
+		t.charge(s, cmp.Or(otherPool(s), goroutineStart), w)
 	case s.has("runtime.goexit0"):
 		t.exiting += ns
 	case s.has("runtime.copystack"):
@@ -172,10 +178,12 @@ func (t *tally) addCPU(sample *profile.Sample, ns float64) {
 	case shapeOf(s) != shapeUnknown:
 		t.allocating += ns
 		t.chargeAllocation(s, w).shapes[shapeOf(s)] += ns
+	case otherPool(s) != nil:
+		t.charge(s, otherPool(s), w)
 	default:
 		// A hit would have saved all the work of New.
 		if i := s.index(syncPoolGet); i > 0 && !s[i-1].inRuntime() && !s[i-1].is("sync.", "sync/atomic.") {
-			t.charge(s[i:], syncPoolMiss, w)
+			t.charge(s[i:], syncPoolCause(s[i:]), w)
 		}
 	}
 }
@@ -185,10 +193,10 @@ func (t *tally) addCPU(sample *profile.Sample, ns float64) {
 func truncated(s stack) bool { return len(s) >= cpuStackLimit-2 }
 
 // goroutineEntry returns the user's outermost frame in a whole stack, or, if
-// the goroutine is not one that the user could move to a pool, its root.
+// the goroutine is not the user's to move or already keeps its stack, its root.
 func goroutineEntry(s stack) frame {
 	root := s[len(s)-1]
-	if !root.own && (isStandard(root.pkg) && root.pkg != "sync" || isBasinPool(root.pkg)) {
+	if !root.own && (isStandard(root.pkg) && root.pkg != "sync" || isBasinPool(root.pkg) || within(root.pkg, antsModule)) {
 		return root
 	}
 	for _, f := range slices.Backward(s) {

@@ -8,6 +8,7 @@ import (
 var (
 	stillInUse = &cause{advice: "most of it is still in use, so there is little to reuse"}
 	tooRare    = &cause{advice: "it is allocated only a few times"}
+	fewLarge   = &cause{advice: "most of its bytes are in a few large allocations"}
 	tooSmall   = &cause{advice: "the values are too small for a pool to beat the allocator"}
 )
 
@@ -15,17 +16,19 @@ var (
 func (k *cost) verdict() *cause {
 	c := k.cause
 	switch {
-	case !k.own && c != httpDial && c != anonymousGoroutines:
-		return libraryAllocation
-	case c.kind == Goroutine || c.kind == StackGrowth || c.kind == Connection:
+	case !k.own && c == libraryAllocation:
+		return c
+	case c.kind == Goroutine || c.kind == StackGrowth || c.kind == Connection || c.kind == PoolOverhead:
 		return c
 	case k.live > k.bytes/2:
 		return stillInUse
-	case k.bytes > 0 && k.repeats() < minRepeats:
+	case k.bytes > 0 && k.allocations() < minRepeats:
 		return tooRare
+	case k.rareBytes() > k.bytes/2:
+		return fewLarge
 	case c == ownAllocation:
 		return k.byShape()
-	case c.kind == Buffer && k.bytes > 0 && k.typicalSize() < minBufferSize:
+	case c.kind == Buffer && k.bytes > 0 && k.meanSize() < smallSize:
 		return tooSmall
 	case c == libraryAllocation && k.holdsLibraryState():
 		return libraryObject
@@ -56,7 +59,7 @@ func (k *cost) byShape() *cause {
 
 func (k *cost) bySize(seen shape) *cause {
 	switch size, fixed := k.typicalSize(), k.fixedSize(); {
-	case size <= tinySize, !fixed && size < minBufferSize:
+	case size <= tinySize, !fixed && k.meanSize() < smallSize:
 		return tooSmall
 	case !fixed:
 		return varyingBuffer
@@ -75,7 +78,7 @@ func (k *cost) holdsLibraryState() bool {
 	if strings.HasPrefix(k.via, pkg+".New") && !isBasinPool(pkg) {
 		return k.bytes == 0 || k.typicalSize() >= minStateSize
 	}
-	return !isStandard(pkg) && !isBasinPool(pkg) && k.fixedSize() && k.typicalSize() >= minStateSize
+	return !isStandard(pkg) && !isBasinPool(pkg) && k.fixedSize() && k.meanSize() >= minStateSize
 }
 
 // fixedSize reports whether most bytes come from lines that each allocate one size.
@@ -103,6 +106,27 @@ func (k *cost) typicalSize() float64 {
 		}
 	}
 	return share(sum, k.bytes)
+}
+
+func (k *cost) allocations() (n float64) {
+	for _, count := range k.counts {
+		n += count
+	}
+	return n
+}
+
+func (k *cost) meanSize() float64 { return share(k.bytes, k.allocations()) }
+
+// rareBytes returns the bytes from lines that allocated too seldom for a pool.
+func (k *cost) rareBytes() (bytes float64) {
+	for a, sizes := range k.sizes {
+		for _, b := range sizes {
+			if k.counts[a] < minRepeats {
+				bytes += b
+			}
+		}
+	}
+	return bytes
 }
 
 // repeats returns how often the place allocated: the count of the line that
