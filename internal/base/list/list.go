@@ -110,3 +110,15 @@ func (l *List[T]) Backward() iter.Seq[T] {
 		}
 	}
 }
+
+// InsertBefore adds v just ahead of mark, which must be in l, using n, which
+// must not be in a list.
+func (l *List[T]) InsertBefore(n *Node[T], v T, mark *Node[T]) {
+	if mark.prev == nil {
+		l.PushFront(n, v)
+		return
+	}
+	*n = Node[T]{prev: mark.prev, next: mark, list: l, value: v}
+	mark.prev.next, mark.prev = n, n
+	l.len++
+}
