@@ -53,8 +53,9 @@ type (
 )
 
 // Add puts pool in the registry, which keeps it reachable until [Registry.Remove].
-// It must be a pointer to the Pool of workpool, connpool, objpool or bufpool.
-// A workpool brings its sub-pools, present and future.
+// It must be a pointer to the Pool of workpool, connpool, objpool or bufpool,
+// or to a connpool.Keyed. A workpool brings its sub-pools, present and future.
+// A Keyed is reported as one pool, so its keys never become names or labels.
 //
 // The name is what the page and the exporters call the pool, and may be any
 // UTF-8 text. If it is empty or taken, or pool is anything else, Add returns an
@@ -68,7 +69,7 @@ func (r *Registry) Add(name string, pool any) error {
 	}
 	read := reader(name, pool)
 	if read == nil {
-		return fmt.Errorf("observe: %q is a %T, want a pointer to the Pool of workpool, connpool, objpool or bufpool", name, pool)
+		return fmt.Errorf("observe: %q is a %T, want a pointer to the Pool of workpool, connpool, objpool or bufpool, or to a connpool.Keyed", name, pool)
 	}
 	if v := reflect.ValueOf(pool); v.Kind() == reflect.Pointer && v.IsNil() {
 		return fmt.Errorf("observe: %q is a nil %T", name, pool)
@@ -95,6 +96,9 @@ func reader(name string, pool any) func(*Snapshot) {
 	case anyConnPool:
 		return func(s *Snapshot) {
 			c := ConnPool{Name: name, Stats: p.Stats()}
+			if keyed, ok := p.(interface{ Keys() int }); ok {
+				c.Keys = keyed.Keys()
+			}
 			if t, ok := p.Timings(); ok {
 				c.Wait, c.Hold = histogram(t.Wait), histogram(t.Hold)
 			}

@@ -50,10 +50,12 @@ type Work struct {
 	Wait, Run *Histogram `json:",omitempty"` // nil unless timings are on
 }
 
-// A ConnPool is the state of a connpool.
+// A ConnPool is the state of a connpool.Pool, or the sum over the keys of a
+// connpool.Keyed.
 type ConnPool struct {
 	Name string
 	connpool.Stats
+	Keys       int        `json:",omitempty"` // of a Keyed: how many have a pool now
 	Wait, Hold *Histogram `json:",omitempty"` // nil unless timings are on
 }
 

@@ -26,8 +26,8 @@ const grace = time.Second
 // buffer or connection out, or a task unfinished. Under -race or -tags
 // basincheck the failure shows where values were taken.
 //
-// Each pool must be a pointer to an objpool, bufpool, connpool or workpool Pool.
-// Anything else fails t at once.
+// Each pool must be a pointer to an objpool, bufpool, connpool or workpool Pool,
+// or to a connpool.Keyed. Anything else fails t at once.
 //
 // VerifyReturned does not block. It checks in a t.Cleanup, so after the test's
 // deferred calls and any cleanups registered later, and there it waits up to a
@@ -43,7 +43,7 @@ func VerifyReturned(t testing.TB, pools ...any) {
 	for i, pool := range pools {
 		check := checkFor(pool)
 		if check == nil {
-			t.Errorf("pooltest: pool %d is a %T, not a pointer to an objpool, bufpool, connpool or workpool Pool", i+1, pool)
+			t.Errorf("pooltest: pool %d is a %T, not a pointer to an objpool, bufpool, connpool or workpool Pool, or to a connpool.Keyed", i+1, pool)
 			continue
 		}
 		if v := reflect.ValueOf(pool); v.Kind() == reflect.Pointer && v.IsNil() {
