@@ -5,6 +5,9 @@
 // a [Streams], and a [context.Context] that ends at the first interrupt. It
 // returns nil for status 0, [ErrReported] or any other error for 1, and an
 // error from [Usagef] for 2.
+//
+// A flag may have one dash or two. What follows "--", or belongs to a
+// passthrough command or argument, is left as it is.
 package cli
 
 import (
@@ -15,6 +18,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -65,7 +69,7 @@ func Run(name string, grammar any, args []string, s Streams, options ...kong.Opt
 		return ctx
 	}
 
-	parser := kong.Must(grammar, append([]kong.Option{
+	parser := kong.Must(grammar, slices.Concat([]kong.Option{
 		kong.Name(name),
 		kong.Writers(s.Out, s.Err),
 		kong.Exit(func(status int) { panic(exit(status)) }),
@@ -73,12 +77,12 @@ func Run(name string, grammar any, args []string, s Streams, options ...kong.Opt
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.Bind(s),
 		kong.BindSingletonProvider(interruptible),
-	}, options...)...)
+	}, numbers, options)...)
 
 	if len(args) == 0 && parser.Model.DefaultCmd == nil {
 		args = []string{"--help"}
 	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(twoDashes(parser.Model.Node, args))
 	if err != nil {
 		err = usageError{err}
 	} else {
