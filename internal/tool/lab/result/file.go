@@ -2,18 +2,26 @@ package result
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"unicode/utf16"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the size of the largest file that [Read] accepts.
 const MaxSize = 64 << 20
+
+// These limits are well above what any run writes.
+const (
+	maxItems  = 300_000
+	maxPoints = 1000
+)
 
 // JSON returns the file's saved form.
 func (f *File) JSON() ([]byte, error) {
@@ -44,12 +52,19 @@ func Parse(data []byte) (*File, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("the file is over the limit of %d MiB", MaxSize>>20)
 	}
-	data = toUTF8(data)
+	// Windows PowerShell redirects output as UTF-16.
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	if countItems(data) > maxItems {
+		return nil, fmt.Errorf("the file is over the limit of %d objects and list items", maxItems)
+	}
 	if err := checkFormat(data); err != nil {
 		return nil, err
 	}
 	f := new(File)
-	err := json.Unmarshal(data, f)
+	err = json.Unmarshal(data, f)
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("line %d: unexpected %s", line(data, e.Offset), e.Value)
 	}
@@ -62,20 +77,29 @@ func Parse(data []byte) (*File, error) {
 	return f, nil
 }
 
-// toUTF8 drops a byte order mark, and decodes the UTF-16 that Windows
-// PowerShell makes of redirected output.
-func toUTF8(data []byte) []byte {
-	const mark = '\uFEFF'
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(data) >= 2 && order.Uint16(data) == mark {
-			units := make([]uint16, len(data)/2)
-			for i := range units {
-				units[i] = order.Uint16(data[2*i:])
-			}
-			data = []byte(string(utf16.Decode(units)))
+// countItems returns about how many objects and items of lists some JSON has,
+// without decoding it. Each may take hundreds of times its size in memory.
+func countItems(data []byte) (n int) {
+	var open []byte // the brackets around data[i]
+	quoted := false
+	for i := 0; i < len(data) && n <= maxItems; i++ {
+		switch c := data[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			open = append(open, c)
+			n++
+		case len(open) == 0:
+		case c == '}' || c == ']':
+			open = open[:len(open)-1]
+		case c == ',' && open[len(open)-1] == '[' && !bytes.HasPrefix(bytes.TrimLeft(data[i+1:], " \t\r\n"), []byte("{")):
+			n++
 		}
 	}
-	return bytes.TrimPrefix(data, []byte(string(mark)))
+	return n
 }
 
 // checkFormat looks at nothing but the version, because a later format may
@@ -88,7 +112,7 @@ func checkFormat(data []byte) error {
 		return errors.New("not a Basin result: it is not a JSON object")
 	}
 	var head struct {
-		Format any `json:"format"`
+		Format json.RawMessage `json:"format"`
 	}
 	d := json.NewDecoder(bytes.NewReader(data))
 	err := d.Decode(&head)
@@ -98,7 +122,7 @@ func checkFormat(data []byte) error {
 	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("invalid JSON on line %d: %w", line(data, e.Offset), e)
 	}
-	switch format, _ := head.Format.(float64); {
+	switch format, _ := strconv.ParseFloat(string(head.Format), 64); {
 	case format > Format:
 		return fmt.Errorf("format %v is newer than this Basin, which reads format %d: upgrade Basin", format, Format)
 	case format != Format:
@@ -143,6 +167,9 @@ func (c *Compare) validate() error {
 }
 
 func (s *Sweep) validate() error {
+	if len(s.Points) > maxPoints {
+		return fmt.Errorf("it has %d points, over the limit of %d", len(s.Points), maxPoints)
+	}
 	for i, p := range s.Points {
 		if p.Workers < 1 || p.Queue < 0 || p.Throughput < 0 {
 			return fmt.Errorf("point %d has %d workers, queue %d and throughput %v", i+1, p.Workers, p.Queue, p.Throughput)

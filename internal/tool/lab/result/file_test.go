@@ -128,3 +128,23 @@ func TestOversizedFileIsRefused(t *testing.T) {
 		t.Errorf("error = %v", err)
 	}
 }
+
+func TestSmallFileThatWouldFillMemoryIsRefused(t *testing.T) {
+	for _, tt := range []struct {
+		before, item, after string
+		n                   int
+		cause               string
+	}{
+		{`"points": [`, `{},`, `{}]`, 7 << 20, "limit of 300000 objects"},
+		{`"points": [`, `null,`, `{}]`, maxItems, "limit of 300000 objects"},
+		{`"points": [{"trials": [`, `0, `, `{}]}]`, maxItems, "limit of 300000 objects"},
+		{`"results": [{"scenario": "\"", "arms": [`, `{},`, `{}]}]`, maxItems, "limit of 300000 objects"},
+		{`"points": [`, `{"workers": 1},`, `{}]`, maxPoints, "1001 points, over the limit of 1000"},
+		{`"warnings": ["`, `{[,`, `"]`, maxItems, `either "results" or "points"`}, // text is not counted
+	} {
+		_, err := Parse([]byte(`{"format": 1, ` + tt.before + strings.Repeat(tt.item, tt.n) + tt.after + "}"))
+		if err == nil || !strings.Contains(err.Error(), tt.cause) {
+			t.Errorf("%s%s...: error %v, want %q", tt.before, tt.item, err, tt.cause)
+		}
+	}
+}
