@@ -7,10 +7,14 @@
 package poolcheck
 
 import (
+	"fmt"
+	"slices"
+
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 
-	"github.com/basin/basin/poolcheck/internal/misuse"
+	"github.com/basin/basin/poolcheck/internal/check"
+	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
 // Analyzer reports misuse of pools. Its boolean flags size-cap, partial-reset
@@ -20,31 +24,29 @@ var Analyzer = newAnalyzer()
 
 const doc = `find misuse of sync.Pool, Basin's pools and helpers around them
 
-It reports pooled memory that is returned, stored or sent although it is put
-back; use after Put, and a second Put; pooled values that are never reset;
-a Close that would put a field back twice; pools that cannot reuse anything;
-and non-pointers in a sync.Pool. For Basin's pools it also reports leases that
-are not released or are used afterwards, slab values used after Reset, tasks
-that can deadlock their own pool, and objpool.Of on a type that zeroing breaks.
-
-A "//basin:ignore reason" comment, at the end of a finding's line or alone on
-the line above, silences it.`
+A "//basin:ignore: reason" or "//nolint:poolcheck" comment, at the end of a
+finding's line or alone on the line above, silences it. The checks are:
+`
 
 func newAnalyzer() *analysis.Analyzer {
-	var opts misuse.Options
 	a := &analysis.Analyzer{
 		Name:      "poolcheck",
 		Doc:       doc,
 		URL:       "https://github.com/basin/basin/blob/main/docs/vet.md",
 		Requires:  []*analysis.Analyzer{ctrlflow.Analyzer},
-		FactTypes: misuse.FactTypes(),
-		Run: func(pass *analysis.Pass) (any, error) {
-			misuse.Run(pass, opts)
-			return nil, nil
-		},
+		FactTypes: summary.FactTypes(),
 	}
-	a.Flags.BoolVar(&opts.SizeCap, "size-cap", false, "also report a growing buffer that is put back whatever its size")
-	a.Flags.BoolVar(&opts.Fields, "partial-reset", false, "also report a field that a reset leaves out")
-	a.Flags.BoolVar(&opts.Goroutines, "goroutine", false, "also report a value that is put back while a goroutine may have it")
+	asked := map[*check.Check]*bool{}
+	for _, c := range check.All {
+		a.Doc += fmt.Sprintf("\n%s: %s", c.Name, c.Finds)
+		if c.Optional {
+			a.Doc += " (optional)"
+			asked[c] = a.Flags.Bool(c.Name, false, "also report "+c.Finds)
+		}
+	}
+	a.Run = func(pass *analysis.Pass) (any, error) {
+		check.Run(pass, slices.DeleteFunc(slices.Clone(check.All), func(c *check.Check) bool { return c.Optional && !*asked[c] }))
+		return nil, nil
+	}
 	return a
 }

@@ -62,7 +62,7 @@ func TestVetStatusAndOutput(t *testing.T) {
 	}{
 		{"./free", 0, 0, "", ""},
 		{"./use", 1, 1, "use.go:5:10: b is used after it was put back at use.go:4", ""},
-		{"--goroutine ./use", 1, 2, "use.go:8:2: this goroutine", ""},
+		{"--goroutine ./use", 1, 2, "use.go:9:2: the goroutine started at use.go:8", ""},
 		{"--tags extra ./free", 1, 1, "tagged.go:4:24: []byte is not a pointer", ""},
 		{"./...", 2, 0, "", "b.go:2:9: undefined: missing"},
 		{"./syntax", 2, 0, "", "s.go:2:9: expected ')'"},
@@ -111,7 +111,7 @@ func TestVetRunsUnderGoVet(t *testing.T) {
 	enterVetModule(t)
 	out, err := exec.Command("go", "vet", "-vettool="+tool, "-poolcheck.goroutine", "./free", "./use").CombinedOutput()
 	if text := string(out); err == nil || strings.Count(text, ".go:") != 4 ||
-		!strings.Contains(text, "b is used after") || !strings.Contains(text, "this goroutine") {
+		!strings.Contains(text, "b is used after") || !strings.Contains(text, "the goroutine") {
 		t.Errorf("go vet: %v\n%s", err, out)
 	}
 }

@@ -73,9 +73,14 @@ func complete() {
 
 func captured(w io.Writer) {
 	buf := helper.Acquire()
-	defer helper.Release(buf)
-	go func() { w.Write(buf.Bytes()) }() // want `this goroutine may still use buf after it is given back at optional.go:76: wait`
-	go w.Write(buf.Bytes())              // want `goroutine may still use`
+	defer helper.Release(buf) // want `the goroutine started at optional.go:77 may still use buf after it is given back here: wait`
+	go func() { w.Write(buf.Bytes()) }()
+}
+
+func passed(w io.Writer) {
+	buf := helper.Acquire()
+	go w.Write(buf.Bytes())
+	helper.Release(buf) // want `may still use buf`
 }
 
 func awaited(w io.Writer) {

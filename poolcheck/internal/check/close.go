@@ -1,0 +1,28 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/flow"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+var closeTwice = &Check{
+	Name:  "close",
+	Finds: "a Close method that would put a field back again if it were called twice",
+	run: func(p *Pass) {
+		for _, e := range events[flow.Remnant](p) {
+			if e.Release.Kind != summary.PutBack || !strings.EqualFold(e.Method.Name(), "Close") {
+				continue
+			}
+			remedy := "set it to nil, and check for nil first"
+			if e.Part.Has(access.Element) {
+				remedy = "empty the list afterwards"
+			}
+			p.report(p.posOf(e.Release.Source),
+				"%s puts %s%s back here but keeps it, so a second %[1]s puts it back again and two users may get it: %[4]s",
+				e.Method.Name(), e.Method.Params[0].Name(), e.Part, remedy)
+		}
+	},
+}

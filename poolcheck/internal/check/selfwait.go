@@ -1,0 +1,75 @@
+package check
+
+import (
+	"math"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+var selfWait = &Check{
+	Name:  "self-wait",
+	Finds: "a task that can deadlock its own workpool",
+	run:   eachCall((*Pass).checkWaits),
+}
+
+// checkWaits looks into the task, if any, that call gives to a pool.
+func (p *Pass) checkWaits(call ssa.CallInstruction) {
+	common := call.Common()
+	if !strings.HasPrefix(code.CalleeName(common), summary.Workpool) || len(common.Args) < 2 {
+		return
+	}
+	pools, tasks := p.Origins(p.WorkpoolOf(common)), p.Origins(common.Args[len(common.Args)-1])
+	if len(pools) != 1 || len(tasks) != 1 || p.isUnlimited(pools[0].Root) {
+		return
+	}
+	task, _ := tasks[0].Root.(*ssa.Function)
+	var receiver ssa.Value // of a method value
+	if closure, ok := tasks[0].Root.(*ssa.MakeClosure); ok {
+		if task = closure.Fn.(*ssa.Function); task.Parent() == nil {
+			receiver = closure.Bindings[0]
+		}
+	}
+	if task == nil {
+		return
+	}
+	for _, w := range p.WaitsIn(task) {
+		at := w.Call
+		if receiver != nil {
+			at = call
+			if w.From == task.FreeVars[0] {
+				w.From = receiver
+			}
+		}
+		if p.waitsOn(w, pools[0]) && p.ContextSource(task, w.Ctx, 8) == code.NoParam {
+			p.report(p.posOf(at),
+				"the task submitted %s waits on its own pool with a context other than its own, so it keeps its slot and a full pool deadlocks: pass on the context that Submit or Do gives the task",
+				p.where(call))
+		}
+	}
+}
+
+func (p *Pass) waitsOn(w summary.Waiting, pool summary.Origin) bool {
+	if w.From == nil {
+		return w.Pool.Global == pool.Root.String() && w.Pool.Path == pool.Path
+	}
+	from := p.Origins(w.From)
+	return len(from) == 1 && from[0].Root == pool.Root && from[0].Path.Join(w.Pool.Path) == pool.Path
+}
+
+// isUnlimited reports whether pool was made here with workpool.Unlimited workers.
+func (p *Pass) isUnlimited(pool ssa.Value) bool {
+	call, _ := code.ResultOf(pool)
+	if call == nil {
+		return false
+	}
+	for step, v := range p.InitialFields(code.LoadedFrom(code.ArgumentOf(&call.Call, summary.Workpool+"Config"))) {
+		if n, ok := v.(*ssa.Const); ok && step.Name() == "MaxWorkers" && n.Int64() >= math.MaxInt32 {
+			return true
+		}
+	}
+	return false
+}

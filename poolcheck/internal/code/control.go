@@ -1,0 +1,107 @@
+package code
+
+import (
+	"go/token"
+	"iter"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+func IsLoopBody(fn *ssa.Function) bool { return fn != nil && fn.Synthetic == "range-over-func yield" }
+
+// Waits reports whether instr may wait for another goroutine.
+func Waits(instr ssa.Instruction) bool {
+	switch instr := instr.(type) {
+	case *ssa.UnOp:
+		return instr.Op == token.ARROW
+	case ssa.CallInstruction:
+		return ShortName(instr.Common()) == "Wait"
+	}
+	_, isSelect := instr.(*ssa.Select)
+	return isSelect
+}
+
+// IsUnavoidable reports whether control passes through b before every return.
+func IsUnavoidable(b *ssa.BasicBlock) bool {
+	return !slices.ContainsFunc(b.Parent().Blocks, func(end *ssa.BasicBlock) bool { return Returns(end) && !b.Dominates(end) })
+}
+
+// Returns reports whether b ends in a return, other than the one after a recovered panic.
+func Returns(b *ssa.BasicBlock) bool {
+	_, ok := b.Instrs[len(b.Instrs)-1].(*ssa.Return)
+	return ok && b != b.Parent().Recover
+}
+
+func Instructions(fn *ssa.Function) iter.Seq[ssa.Instruction] {
+	return func(yield func(ssa.Instruction) bool) {
+		for _, b := range fn.Blocks {
+			for _, instr := range b.Instrs {
+				if !yield(instr) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Family returns fn and the function literals within it.
+func Family(fn *ssa.Function) []*ssa.Function {
+	all := []*ssa.Function{fn}
+	for _, lit := range fn.AnonFuncs {
+		all = append(all, Family(lit)...)
+	}
+	return all
+}
+
+// Within returns the instructions of kind T in fn and the literals within it.
+func Within[T ssa.Instruction](fn *ssa.Function) (found []T) {
+	for _, fn := range Family(fn) {
+		for instr := range Instructions(fn) {
+			if instr, ok := instr.(T); ok {
+				found = append(found, instr)
+			}
+		}
+	}
+	return found
+}
+
+// Outermost returns the declared function, or the literal in a package
+// variable, that fn is or lies in.
+func Outermost(fn *ssa.Function) *ssa.Function {
+	for fn.Parent() != nil && !IsPackageInit(fn.Parent()) {
+		fn = fn.Parent()
+	}
+	return fn
+}
+
+func IsPackageInit(fn *ssa.Function) bool { return fn.Synthetic == "package initializer" }
+
+// InLoop reports whether control can come back to b without passing through outside.
+func InLoop(b, outside *ssa.BasicBlock) bool { return b != outside && reaches(b, b, outside) }
+
+// Follows reports whether control can get to later from earlier, without passing through avoiding.
+func Follows(later, earlier ssa.Instruction, avoiding *ssa.BasicBlock) bool {
+	b := later.Block()
+	return earlier.Block() == b && slices.Index(b.Instrs, earlier) < slices.Index(b.Instrs, later) || reaches(earlier.Block(), b, avoiding)
+}
+
+func reaches(from, to, avoiding *ssa.BasicBlock) bool {
+	seen := map[*ssa.BasicBlock]bool{avoiding: true}
+	for next := slices.Clone(from.Succs); len(next) > 0; next = next[1:] {
+		if b := next[0]; !seen[b] {
+			if b == to {
+				return true
+			}
+			seen[b] = true
+			next = append(next, b.Succs...)
+		}
+	}
+	return false
+}
+
+// InTest reports whether pos lies in a test file.
+func InTest(fset *token.FileSet, pos token.Pos) bool {
+	return strings.HasSuffix(fset.Position(pos).Filename, "_test.go")
+}

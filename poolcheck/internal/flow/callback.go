@@ -1,0 +1,90 @@
+package flow
+
+import (
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+// addUndos tries out the functions among the results, to see what they free.
+func (w *walker) addUndos(ret *ssa.Return, results []*value) {
+	for i, fn := range results {
+		if fn.fn == nil || len(fn.fn.Params) > 0 || len(fn.fn.Blocks) == 0 || fn.holdsGone() != nil {
+			continue
+		}
+		w.try(func() {
+			for j, v := range fn.fn.FreeVars {
+				w.bind(v, fn.bindings[j])
+			}
+			w.run(&frame{fn: fn.fn, call: ret, resume: func([]*value) {
+				for j, v := range results {
+					if r := v.gone(); r != nil && !r.guarded {
+						w.sum.Undos = add(w.sum.Undos, summary.Undo{Func: i, Of: j, Kind: r.Kind})
+					}
+				}
+			}}, fn.fn.Blocks[0], 0)
+		})
+	}
+}
+
+// addLoans records what the path has passed to its function parameters and then freed.
+func (w *walker) addLoans() {
+	if slices.ContainsFunc(w.needs, func(n summary.Need) bool { return n.Literal != "nil" }) {
+		return // it depends on a setting
+	}
+	for _, inv := range w.callbacks {
+		for i, arg := range inv.args {
+			if r := arg.gone(); r != nil && !r.guarded && !arg.outlives() {
+				if _, _, isCallers := arg.ref(); !isCallers {
+					w.sum.Loans = add(w.sum.Loans, summary.Loan{Func: inv.callee.param - 1, Arg: i, Kind: r.Kind})
+				}
+			}
+		}
+	}
+}
+
+// loop walks the body of a loop over a function up to n times, and runs next after each count.
+func (w *walker) loop(f *frame, inv invocation, n int, next func()) {
+	w.try(next)
+	if n == 0 {
+		return
+	}
+	body := invocation{site: inv.site, callee: inv.args[0]}
+	for range body.callee.fn.Params {
+		body.args = append(body.args, new(value))
+	}
+	w.enter(f, body, func(goOn []*value) {
+		if goOn[0].literal == "true" {
+			w.loop(f, inv, n-1, next)
+		} else {
+			next()
+		}
+	})
+}
+
+// lend walks the literal, if there is one, to which the callee of inv lends a value.
+func (w *walker) lend(f *frame, inv invocation, sum *summary.Summary, next func()) {
+	i := slices.IndexFunc(sum.Loans, func(l summary.Loan) bool {
+		fn := inv.args[l.Func].fn
+		return fn != nil && w.canEnter(f, fn) && l.Arg < len(fn.Params) && code.Refers(fn.Params[l.Arg].Type(), false)
+	})
+	if i < 0 {
+		next()
+		return
+	}
+	l := sum.Loans[i]
+	callback := invocation{site: inv.site, callee: inv.args[l.Func]}
+	for range callback.callee.fn.Params {
+		callback.args = append(callback.args, new(value))
+	}
+	lent := callback.args[l.Arg]
+	lent.pooled, lent.name = true, callback.callee.fn.Params[l.Arg].Name()
+	w.enter(f, callback, func([]*value) {
+		w.at = inv.site
+		w.release(&release{Free: summary.Unnamed(l.Kind), at: inv.site, value: lent})
+		next()
+	})
+}

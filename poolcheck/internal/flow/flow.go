@@ -1,0 +1,91 @@
+// Package flow walks the paths through each function that gives something back,
+// and tells what happens on them as events (event.go). It judges nothing: the
+// checks decide which events are findings.
+//
+// The walk (walk.go) evaluates instructions on symbolic values (value.go,
+// memory.go) and remembers the conditions that it has met (cond.go), so that a
+// Put under a flag is told from one that always happens. It also adds each
+// function's distinct outcomes to its summary (outcome.go, callback.go).
+// The terms are defined in poolcheck/internal/doc.go.
+package flow
+
+import (
+	"cmp"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+// Walk summarizes pkg, and returns the distinct events in its functions, in the order in which they were met.
+func Walk(pkg *summary.Package) []Event {
+	s := &survey{
+		pkg:     pkg,
+		seen:    map[Event]bool{},
+		entered: map[*ssa.Function]bool{},
+		callers: map[*ssa.Function]ssa.Instruction{},
+	}
+	pkg.Summarize(s)
+	return s.events
+}
+
+// A survey is what all the walks in a package share.
+type survey struct {
+	pkg     *summary.Package
+	events  []Event
+	seen    map[Event]bool
+	entered map[*ssa.Function]bool            // literals walked as part of their callers
+	callers map[*ssa.Function]ssa.Instruction // the latest call of each method value
+}
+
+func (s *survey) emit(e Event) {
+	if !s.seen[e] {
+		s.seen[e] = true
+		s.events = append(s.events, e)
+	}
+}
+
+// inSource returns instr or, if that lies in the code made for a method value, the call of that value.
+func (s *survey) inSource(instr ssa.Instruction) ssa.Instruction {
+	return cmp.Or(s.callers[instr.Parent()], instr)
+}
+
+func (s *survey) Covered(fn *ssa.Function) bool { return s.entered[fn] }
+
+// Refine walks the paths through fn and adds their outcomes to sum. It goes
+// twice, from opposite ends, so that its bounds do not always cut the same paths.
+func (s *survey) Refine(sum *summary.Summary, fn *ssa.Function) {
+	if !s.releases(fn) {
+		return
+	}
+	for _, backwards := range []bool{false, true} {
+		w := &walker{
+			survey: s, fn: fn, sum: sum, backwards: backwards, budget: maxSteps,
+			visits:     map[visit]int{},
+			constants:  map[string]*value{},
+			operations: map[operation]*value{},
+			env:        map[ssa.Value]*value{},
+		}
+		for i, p := range fn.Params {
+			w.env[p] = &value{param: i + 1, outer: true}
+		}
+		w.run(&frame{fn: fn, resume: w.finish}, fn.Blocks[0], 0)
+	}
+	sum.SettleOutcomes(fn.Signature)
+}
+
+// releases reports whether fn is worth a walk.
+func (s *survey) releases(fn *ssa.Function) bool {
+	return slices.ContainsFunc(code.Within[ssa.Instruction](fn), func(instr ssa.Instruction) bool {
+		switch instr := instr.(type) {
+		case ssa.CallInstruction:
+			return s.pkg.OfCall(instr.Common()).ChangesHands()
+		case *ssa.MakeClosure:
+			bound := instr.Fn.(*ssa.Function)
+			return bound.Parent() == nil && s.releases(bound)
+		}
+		return false
+	})
+}

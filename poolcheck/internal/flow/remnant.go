@@ -1,0 +1,48 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+)
+
+// noteRemnants notes the parts of the receiver that the path has released and left in place.
+func (w *walker) noteRemnants() {
+	if w.fn.Signature.Recv() == nil {
+		return
+	}
+	self := w.env[w.fn.Params[0]]
+	// A second call takes another branch if this one has changed what it tested.
+	changed := func(v *value) bool {
+		return v.from != nil && v.from.written != nil || v == self && len(w.stored) > 0
+	}
+	if self.freed != nil || slices.ContainsFunc(w.tested, func(cond *value) bool { return cond.dependsOn(changed) }) {
+		return
+	}
+	for _, r := range w.freed {
+		if r.value.root() != self || r.guarded {
+			continue
+		}
+		if part, ok := r.value.place(); ok && part.HasField() {
+			w.emit(Remnant{w.fn, part, w.describe(r)})
+		}
+	}
+}
+
+// place returns the path to v from its root, if v can still be found there.
+func (v *value) place() (p access.Path, ok bool) {
+	for ; v != nil; v = v.source() {
+		switch {
+		case v.base != nil:
+		case v.parent != nil:
+			p = access.Of(v.step).Join(p)
+		case v.from != nil:
+			// A list that is cut short has lost its elements, though it is the same memory.
+			if v.from.written != nil && (v.isTaken() || p.Has(access.Element)) {
+				return p, false
+			}
+			p = access.Of(access.Deref).Join(p)
+		}
+	}
+	return p, true
+}

@@ -1,0 +1,69 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+// use notes the values that are gone.
+func (w *walker) use(values ...*value) {
+	for _, v := range values {
+		if r := v.gone(); r != nil {
+			w.emit(Use{w.inSource(w.at), w.describe(r)})
+		}
+	}
+}
+
+// pointerOnly names the functions, of package runtime and of assertion
+// libraries, that do not look at what their arguments point to.
+var pointerOnly = []string{"KeepAlive", "Nil", "NotNil", "Same", "NotSame"}
+
+// useArguments notes the arguments that are gone, or wrap something that is.
+func (w *walker) useArguments(inv invocation, sum *summary.Summary) {
+	common := inv.site.Common()
+	name := code.CalleeName(common)
+	if slices.Contains(pointerOnly, code.ShortName(common)) {
+		return
+	}
+	for i, arg := range inv.args {
+		if sum.Frees(i) && name != code.Lease+".Hijack" {
+			continue // release has more to say
+		}
+		w.use(arg)
+		elems := code.Listed(code.Arguments(common)[i])
+		if len(elems) > 0 && !printsAddresses(common) || arg.fn != nil && !writesCaptured(arg.fn) || arg.wraps && readsThrough(common, i) {
+			if v := arg.holdsGone(); v != nil {
+				w.use(v)
+			}
+		}
+	}
+}
+
+func printsAddresses(call *ssa.CallCommon) bool {
+	return slices.ContainsFunc(call.Args, func(v ssa.Value) bool {
+		c, ok := v.(*ssa.Const)
+		return ok && c.Value != nil && strings.Contains(c.Value.ExactString(), "%p")
+	})
+}
+
+func writesCaptured(fn *ssa.Function) bool {
+	return slices.ContainsFunc(fn.FreeVars, func(v *ssa.FreeVar) bool {
+		return code.Refers(code.Pointee(v.Type()), false) && len(code.Assignments(v)) > 0
+	})
+}
+
+// readsThrough reports whether call reaches into argument i, which is a reader,
+// an encoder or the like, for what it was made around.
+func readsThrough(call *ssa.CallCommon, i int) bool {
+	if t := code.Arguments(call)[i].Type(); i > 0 || call.Signature().Recv() == nil {
+		return code.TypeName(t) == "io.Reader" || code.TypeName(t) == "io.Writer" || code.TypeName(t) == "net/http.Request"
+	}
+	return slices.ContainsFunc([]string{"Read", "Write", "Encode", "Decode", "Scan", "Flush"}, func(verb string) bool {
+		return strings.HasPrefix(code.ShortName(call), verb)
+	})
+}

@@ -1,0 +1,162 @@
+package summary
+
+import (
+	"go/types"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/code"
+)
+
+// An Edit is a change that a function may make to what path leads to from root.
+type Edit struct {
+	Root ssa.Value
+	Path access.Path
+	Kind WriteKind
+	At   ssa.Instruction
+}
+
+// EditsIn returns the edits of fn, of its literals and of what they call.
+func (c *Package) EditsIn(fn *ssa.Function) []Edit {
+	edits, ok := c.edits[fn]
+	if ok {
+		return edits
+	}
+	e := editor{Package: c}
+	for _, e.at = range code.Within[ssa.Instruction](fn) {
+		switch instr := e.at.(type) {
+		case *ssa.Store:
+			e.store(instr)
+		case *ssa.MapUpdate:
+			e.update(instr)
+		case *ssa.Slice:
+			if code.IsZero(instr.High) && !code.IsZero(instr.Max) {
+				e.record(instr.X, access.Path{}, Empties)
+			}
+		case ssa.CallInstruction:
+			e.call(instr.Common())
+		}
+	}
+	c.edits[fn] = e.found
+	return e.found
+}
+
+type editor struct {
+	*Package
+	at    ssa.Instruction
+	found []Edit
+}
+
+func (e *editor) record(v ssa.Value, p access.Path, kind WriteKind) {
+	for _, o := range e.Origins(v) {
+		if full := o.Path.Join(p); !full.TooLong() {
+			e.found = append(e.found, Edit{o.Root, full, kind, e.at})
+		}
+	}
+}
+
+func (e *editor) store(st *ssa.Store) {
+	if _, isVariable := st.Addr.(*ssa.Alloc); isVariable {
+		return
+	}
+	for _, to := range e.Origins(st.Addr) {
+		e.found = append(e.found, Edit{to.Root, to.Path, e.storeKind(to, st.Val), st})
+		for field, v := range e.InitialFields(code.LoadedFrom(st.Val)) {
+			if field.Kept() && !code.IsZero(v) && !code.IsNew(v) { // as in *r = Reader{buf: buf}
+				e.found = append(e.found, Edit{to.Root, to.Path.Then(field), Reslices, st})
+			}
+		}
+	}
+}
+
+func (e *editor) storeKind(to Origin, v ssa.Value) WriteKind {
+	if code.IsZero(v) || code.StructOf(v.Type()) != nil && to.Path.Empty() {
+		return Zeroes
+	}
+	if !code.Is[*types.Slice](v.Type()) && !code.IsTypeParam(v.Type()) {
+		return Replaces
+	}
+	kind := Replaces
+	for _, from := range e.Origins(v) {
+		switch {
+		case from.Root != to.Root || from.Path != to.Path.Then(access.Deref):
+		case from.Shape&Shortened != 0:
+			return Empties
+		case from.Shape.OnlyGrows():
+			kind = Grows
+		case kind != Grows:
+			kind = Reslices
+		}
+	}
+	return kind
+}
+
+// update counts an insertion as growth only in a map that is a value of its
+// own. One in a field is as often a cache that is meant to last.
+func (e *editor) update(up *ssa.MapUpdate) {
+	if code.LoadedField(up.Map) == nil && code.LiteralOf(up.Key) == "" {
+		e.record(up.Map, access.Path{}, Grows)
+	}
+}
+
+func (e *editor) call(call *ssa.CallCommon) {
+	args, name := code.Arguments(call), code.ShortName(call)
+	if _, ok := call.Value.(*ssa.Builtin); ok {
+		if name == "clear" || name == "delete" {
+			e.record(args[0], access.Path{}, Empties)
+		}
+		return
+	}
+	sum := e.OfCall(call)
+	explained := false
+	for _, w := range sum.Writes {
+		e.record(args[w.To.Param], w.To.Path, w.Kind)
+		if variable, ok := code.Unwrap(args[w.To.Param]).(*ssa.Alloc); ok && w.Kind == Decodes {
+			for _, v := range code.Assignments(variable) { // decoders follow pointers
+				e.record(v, access.Path{}, Decodes)
+			}
+		}
+		explained = explained || w.Kind.Resets()
+	}
+	switch fn := code.Declared(call); {
+	case fn == nil && sum == nothing:
+		for _, arg := range args {
+			e.record(arg, access.Path{}, HandsOff)
+		}
+	case fn != nil && !explained && isResetName(name):
+		for _, arg := range args[:min(1, len(args))] {
+			e.record(arg, access.Path{}, HandsOff)
+		}
+	case name == "UnmarshalVT":
+		e.record(args[0], access.Path{}, Decodes)
+	}
+	for i, arg := range args {
+		if !accumulates(code.Concrete(arg)) {
+			continue
+		}
+		switch isReceiver := i == 0 && call.IsInvoke(); {
+		case isReceiver && strings.HasPrefix(name, "Write"):
+			e.record(arg, access.Path{}, Grows)
+		case isReceiver || !types.IsInterface(arg.Type()):
+		case code.Method(arg.Type(), "Read") != nil:
+			e.record(arg, access.Path{}, Empties) // reading drains it
+		case code.Method(arg.Type(), "Write") != nil:
+			e.record(arg, access.Path{}, Grows)
+		}
+	}
+}
+
+func isResetName(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasPrefix(name, "reset") || strings.HasPrefix(name, "clear") || name == "truncate"
+}
+
+// accumulates reports whether a t remembers what is written to it, as buffers and hashes do.
+func accumulates(t types.Type) bool {
+	if name := code.TypeName(t); name == "" || name == "bytes.Buffer" || name == "strings.Builder" {
+		return name != ""
+	}
+	return code.Method(t, "Write") != nil && code.Method(t, "Reset") != nil && (code.Method(t, "Sum") != nil || code.Method(t, "Bytes") != nil)
+}

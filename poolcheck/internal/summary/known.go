@@ -1,0 +1,162 @@
+package summary
+
+import (
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/code"
+)
+
+func getter(pool PoolRef, clean bool) *Summary {
+	return &Summary{Gets: []Get{{Pool: pool, Clean: clean, Only: true}}}
+}
+
+func putter(pool PoolRef, param int, clean bool, boxes ...int) *Summary {
+	s := freer(Ref{Param: param}, PutBack)
+	s.Puts = []Put{{Value: Ref{Param: param}, Pool: pool, Clean: clean, Sized: clean}}
+	s.Boxes = boxes
+	return s
+}
+
+func freer(of Ref, kind FreeKind, stores ...Store) *Summary {
+	return &Summary{Outcomes: []Outcome{{Frees: []Free{{of, kind}}, Stores: stores}}}
+}
+
+func viewer(of Ref, s Shape) *Summary {
+	return &Summary{Views: []View{{Of: of, Shape: s, Always: true}}}
+}
+
+func requester(body int) *Summary {
+	return &Summary{Views: []View{{Into: access.Of(access.Field("Request", "Body", false)), Of: Ref{Param: body}}}}
+}
+
+func writer(param int, kind WriteKind) *Summary {
+	return &Summary{Writes: []Write{{Ref{Param: param}, kind}}}
+}
+
+var (
+	nothing     = new(Summary)
+	receiver    = PoolRef{}
+	defaultPool = PoolRef{Global: code.Basin + "bufpool.default", Param: code.NoParam}
+	arenaMemory = Ref{Path: access.Of(access.Arena, access.Deref)}
+
+	// These stand for the methods of interfaces, whose code is unknown.
+	anyGet    = getter(receiver, true)
+	anyPut    = putter(receiver, 1, true)
+	anyAppend = viewer(Ref{Param: 1}, Appended)
+)
+
+// known holds the summaries that are given rather than worked out: those of
+// the pools themselves, and of functions whose code would mislead.
+var known = map[string]*Summary{
+	code.SyncPool + ".Get": getter(receiver, false),
+	code.SyncPool + ".Put": putter(receiver, 1, false, 1),
+	code.ObjPool + ".Get":  getter(receiver, false),
+	code.ObjPool + ".Put":  putter(receiver, 1, false),
+
+	code.BufPool + ".Get":            anyGet,
+	code.BufPool + ".Put":            anyPut,
+	code.Basin + "bufpool.Fixed.Get": anyGet,
+	code.Basin + "bufpool.Fixed.Put": anyPut,
+	code.Basin + "bufpool.Get":       getter(defaultPool, true),
+	code.Basin + "bufpool.Put":       putter(defaultPool, 0, true),
+	code.Buffer + ".Bytes":           viewer(arenaMemory, Advanced),
+	code.Buffer + ".Next":            viewer(arenaMemory, Advanced),
+	code.Buffer + ".Peek":            viewer(arenaMemory, Advanced),
+	code.Buffer + ".AvailableBuffer": viewer(arenaMemory, Advanced),
+	code.Buffer + ".Release":         freer(arenaMemory, PutBack, Store{To: Ref{Path: access.Of(access.Arena)}}),
+	code.Basin + "objpool.Of":        {MakesNew: true},
+
+	code.Basin + "slab.Slab.New":   viewer(arenaMemory, Advanced),
+	code.Basin + "slab.Slab.Make":  viewer(arenaMemory, Advanced),
+	code.Basin + "slab.Slab.Reset": freer(arenaMemory, SlabReset, Store{To: Ref{Path: access.Of(access.Arena)}}),
+
+	code.Basin + "connpool.Pool.Acquire":    {Leases: []int{0}},
+	code.Basin + "connpool.Pool.TryAcquire": {Leases: []int{0}},
+	code.Basin + "connpool.Pool.Do":         {Loans: []Loan{{2, 1, Released}}},
+	code.Lease + ".Value":                   {Views: []View{{Shape: Advanced}}, Borrows: []int{0}},
+	code.Lease + ".Release":                 freer(Ref{}, Released),
+	code.Lease + ".Discard":                 freer(Ref{}, Released),
+	code.Lease + ".Hijack":                  freer(Ref{}, Hijacked),
+
+	"sync.Map.Store":          {Keeps: []Keep{{Param: 2}}},
+	"sync.Map.LoadOrStore":    {Keeps: []Keep{{Param: 2}}},
+	"sync.Map.Swap":           {Keeps: []Keep{{Param: 2}}},
+	"sync.Map.Delete":         writer(0, Empties),
+	"sync.Map.LoadAndDelete":  writer(0, Empties),
+	"sync/atomic.Value.Store": {Keeps: []Keep{{Param: 1}}},
+
+	"net/http.NewRequest":            requester(2),
+	"net/http.NewRequestWithContext": requester(3),
+
+	// A Builder's Reset lets go of the memory that its strings share.
+	"strings.Builder.String": nothing,
+}
+
+// knownSummary returns the given summary of the function called name, or nil.
+func knownSummary(name string, sig *types.Signature) *Summary {
+	if s := known[name]; s != nil {
+		return s
+	}
+	dot := strings.LastIndexByte(name, '.')
+	owner, verb := name[:max(dot, 0)], name[dot+1:]
+	switch {
+	case owner == "bytes.Buffer" || owner == "strings.Builder":
+		switch verb {
+		case "Write", "WriteString", "WriteByte", "WriteRune", "ReadFrom":
+			return writer(0, Grows)
+		case "Reset", "Truncate", "WriteTo":
+			return writer(0, Empties)
+		case "Grow":
+			return nothing
+		}
+	case owner == code.Buffer:
+		return nothing
+	case strings.HasPrefix(owner, "sync/atomic"):
+		return &Summary{Counts: true}
+	case isDecoder(owner, verb):
+		for i := range sig.Params().Len() {
+			if t, ok := sig.Params().At(i).Type().Underlying().(*types.Interface); ok && t.Empty() {
+				if sig.Recv() != nil {
+					i++
+				}
+				return writer(i, Decodes)
+			}
+		}
+	}
+	return nil
+}
+
+// isDecoder recognizes the functions that leave alone the fields which their input omits.
+func isDecoder(owner, verb string) bool {
+	formats := []string{"json", "sonic", "xml", "gob", "yaml", "toml", "msgpack", "cbor", "bson", "mapstructure"}
+	return (strings.HasPrefix(verb, "Unmarshal") || strings.HasPrefix(verb, "Decode")) &&
+		slices.ContainsFunc(formats, func(f string) bool { return strings.Contains(owner, f) })
+}
+
+// interfaceSummary returns what convention says about a call of an interface's method.
+func interfaceSummary(call *ssa.CallCommon) *Summary {
+	t, name, sig := call.Value.Type(), call.Method.Name(), call.Signature()
+	switch {
+	case name == "Get" || name == "Put":
+		get, put := code.Method(t, "Get"), code.Method(t, "Put")
+		if get == nil || put == nil || get.Results().Len() != 1 || put.Params().Len() != 1 || put.Results().Len() != 0 ||
+			!strings.Contains(strings.ToLower(code.TypeName(t)[strings.LastIndexByte(code.TypeName(t), '.')+1:]), "pool") {
+			break
+		}
+		if name == "Get" {
+			return anyGet
+		}
+		return anyPut
+	case name == "Sum" || name == "Seal" || name == "Open" || strings.HasPrefix(name, "Append"):
+		if sig.Params().Len() > 0 && sig.Results().Len() > 0 && code.Is[*types.Slice](sig.Params().At(0).Type()) &&
+			types.Identical(sig.Params().At(0).Type(), sig.Results().At(0).Type()) {
+			return anyAppend
+		}
+	}
+	return nothing
+}

@@ -1,0 +1,152 @@
+package summary
+
+import (
+	"cmp"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+)
+
+// A function with more writes than this is taken to overwrite all that it writes to.
+const maxWrites = 32
+
+// OfCall returns what is known about the function that call calls.
+func (c *Package) OfCall(call *ssa.CallCommon) *Summary {
+	if call.IsInvoke() {
+		return interfaceSummary(call)
+	}
+	switch v := call.Value.(type) {
+	case *ssa.Function:
+		if len(v.FreeVars) == 0 {
+			return c.Of(v)
+		}
+	case *ssa.UnOp:
+		if g, ok := v.X.(*ssa.Global); ok && v.Op == token.MUL {
+			if fn := c.funcVars[g]; fn != nil {
+				return c.Of(fn)
+			}
+			return c.imported(g.Object())
+		}
+	}
+	return nothing
+}
+
+// Of returns fn's summary, and checks fn's paths when first asked.
+// A function that is being summarized is, to its own callees, one that does nothing.
+func (c *Package) Of(fn *ssa.Function) *Summary {
+	if generic := fn.Origin(); generic != nil {
+		fn = generic
+	}
+	if s := c.summaries[fn]; s != nil {
+		return s
+	}
+	c.summaries[fn] = nothing
+	var s *Summary
+	obj, _ := fn.Object().(*types.Func)
+	if obj != nil && obj.Signature().Recv() != nil == (fn.Signature.Recv() != nil) {
+		obj = obj.Origin()
+		name := code.FuncName(obj)
+		if obj.Pkg() != c.Pkg {
+			s = cmp.Or(knownSummary(name, obj.Signature()), c.imported(obj))
+		} else if !strings.HasPrefix(name, code.Buffer) { // its own package sees more than what is given
+			s = knownSummary(name, obj.Signature())
+		}
+	}
+	if s == nil {
+		s = c.summarize(fn)
+	}
+	c.summaries[fn] = s
+	return s
+}
+
+func (c *Package) imported(obj types.Object) *Summary {
+	if s := new(Summary); obj != nil && obj.Pkg() != c.Pkg && c.ImportObjectFact(obj, s) {
+		return s
+	}
+	return nothing
+}
+
+func (c *Package) summarize(fn *ssa.Function) *Summary {
+	s := new(Summary)
+	if len(fn.Blocks) == 0 {
+		return s
+	}
+	s.Views = c.viewsOf(fn)
+	for _, e := range c.EditsIn(fn) {
+		if i := code.ParamIndex(fn, e.Root); i != code.NoParam {
+			s.Writes = add(s.Writes, Write{Ref{i, e.Path}, e.Kind})
+		}
+	}
+	if len(s.Writes) > maxWrites {
+		all := s.Writes
+		s.Writes = nil
+		for _, w := range all {
+			s.Writes = add(s.Writes, Write{Ref{Param: w.To.Param}, Zeroes})
+		}
+	}
+	s.Counts = c.counts(fn)
+	s.MakesNew = c.makesPool(fn)
+	c.addKeeps(s, fn)
+	c.addSites(s, fn)
+	c.addBoxes(s, fn)
+	c.addWaits(s, fn)
+	c.addBorrows(s, fn)
+	c.refine(s, fn)
+	return s
+}
+
+func add[T comparable](set []T, v T) []T {
+	if slices.Contains(set, v) {
+		return set
+	}
+	return append(set, v)
+}
+
+// counts reports whether fn returns a flag or number and consults a counter.
+func (c *Package) counts(fn *ssa.Function) bool {
+	if res := fn.Signature.Results(); res.Len() != 1 || !code.IsBasic(res.At(0).Type(), types.IsBoolean|types.IsInteger) {
+		return false
+	}
+	for instr := range code.Instructions(fn) {
+		switch instr := instr.(type) {
+		case *ssa.Call:
+			if c.OfCall(&instr.Call).Counts {
+				return true
+			}
+		case *ssa.UnOp:
+			if c.IsCounter(code.LoadedField(instr)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addBoxes records the parameters, of a type that only callers know, which fn puts into a sync.Pool.
+func (c *Package) addBoxes(s *Summary, fn *ssa.Function) {
+	for _, call := range code.Within[ssa.CallInstruction](fn) {
+		for _, i := range c.OfCall(call.Common()).Boxes {
+			arg := code.Arguments(call.Common())[i]
+			if p := code.ParamIndex(fn, code.Unwrap(arg)); p != code.NoParam && types.IsInterface(code.Concrete(arg)) && types.IsInterface(fn.Params[p].Type()) {
+				s.Boxes = add(s.Boxes, p)
+			}
+		}
+	}
+}
+
+// addBorrows records the leases that fn is passed only to use their connections.
+func (c *Package) addBorrows(s *Summary, fn *ssa.Function) {
+	for i, p := range fn.Params {
+		if code.TypeName(p.Type()) == code.Lease && !slices.ContainsFunc(code.Referrers(p), func(instr ssa.Instruction) bool {
+			call, ok := instr.(*ssa.Call)
+			return !ok || !slices.Contains(c.OfCall(&call.Call).Borrows, slices.Index(call.Call.Args, ssa.Value(p)))
+		}) {
+			s.Borrows = append(s.Borrows, i)
+		}
+	}
+}

@@ -1,0 +1,217 @@
+package summary
+
+import (
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/code"
+)
+
+// FactTypes returns the facts that [Run] exchanges between packages.
+func FactTypes() []analysis.Fact { return []analysis.Fact{new(Summary), new(keptField)} }
+
+// A Summary tells callers what a function does. All but Outcomes and Leases
+// say what it may do, on any path.
+type Summary struct {
+	Views    []View
+	Writes   []Write
+	Gets     []Get
+	Puts     []Put
+	Waits    []Wait
+	Keeps    []Keep
+	Undos    []Undo
+	Loans    []Loan
+	Outcomes []Outcome // only for a function that gives back what it was passed
+	Leases   []int     // results that the caller must release
+	Borrows  []int     // leases among its parameters that it only uses
+	Boxes    []int     // parameters that go into a sync.Pool as they are
+	Counts   bool      // its result may depend on a reference count
+	MakesNew bool      // its result is a pool that nothing else refers to
+}
+
+func (*Summary) AFact() {}
+
+func (*Summary) String() string { return "summary" }
+
+func (s *Summary) empty() bool {
+	n := len(s.Views) + len(s.Writes) + len(s.Gets) + len(s.Puts) + len(s.Waits) + len(s.Keeps)
+	return n+len(s.Borrows)+len(s.Boxes) == 0 && !s.ChangesHands() && !s.Counts && !s.MakesNew
+}
+
+// ChangesHands reports whether a call can give or take the right to a value.
+func (s *Summary) ChangesHands() bool {
+	return len(s.Outcomes)+len(s.Leases)+len(s.Undos)+len(s.Loans) > 0
+}
+
+// keptField marks an exported field whose memory its struct reuses.
+type keptField struct{}
+
+func (*keptField) AFact() {}
+
+func (*keptField) String() string { return "kept" }
+
+// A Ref names a value by its path from a parameter. The receiver is parameter 0.
+type Ref struct {
+	Param int
+	Path  access.Path
+}
+
+// EachElement leads from a variadic parameter to each of its arguments.
+var EachElement = access.Of(access.Element, access.Deref)
+
+// A Shape says how a slice differs from the one whose memory it shares.
+type Shape uint8
+
+const (
+	Advanced  Shape = 1 << iota // starts later
+	Shortened                   // ends where the code says
+	Appended
+	Asserted // it is the same only if a type assertion succeeds
+)
+
+func (s Shape) OnlyGrows() bool { return s&^Asserted == Appended }
+
+// A View says that a result shares memory with Of or, if Into is set, that
+// the result's field Into does.
+type View struct {
+	Result int
+	Into   access.Path
+	Of     Ref
+	Shape  Shape
+	Always bool // the result is never other memory
+}
+
+// A Write is a change to the variable, or the map, at To.
+type Write struct {
+	To   Ref
+	Kind WriteKind
+}
+
+type WriteKind uint8
+
+const (
+	Replaces WriteKind = iota // stores something new
+	Zeroes                    // stores a zero value
+	Empties                   // keeps the memory and drops the content
+	Reslices                  // keeps the memory and some content
+	Grows                     // adds to the content
+	Decodes                   // sets the fields that some input names
+	HandsOff                  // passes it to unknown code, which may reset it
+)
+
+func (k WriteKind) Resets() bool { return k == Zeroes || k == Empties || k == HandsOff }
+
+// A PoolRef names a pool by its path from a package variable, from a
+// parameter or, failing both, by the fields that lead to it.
+type PoolRef struct {
+	Global string
+	Param  int
+	Path   access.Path
+}
+
+// mayBe reports whether p and q can be one pool. The pool inside a wrapper
+// type, as its methods see it, may be that of any variable of the type.
+func (p PoolRef) mayBe(q PoolRef) bool {
+	if p.Global != "" && q.Global != "" {
+		return p.Global == q.Global && p.Path == q.Path
+	}
+	if !p.known() || !q.known() {
+		return false
+	}
+	return p.Global == "" && q.Path.EndsIn(p.Path) || q.Global == "" && p.Path.EndsIn(q.Path)
+}
+
+func (p PoolRef) known() bool { return p.Global != "" || p.Path.HasField() }
+
+// A Get says that a result comes from a pool.
+type Get struct {
+	Result int
+	Pool   PoolRef
+	Clean  bool // the value is reset on its way through the pool
+	Only   bool // the function does nothing else with the pool
+}
+
+// A Put says that Value may go back to a pool.
+type Put struct {
+	Value Ref
+	Pool  PoolRef
+	Clean bool
+	Sized bool // its size is looked at first
+}
+
+// A Wait says that the function waits for tasks of a workpool.
+type Wait struct {
+	Pool    PoolRef
+	Context int // the parameter that the wait's context comes from, or noParam
+}
+
+// A Keep says that a parameter always outlives the call, in a place that
+// parameter In.Param reaches or, for noParam, in a global.
+type Keep struct {
+	Param int
+	In    Ref
+	How   KeepKind
+}
+
+type KeepKind uint8
+
+const (
+	inserted KeepKind = iota // in some collection
+	Assigned                 // to the variable at In.Path
+	Sent
+)
+
+// An Outcome is what happens along one kind of path through a function.
+type Outcome struct {
+	Needs   []Need
+	Stores  []Store
+	Frees   []Free
+	Results []Term
+}
+
+// A Need is a condition on the arguments: Of equals, or does not equal, Literal.
+type Need struct {
+	Of      Ref
+	Literal string
+	Equal   bool
+}
+
+type Store struct {
+	To    Ref
+	Value Term
+}
+
+// A Free ends the caller's right to a value.
+type Free struct {
+	Of   Ref
+	Kind FreeKind
+}
+
+// Unnamed returns a free of something that is no argument of the call.
+func Unnamed(kind FreeKind) Free { return Free{Ref{Param: code.NoParam}, kind} }
+
+type FreeKind uint8
+
+const (
+	PutBack FreeKind = iota
+	Released
+	Hijacked
+	SlabReset
+)
+
+// A Term describes a value in the caller's words. The zero term is unknown.
+type Term struct {
+	Kind    TermKind
+	Literal string
+	Of      Ref
+}
+
+type TermKind uint8
+
+const (
+	unknownTerm TermKind = iota
+	LiteralTerm
+	NonNilTerm
+	SameTerm // Of itself
+	PartTerm // some of Of's memory
+)

@@ -1,0 +1,108 @@
+package summary
+
+import (
+	"go/types"
+	"iter"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/code"
+)
+
+// viewsOf returns the ways in which fn's results share memory with its parameters.
+func (c *Package) viewsOf(fn *ssa.Function) (views []View) {
+	hasFlag := slices.ContainsFunc(fn.Params, func(p *ssa.Parameter) bool { return code.IsBasic(p.Type(), types.IsBoolean) })
+	for i := range fn.Signature.Results().Len() {
+		var s Summary
+		for _, v := range code.Returned(fn, i) {
+			c.addViews(&s, fn, i, access.Path{}, v)
+		}
+		for _, v := range s.Views {
+			v.Always = !slices.ContainsFunc(code.Returned(fn, i), func(r ssa.Value) bool {
+				return slices.ContainsFunc(c.Origins(r), func(o Origin) bool { return o.Root != fn.Params[v.Of.Param] })
+			})
+			// Where a flag or another parameter offers a choice, the caller may know how it goes.
+			choice := hasFlag || slices.ContainsFunc(s.Views, func(w View) bool { return w.Into.Empty() && w.Of.Param != v.Of.Param })
+			if v.Always || !v.Into.Empty() || !choice {
+				views = append(views, v)
+			}
+		}
+	}
+	return views
+}
+
+// addViews records the parameters whose memory v shares. It is fn's result,
+// or the field into of that result.
+func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access.Path, v ssa.Value) {
+	if into.TooLong() || len(s.Views) >= 8 || !code.Refers(v.Type(), true) {
+		return
+	}
+	inside := into
+	if !into.Empty() {
+		inside = into.Join(loading(v.Type()))
+	}
+	for _, o := range c.Origins(v) {
+		if i := code.ParamIndex(fn, o.Root); i != code.NoParam {
+			owned := o.Path.Owned() && (o.Path != access.Of(access.Deref) || code.Is[*types.Slice](code.Pointee(o.Root.Type())))
+			if owned && o.Shape&Asserted == 0 && code.Refers(o.Root.Type(), false) && !c.takes(fn, o) && code.StructOf(v.Type()) == nil {
+				s.Views = add(s.Views, View{Result: result, Into: into, Of: Ref{i, o.Path}, Shape: o.Shape})
+			}
+			continue
+		}
+		if !o.Path.Empty() {
+			continue
+		}
+		for step, stored := range c.InitialFields(o.Root) {
+			c.addViews(s, fn, result, inside.Then(step), stored)
+		}
+		if call, i := code.ResultOf(o.Root); call != nil {
+			for _, held := range c.OfCall(&call.Call).Views {
+				if held.Result == i && !held.Into.Empty() && held.Of.Path.Empty() {
+					c.addViews(s, fn, result, inside.Join(held.Into), code.Arguments(&call.Call)[held.Of.Param])
+				}
+			}
+		}
+	}
+}
+
+// InitialFields yields the fields of the new struct v that are assigned just once.
+func (c *Package) InitialFields(v ssa.Value) iter.Seq2[access.Step, ssa.Value] {
+	return func(yield func(access.Step, ssa.Value) bool) {
+		if _, ok := v.(*ssa.Alloc); !ok || code.StructOf(code.Pointee(v.Type())) == nil {
+			return
+		}
+		stored := make([][]ssa.Value, code.StructOf(code.Pointee(v.Type())).NumFields())
+		for _, instr := range code.Referrers(v) {
+			if addr, ok := instr.(*ssa.FieldAddr); ok {
+				stored[addr.Field] = append(stored[addr.Field], code.Assignments(addr)...)
+			}
+		}
+		for i, values := range stored {
+			if len(values) == 1 && !yield(c.Step(v.Type(), i), values[0]) {
+				return
+			}
+		}
+	}
+}
+
+// takes reports whether fn removes o from the field that held it.
+func (c *Package) takes(fn *ssa.Function, o Origin) bool {
+	return o.Path.Last() == access.Deref && slices.ContainsFunc(c.EditsIn(fn), func(e Edit) bool {
+		return e.Root == o.Root && (e.Kind == Zeroes && o.Path.Address().Within(e.Path) ||
+			o.Shape == 0 && e.Path == o.Path.Address() && c.exchanges(e))
+	})
+}
+
+// exchanges reports whether e may give a field other memory, which its function
+// does not read back: what the function has of the field is then the old memory.
+func (c *Package) exchanges(e Edit) bool {
+	st, ok := e.At.(*ssa.Store)
+	if !ok || code.FieldOf(st.Addr) == nil || !slices.ContainsFunc(c.Origins(st.Val), func(o Origin) bool { return o.Root != e.Root }) {
+		return false
+	}
+	return !slices.ContainsFunc(code.Within[*ssa.UnOp](st.Parent()), func(load *ssa.UnOp) bool {
+		return code.LoadedField(load) == code.FieldOf(st.Addr) && code.Follows(load, st, nil)
+	})
+}
