@@ -37,6 +37,7 @@ func run(e trial.Experiment, args string) (o outcome) {
 		o.specs = append(o.specs, s)
 		r.Completed, r.Throughput = 100, 1000+float64(len(o.specs))
 		if s.Point != nil {
+			r.Little.Holds = true
 			r.Throughput *= float64(min(s.Point.Load.Workers, 8))
 		} else if s.Arm.Arm == "Basin" {
 			r.Throughput *= 2

@@ -3,36 +3,36 @@ package command
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/basin/basin/internal/tool/cli"
 	"github.com/basin/basin/internal/tool/lab/load"
+	"github.com/basin/basin/internal/tool/lab/present"
 	"github.com/basin/basin/internal/tool/lab/result"
 	"github.com/basin/basin/internal/tool/lab/sweep"
-	"github.com/basin/basin/internal/tool/lab/trial"
 	"github.com/basin/basin/internal/tool/lab/work"
 )
 
+const minSpeed, maxSpeed = 0.001, 1e6
+
 type sweepCommand struct {
-	Sleep      *string  `group:"Work" placeholder:"TIME" help:"Each task sleeps this long: 10ms, or a range like 10ms-59ms."`
-	CPU        *string  `group:"Work" placeholder:"TIME" name:"cpu" help:"Each task computes this long: 200us, or a range."`
-	Downstream *int     `group:"Work" placeholder:"N" help:"At most N tasks sleep at once, as behind a shared limit."`
-	URL        *string  `group:"Work" placeholder:"URL" name:"url" help:"Each task is a GET of your own service."`
-	Header     []string `group:"Work" placeholder:"'NAME: VALUE'" sep:"none" help:"A header for --url. May be repeated."`
+	Source work.Source `embed:""`
 
 	Workers    []int          `group:"Grid" placeholder:"N" help:"Numbers of workers to try (default: search)."`
 	Queue      []int          `group:"Grid" placeholder:"N" help:"Queue lengths to try; 0 is no queue (default: 16, or search)."`
 	MaxWorkers *int           `group:"Grid" placeholder:"N" help:"Where the search for workers stops (default: 2048)."`
 	Tasks      *int64         `group:"Grid" placeholder:"N" xor:"length" help:"Tasks in each trial."`
-	Duration   *time.Duration `group:"Grid" placeholder:"TIME" xor:"length" help:"Length of each trial (default: 500ms, or 2s with --rate)."`
-	Trials     *int           `group:"Grid" placeholder:"N" help:"Trials of each point (default: 3, or 1 with --tasks, --duration or --rate)."`
-	Warmup     *time.Duration `group:"Grid" placeholder:"TIME" help:"Warm-up before each trial (default: a quarter of it, up to 500ms; none with --tasks)."`
+	Duration   *time.Duration `group:"Grid" placeholder:"TIME" xor:"length" help:"Length of each trial (default: 500ms, or 2s with --rate; longer for slow tasks)."`
+	Trials     *int           `group:"Grid" placeholder:"N" help:"Trials of each point (default: 3, or 1 with --tasks, --duration or --load)."`
+	Warmup     *time.Duration `group:"Grid" placeholder:"TIME" help:"Warm-up before each trial (default: a quarter of it, up to 500ms; none with --tasks or --load replay)."`
 
-	Load     string         `group:"Load" default:"saturate" enum:"saturate,constant,poisson,step,ramp,spike" help:"One of saturate, constant, poisson, step, ramp and spike."`
+	Load     string         `group:"Load" default:"saturate" enum:"saturate,constant,poisson,step,ramp,spike,replay" help:"One of saturate, constant, poisson, step, ramp, spike and replay."`
 	Rate     *float64       `group:"Load" placeholder:"N" help:"Requests a second for an open-loop load: the peak of step, ramp and spike."`
+	Speed    *float64       `group:"Load" placeholder:"X" help:"How many times as fast --load replay goes (default: 1)."`
 	Overflow string         `group:"Load" default:"block" enum:"block,reject" help:"What a full pool does with an open-loop request: block or reject."`
-	Grace    time.Duration  `group:"Load" default:"1s" help:"How long to wait for requests that are under way when time is up."`
+	Grace    *time.Duration `group:"Load" placeholder:"TIME" help:"How long to wait for requests that are under way when time is up (default: 1s)."`
 	P99      *time.Duration `group:"Load" placeholder:"TIME" name:"p99" help:"Recommend the queue that meets this p99 latency."`
 
 	Common common `embed:""`
@@ -43,56 +43,65 @@ func (c *sweepCommand) Run(ctx context.Context, s cli.Streams, l Lab) error {
 	if err != nil {
 		return err
 	}
-	plan := sweep.Plan{Runner: l.Runner, Progress: s.Err}
-	if set.Work, err = c.chooseWork(&plan, l.Task); err != nil {
-		return err
+	notes, err := c.Source.Prepare()
+	if err != nil {
+		return cli.Usagef("%w", err)
 	}
-	return c.Common.run(ctx, s, set, plan.Run)
-}
-
-// chooseWork gives the plan its task, and describes that.
-func (c *sweepCommand) chooseWork(plan *sweep.Plan, own trial.Work) (description string, err error) {
-	mixed := c.Sleep != nil || c.CPU != nil
-	switch {
-	case c.URL != nil && (mixed || c.Downstream != nil):
-		return "", cli.Usagef("--url cannot be mixed with --sleep, --cpu or --downstream")
-	case c.URL != nil:
-		if plan.Get, err = work.NewGet(*c.URL, c.Header); err != nil {
-			return "", cli.Usagef("%w", err)
+	if set.Work = c.Source.String(); set.Work == "" {
+		if l.Task.Op == nil {
+			return cli.Usagef("sweep needs work to do: give --sleep, --cpu or --url")
 		}
-		return plan.Get.String(), nil
-	case len(c.Header) > 0:
-		return "", cli.Usagef("--header needs --url")
-	case c.Downstream != nil && !mixed:
-		return "", cli.Usagef("--downstream needs --sleep or --cpu")
-	case !mixed && own.Op == nil:
-		return "", cli.Usagef("sweep needs work to do: give --sleep, --cpu or --url")
-	case !mixed:
-		return cmp.Or(own.Name, "the program's own task"), nil
+		set.Work = cmp.Or(l.Task.Name, "the program's own task")
 	}
-
-	plan.Mix = &work.Mix{Downstream: or(c.Downstream, 0)}
-	if err := cmp.Or(
-		parseRange("--sleep", c.Sleep, &plan.Mix.Sleep),
-		parseRange("--cpu", c.CPU, &plan.Mix.CPU),
-		within("--downstream", or(c.Downstream, 1), 1, maxWorkers),
-	); err != nil {
-		return "", err
+	plan := sweep.Plan{Source: c.Source, Runner: l.Runner, Progress: s.Err, Free: sweep.Free{
+		Duration: c.Duration == nil && c.Tasks == nil && c.Load != load.Replay, Grace: c.Grace == nil, Trials: c.Trials == nil,
+	}}
+	if c.Load == load.Replay {
+		if plan.Arrivals, err = c.arrivals(&set); err != nil {
+			return err
+		}
 	}
-	if c.CPU != nil {
-		plan.Mix.Speed = work.Calibrate()
-	}
-	return plan.Mix.String(), nil
+	return c.Common.run(ctx, s, set, func(ctx context.Context, f *result.File) {
+		for _, note := range notes {
+			fmt.Fprintln(s.Err, present.Printable(note))
+		}
+		if c.Load == load.Replay {
+			fmt.Fprintf(s.Err, "Each trial replays %s in %v.\n", present.Count(len(plan.Arrivals), "request"), set.Duration.Round(time.Millisecond))
+		}
+		f.Warnings = append(f.Warnings, notes...)
+		plan.Run(ctx, f)
+	})
 }
 
-func parseRange(flag string, text *string, r *work.Range) (err error) {
-	if text == nil {
-		return nil
+// arrivals returns when the recorded requests are to be sent, and fills in the
+// settings that follow from that. --tasks or --duration keeps only the first.
+func (c *sweepCommand) arrivals(set *result.Settings) ([]time.Duration, error) {
+	recording := c.Source.HTTP.Recording
+	if recording.Times == nil {
+		return nil, cli.Usagef("--load replay needs a time for every request, which %s lacks: use --load constant or poisson, with --rate", *c.Source.HTTP.Replay)
 	}
-	if *r, err = work.Parse(*text); err != nil {
-		return cli.Usagef("%s: %w", flag, err)
+	var arrivals []time.Duration
+	for _, t := range recording.Times[:min(int64(len(recording.Times)), or(c.Tasks, maxTasks))] {
+		at := float64(t) / set.Speed
+		if c.Duration != nil && at >= float64(*c.Duration) {
+			break
+		}
+		if at >= float64(maxDuration) {
+			return nil, cli.Usagef("the recording spans %v, so at --speed %v a trial would take over the limit of %v: raise --speed, or replay its start with --duration",
+				slices.Max(recording.Times).Round(time.Second), set.Speed, maxDuration)
+		}
+		arrivals = append(arrivals, time.Duration(at))
 	}
-	return nil
+
+	// The last request is followed by a gap, as the others are.
+	n := len(arrivals)
+	set.Duration = min(arrivals[n-1]+max(arrivals[n-1]/time.Duration(max(n-1, 1)), minDuration), maxDuration)
+	if c.Duration != nil && (n < len(recording.Times) || *c.Duration < set.Duration) {
+		set.Duration = *c.Duration
+	}
+	set.Rate, set.Tasks = float64(n)/set.Duration.Seconds(), min(set.Tasks, int64(n))
+	recording.Keep(n)
+	return arrivals, nil
 }
 
 // settings checks the flags of the grid and the load, and fills in defaults.
@@ -101,15 +110,21 @@ func (c *sweepCommand) settings() (result.Settings, error) {
 		Workers: slices.Compact(slices.Sorted(slices.Values(c.Workers))),
 		Queues:  slices.Compact(slices.Sorted(slices.Values(c.Queue))),
 		Tasks:   or(c.Tasks, 0), Load: c.Load, Rate: or(c.Rate, 0),
-		Reject: c.Overflow == "reject", Grace: c.Grace, P99: or(c.P99, 0),
+		Reject: c.Overflow == "reject", Grace: or(c.Grace, time.Second), P99: or(c.P99, 0),
 	}
-	open := c.Load != load.Saturate
+	open, replay := c.Load != load.Saturate, c.Load == load.Replay
 	switch points := max(len(set.Workers), 1) * max(len(set.Queues), 1); {
 	case c.Workers != nil && len(c.Workers) == 0:
 		return set, cli.Usagef("--workers needs at least one number")
 	case c.Queue != nil && len(c.Queue) == 0:
 		return set, cli.Usagef("--queue needs at least one number")
-	case open && c.Rate == nil:
+	case replay && c.Source.HTTP.Replay == nil:
+		return set, cli.Usagef("--load replay needs --replay")
+	case replay && c.Rate != nil:
+		return set, cli.Usagef("--load replay takes its rate from the recording: use --speed, not --rate")
+	case !replay && c.Speed != nil:
+		return set, cli.Usagef("--speed needs --load replay")
+	case open && !replay && c.Rate == nil:
 		return set, cli.Usagef("--load %s needs --rate", c.Load)
 	case !open && c.Rate != nil:
 		return set, cli.Usagef("--rate needs --load constant, poisson, step, ramp or spike")
@@ -127,7 +142,8 @@ func (c *sweepCommand) settings() (result.Settings, error) {
 		within("--trials", or(c.Trials, 1), 1, maxSweepTrials),
 		within("--warmup", or(c.Warmup, 0), 0, maxDuration),
 		within("--rate", or(c.Rate, minRate), minRate, maxRate),
-		within("--grace", c.Grace, 0, maxDuration),
+		within("--speed", or(c.Speed, 1), minSpeed, maxSpeed),
+		within("--grace", set.Grace, 0, maxDuration),
 		within("--p99", or(c.P99, time.Microsecond), time.Microsecond, maxDuration),
 	}
 	for _, n := range set.Workers {
@@ -145,6 +161,8 @@ func (c *sweepCommand) settings() (result.Settings, error) {
 	}
 	set.Trials = or(c.Trials, 1)
 	switch {
+	case replay:
+		set.Speed = or(c.Speed, 1)
 	case c.Tasks != nil && open:
 		seconds := load.SecondsFor(c.Load, set.Rate, set.Tasks)
 		if seconds > maxDuration.Seconds() {

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"time"
@@ -12,6 +13,10 @@ import (
 
 // timerSlack is how late a timer may fire on an idle machine.
 const timerSlack = 3 * time.Millisecond
+
+// A window that may stretch lasts until so many tasks have ended, in all and for
+// each worker. With fewer, chance would move its throughput by over 5%.
+const minEnded, minRounds = 10, 4
 
 // books record what happens to each request while they are open, and decide
 // when to open and close.
@@ -27,17 +32,21 @@ type books struct {
 	schedule schedule
 	epoch    time.Time
 	done     chan struct{} // closed with the books
+	answered chan struct{} // closed when the last straggler ends
 
 	mu                     sync.Mutex
 	opened, closed         bool
 	edgeDue                bool
 	openedAt, lastFinish   time.Duration
+	edgeAt                 time.Duration // when the edge became due
+	longest                time.Duration // the longest service so far, in the warm-up too
 	overslept              time.Duration // summed over the samples
 	before                 meter.Reading
-	warmed                 int                     // requests that ended before the opening
-	pending                map[int64]time.Duration // the due time of each request in the pool
-	drain                  bool                    // no more will be admitted
+	warmed                 int             // requests that ended before the opening
+	pending                map[int64]entry // the requests in the pool; once closed, the stragglers
+	drain                  bool            // no more will be admitted
 	run                    result.Run
+	causes                 causes
 	latency, wait, service *meter.Histogram
 	inPool, inService      float64 // seconds, summed over the requests that ended
 	samples, held          int64   // held is summed over the samples
@@ -46,18 +55,25 @@ type books struct {
 	timeline               timeline
 }
 
+// An entry is a request in the pool.
+type entry struct {
+	due, start time.Duration
+	begun      bool // its service, at start
+}
+
 func newBooks(c Config) *books {
 	b := &books{
 		config:   c,
-		schedule: schedule{shapes[c.Shape], c.Rate, c.Duration},
+		schedule: newSchedule(c),
 		done:     make(chan struct{}),
-		pending:  make(map[int64]time.Duration),
+		pending:  make(map[int64]entry),
+		answered: make(chan struct{}),
 		latency:  meter.NewHistogram(),
 		wait:     meter.NewHistogram(),
 		service:  meter.NewHistogram(),
 	}
 	if c.Shape != Saturate {
-		b.timeline = newTimeline(b.schedule)
+		b.timeline = newTimeline(b.schedule, c.Duration)
 	}
 	if !c.steady() {
 		b.openLocked(0)
@@ -86,7 +102,7 @@ func (b *books) admit(r request) bool {
 		b.run.Behind++
 	}
 	b.late = r.sent-r.due > timerSlack
-	b.pending[r.id] = r.due
+	b.pending[r.id] = entry{due: r.due}
 	return true
 }
 
@@ -107,8 +123,18 @@ func (b *books) allSent() {
 	}
 }
 
-// finish notes the end of a request whose service began at start.
-func (b *books) finish(r request, start time.Duration, err error) {
+// begin notes that a worker has taken a request, unless the run is over.
+func (b *books) begin(r request) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.closed {
+		b.pending[r.id] = entry{r.due, b.now(), true}
+	}
+	return !b.closed
+}
+
+// finish notes the end of a request's service.
+func (b *books) finish(r request, err error) {
 	end := b.now()
 	var message string
 	if err != nil {
@@ -117,10 +143,12 @@ func (b *books) finish(r request, start time.Duration, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
+		b.endStragglerLocked(r.id, end)
 		return
 	}
+	start := b.pending[r.id].start
 	delete(b.pending, r.id)
-	b.lastFinish = end
+	b.lastFinish, b.longest = end, max(b.longest, end-start)
 	if !b.opened {
 		if b.warmed++; b.edgeDue {
 			b.openLocked(end)
@@ -133,11 +161,14 @@ func (b *books) finish(r request, start time.Duration, err error) {
 	if err == nil {
 		b.run.Completed++
 		b.noteLatencyLocked(r.due, end, 1)
+		b.noteLateLocked(r.due, end)
 		b.wait.Record(start-r.due, 1)
 		b.service.Record(end-start, 1)
 		b.timeline.complete(end)
-	} else if b.run.Errors++; b.run.Errors == 1 {
-		b.run.FirstError = message
+	} else {
+		b.run.Errors++
+		b.run.FirstError = cmp.Or(b.run.FirstError, message)
+		b.causes.add(message)
 	}
 
 	if b.edgeDue || b.drain && len(b.pending) == 0 {
@@ -150,6 +181,12 @@ func (b *books) noteLatencyLocked(due, end time.Duration, n int64) {
 	b.timeline.record(due, end-due, n)
 }
 
+func (b *books) noteLateLocked(due, end time.Duration) {
+	if target := b.config.Target; target > 0 && end-due > target {
+		b.run.Late++
+	}
+}
+
 // sample notes the pool's own view of itself, and keeps the deadlines. It
 // should have been called at due.
 func (b *books) sample(s workpool.Stats, due time.Duration) {
@@ -160,16 +197,14 @@ func (b *books) sample(s workpool.Stats, due time.Duration) {
 		return
 	}
 	if !b.opened {
-		patience := c.Warmup + max(c.Duration, c.Grace)
 		b.run.Unsteady = b.warmed < c.Workers+c.Queue
-		if now >= patience && b.warmed == 0 || now >= patience+c.Grace {
+		patience := c.Warmup + max(c.Duration, c.Grace)
+		ready := now >= c.Warmup && !b.run.Unsteady || now >= patience && !b.stretchesLocked(now)
+		if b.awaitEdgeLocked(ready, now) || ready && b.warmed == 0 {
 			b.openLocked(now)
-		} else {
-			b.edgeDue = now >= patience || now >= c.Warmup && !b.run.Unsteady
 		}
 		return
 	}
-	b.edgeDue = c.steady() && now >= b.openedAt+c.Duration
 	b.samples++
 	b.overslept += max(now-due-timerSlack, 0)
 	b.held += int64(s.Running + s.Queued + s.Waiting)
@@ -180,13 +215,35 @@ func (b *books) sample(s workpool.Stats, due time.Duration) {
 	}
 	b.timeline.advance(now)
 
-	deadline := b.openedAt + c.Duration + c.Grace
-	if c.Tasks > 0 {
-		deadline = min(b.lastFinish+c.Stall, MaxDuration)
+	var over bool
+	switch {
+	case c.Tasks > 0:
+		over = now >= min(b.lastFinish+c.Stall, MaxDuration)
+	case c.steady():
+		few := b.run.Completed+b.run.Errors < max(minEnded, minRounds*int64(c.Workers))
+		over = b.awaitEdgeLocked(now >= b.openedAt+c.Duration && !(few && b.stretchesLocked(now)), now)
+	default:
+		over = now >= c.Duration+c.Grace
 	}
-	if now >= deadline {
+	if over {
 		b.closeLocked(now)
 	}
+}
+
+// stretchesLocked reports whether the warm-up or the window may go on past its
+// time, for tasks that are slow but still ending.
+func (b *books) stretchesLocked(now time.Duration) bool {
+	return now < b.openedAt+b.config.Stretch && now < b.lastFinish+b.config.Stall
+}
+
+// awaitEdgeLocked marks an edge as due once the run is ready for it, and reports
+// whether it is time to stop waiting for a request to make it.
+func (b *books) awaitEdgeLocked(ready bool, now time.Duration) bool {
+	if ready && !b.edgeDue {
+		b.edgeDue, b.edgeAt = true, now
+	}
+	c := &b.config
+	return b.edgeDue && now >= b.edgeAt+max(c.Grace, min(2*b.longest, c.Stall, c.Stretch))
 }
 
 func (b *books) close() {
@@ -205,13 +262,10 @@ func (b *books) closeLocked(now time.Duration) {
 	b.before.Finish(&b.run.Metrics)
 	b.timeline.advance(now)
 	b.run.Unfinished = int64(len(b.pending))
-	// Leaving out the requests that were never answered would hide the worst of
-	// them, so each counts with its wait so far. A steady run's are merely the
-	// pool's usual contents.
-	if !b.config.steady() {
-		for _, due := range b.pending {
-			b.noteLatencyLocked(due, now, 1)
-		}
+	if b.config.steady() {
+		b.keepStragglersLocked(now)
+	} else {
+		b.giveUpLocked(now)
 	}
 }
 
@@ -239,6 +293,7 @@ func (b *books) summary() result.Run {
 	defer b.mu.Unlock()
 	r := b.run
 	r.Latency, r.Wait, r.Service = b.latency.Summary(), b.wait.Summary(), b.service.Summary()
+	r.Causes = b.causes.summary()
 	r.Blocked = result.Ratio(float64(b.blocked), float64(b.blocked+b.slow))
 	r.Overslept = result.Ratio(float64(b.overslept), float64(r.Elapsed))
 	r.Timeline = b.timeline.summary()

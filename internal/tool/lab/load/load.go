@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/tool/lab/result"
@@ -17,6 +18,10 @@ import (
 
 // MaxDuration bounds every run, also one that is given a number of tasks.
 const MaxDuration = time.Hour
+
+// An Op is a task. Its n counts the requests of a run from zero, in the order in
+// which they fell due.
+type Op func(ctx context.Context, n int64) error
 
 // Config describes a run.
 type Config struct {
@@ -27,8 +32,11 @@ type Config struct {
 	Tasks    int64         // saturating: run this many instead of for Duration
 	Duration time.Duration // unset if Tasks is set
 	Warmup   time.Duration
-	Grace    time.Duration // how long to wait for stragglers after Duration
-	Stall    time.Duration // with Tasks: give up when none has finished for this long
+	Grace    time.Duration   // how long to wait for stragglers after Duration
+	Stall    time.Duration   // with Tasks or Stretch: give up when none has finished for this long
+	Stretch  time.Duration   // saturating: how long the warm-up and Duration may each become for slow tasks
+	Target   time.Duration   // if set, an answer that takes longer is late
+	Arrivals []time.Duration // for Replay: in order, and before Duration
 	Seed     uint64
 }
 
@@ -37,24 +45,32 @@ func (c Config) Longest() time.Duration {
 	if c.Tasks > 0 {
 		return c.Warmup + c.Grace + MaxDuration
 	}
-	return c.Warmup + 2*c.Duration + 3*c.Grace
+	return c.Warmup + 2*c.Duration + 4*c.Grace + 2*c.Stretch + 2*min(c.Stall, c.Stretch)
 }
 
 // Run measures op as the task of a pool. It returns on time even if op never
 // does, and cancels op's context as it returns. It fails only if op panics.
-func Run(ctx context.Context, c Config, op func(context.Context) error) (result.Run, error) {
+func Run(ctx context.Context, c Config, op Op) (result.Run, error) {
 	// A steady run warms up as it goes, since it must begin with a full pool.
-	if c.Warmup > 0 && !c.steady() {
-		w := c
-		w.Tasks, w.Duration, w.Warmup = 0, c.Warmup, 0
-		if c.Shape != Saturate {
-			w.Shape, w.Rate = Constant, c.Rate*shapes[c.Shape][0].from
-		}
-		if _, err := drive(ctx, w, op); err != nil {
-			return result.Run{}, err
-		}
+	if c.Warmup == 0 || c.steady() {
+		return drive(ctx, c, op)
 	}
-	return drive(ctx, c, op)
+	w := c
+	w.Tasks, w.Duration, w.Warmup, w.Stretch = 0, c.Warmup, 0, 0
+	if c.Shape != Saturate {
+		w.Shape = Constant
+	}
+	if legs := shapes[c.Shape]; legs != nil {
+		w.Rate *= legs[0].from
+	}
+	var used atomic.Int64
+	if _, err := drive(ctx, w, func(ctx context.Context, n int64) error { used.Add(1); return op(ctx, n) }); err != nil {
+		return result.Run{}, err
+	}
+	if c.Shape == Replay { // where each request belongs to its time
+		return drive(ctx, c, op)
+	}
+	return drive(ctx, c, func(ctx context.Context, n int64) error { return op(ctx, used.Load()+n) })
 }
 
 // steady reports whether the run is a window on a pool that is always full.
@@ -75,7 +91,7 @@ type driver struct {
 	tasks *workpool.Bound[request]
 }
 
-func drive(ctx context.Context, c Config, op func(context.Context) error) (result.Run, error) {
+func drive(ctx context.Context, c Config, op Op) (result.Run, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
@@ -98,9 +114,8 @@ func drive(ctx context.Context, c Config, op func(context.Context) error) (resul
 	}
 	d := &driver{Config: c, books: newBooks(c), pool: pool}
 	d.tasks = workpool.Bind(pool, func(r request) {
-		if ctx.Err() == nil {
-			start := d.now()
-			d.finish(r, start, op(ctx))
+		if ctx.Err() == nil && d.begin(r) {
+			d.finish(r, op(ctx, r.id))
 		}
 	})
 
@@ -111,8 +126,9 @@ func drive(ctx context.Context, c Config, op func(context.Context) error) (resul
 		generator.Go(d.follow)
 	}
 	d.watch(ctx)
-	err = context.Cause(ctx)
 	d.close()
+	d.awaitStragglers(ctx)
+	err = context.Cause(ctx)
 	cancel(nil)
 	_ = pool.Shutdown(ctx) // abandons what is left, and frees a blocked generator
 	generator.Wait()

@@ -3,7 +3,9 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -43,7 +45,7 @@ func run(t *testing.T, c Config, task op) (r result.Run, took time.Duration) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		var err error
-		if r, err = Run(t.Context(), c, task); err != nil {
+		if r, err = Run(t.Context(), c, func(ctx context.Context, _ int64) error { return task(ctx) }); err != nil {
 			t.Fatal(err)
 		}
 		took = time.Since(start)
@@ -142,7 +144,7 @@ func TestShapesOfferWhatTheyPromise(t *testing.T) {
 
 func TestWhenInvertsDueBy(t *testing.T) {
 	for shape, legs := range shapes {
-		s := schedule{legs, 1000, time.Minute}
+		s := shaped{legs, 1000, time.Minute}
 		for at := time.Second; at < s.length; at += time.Second {
 			about(t, shape, s.when(s.dueBy(at)), at, 1e-6)
 		}
@@ -153,7 +155,7 @@ func TestWhenInvertsDueBy(t *testing.T) {
 func TestUnreachableRateReportsTrueElapsedTime(t *testing.T) {
 	c := Config{Size: size(2, 100), Shape: Constant, Rate: 1e9, Duration: 50 * ms, Grace: 50 * ms}
 	start := time.Now()
-	r, err := Run(t.Context(), c, func(context.Context) error { return nil })
+	r, err := Run(t.Context(), c, func(context.Context, int64) error { return nil })
 	if took := time.Since(start); err != nil || r.Elapsed < 100*ms || r.Elapsed > took {
 		t.Errorf("elapsed = %v of %v, error %v", r.Elapsed, took, err)
 	}
@@ -212,9 +214,90 @@ func TestTasksRunExactlyOnceAndErrorsAreNotThroughput(t *testing.T) {
 
 func TestPanicFailsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		_, err := Run(t.Context(), Config{Size: size(1, 1), Shape: Saturate, Duration: time.Second}, func(context.Context) error { panic("boom") })
+		_, err := Run(t.Context(), Config{Size: size(1, 1), Shape: Saturate, Duration: time.Second}, func(context.Context, int64) error { panic("boom") })
 		if err == nil || !strings.Contains(err.Error(), "panic: boom") || !strings.Contains(err.Error(), "load_test.go") {
 			t.Errorf("error = %v, want the panic and its stack", err)
+		}
+	})
+}
+
+func TestHungRequestsOfASaturatedPoolCountWithTheirWait(t *testing.T) {
+	for name, tt := range map[string]struct {
+		from, to int64 // the calls that stall
+		stall    op
+		hung     int64
+		max      time.Duration
+	}{
+		"none":                  {0, 0, never, 0, 20 * ms},
+		"a few at the start":    {1, 3, never, 3, 2 * time.Second},
+		"every worker":          {500, 1e9, never, 10, 1500 * ms},
+		"one that is only slow": {500, 500, sleep(1200 * ms), 0, 1200 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var calls atomic.Int64
+			r, _ := run(t, Config{Size: size(10, 0), Shape: Saturate, Duration: time.Second}, func(ctx context.Context) error {
+				if n := calls.Add(1); n >= tt.from && n <= tt.to {
+					return tt.stall(ctx)
+				}
+				return sleep(10 * ms)(ctx)
+			})
+			about(t, "hung", r.Hung, tt.hung, 0)
+			about(t, "longest latency", r.Latency.Max, tt.max, 0.05)
+		})
+	}
+}
+
+func TestWindowStretchesForSlowTasksOnly(t *testing.T) {
+	c := Config{Size: size(4, 16), Shape: Saturate, Duration: 500 * ms, Stretch: time.Minute}
+	r, _ := run(t, c, sleep(3*time.Second))
+	about(t, "throughput", r.Throughput, 4.0/3, 1e-9)
+	if !r.Sound() || r.Hung > 0 {
+		t.Errorf("Little = %+v, unsteady = %v, %d hung", r.Little, r.Unsteady, r.Hung)
+	}
+	_, took := run(t, c, sleep(ms))
+	about(t, "time taken by quick tasks", took, 500*ms, 0.05)
+	_, took = run(t, c, never)
+	about(t, "time taken by hung tasks", took, 11500*ms, 0.05)
+}
+
+func TestErrorsAreCountedByCauseWithinABound(t *testing.T) {
+	var calls atomic.Int64
+	r, _ := run(t, Config{Size: size(1, 0), Shape: Saturate, Tasks: 100}, func(context.Context) error {
+		if n := calls.Add(1); n > 60 {
+			return fmt.Errorf("row %d", n)
+		}
+		return errors.New("refused")
+	})
+	want := []result.Cause{{Text: "refused", Count: 60}, {Text: "other causes", Count: 29}, {Text: "row 61", Count: 1}}
+	if len(r.Causes) != maxCauses+1 || !slices.Equal(r.Causes[:3], want) {
+		t.Errorf("got %v", r.Causes)
+	}
+}
+
+func TestReplaySendsEachRequestAtItsOwnTimeThoughOthersAreRejected(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := Config{Size: size(1, 0), Shape: Replay, Arrivals: []time.Duration{0, ms, 500 * ms, 900 * ms}, Reject: true, Duration: time.Second, Grace: time.Second}
+		start := time.Now()
+		sent := make(chan string, 4)
+		r, err := Run(t.Context(), c, func(ctx context.Context, n int64) error {
+			sent <- fmt.Sprint(n, " at ", time.Since(start))
+			return sleep(10 * ms)(ctx)
+		})
+		if got := <-sent + ", " + <-sent + ", " + <-sent; err != nil || got != "0 at 0s, 2 at 500ms, 3 at 900ms" || r.Rejected != 1 || r.Timeline[0].Rate != 40 {
+			t.Errorf("sent %s, with error %v and %+v", got, err, r)
+		}
+	})
+}
+
+func TestMeasuringGoesOnFromTheWarmUpsLastRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var calls atomic.Int64
+		c := Config{Size: size(1, 1), Shape: Constant, Rate: 10, Warmup: time.Second, Duration: time.Second, Grace: time.Second}
+		if _, err := Run(t.Context(), c, func(_ context.Context, n int64) error {
+			about(t, "n", n, calls.Add(1)-1, 0)
+			return nil
+		}); err != nil || calls.Load() != 20 {
+			t.Errorf("%d calls, and error %v", calls.Load(), err)
 		}
 	})
 }

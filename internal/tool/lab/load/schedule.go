@@ -2,6 +2,7 @@ package load
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -14,6 +15,7 @@ const (
 	Step     = "step"     // a quarter, half, three quarters and all of the rate
 	Ramp     = "ramp"     // from zero to the rate
 	Spike    = "spike"    // a fifth of the rate, and all of it for a tenth of the time
+	Replay   = "replay"   // at the times of a recording
 )
 
 // A leg is a share of a schedule's time, in which the rate moves evenly from
@@ -28,9 +30,34 @@ var shapes = map[string][]leg{
 	Spike:    {{0.4, 0.2, 0.2}, {0.1, 1, 1}, {0.5, 0.2, 0.2}},
 }
 
-// A schedule says when open-loop requests fall due. It integrates the rate
-// rather than stepping by 1/rate, which a ramp from zero would never leave.
-type schedule struct {
+// A schedule says when open-loop requests fall due.
+type schedule interface {
+	// dueBy returns the number of requests that fall due in the first t.
+	dueBy(t time.Duration) float64
+	// when is the inverse of dueBy, for a positive n.
+	when(n float64) time.Duration
+}
+
+func newSchedule(c Config) schedule {
+	if c.Shape == Replay {
+		return recorded(c.Arrivals)
+	}
+	return shaped{shapes[c.Shape], c.Rate, c.Duration}
+}
+
+// A recorded schedule lists each time, in order.
+type recorded []time.Duration
+
+func (r recorded) dueBy(t time.Duration) float64 {
+	n, _ := slices.BinarySearch(r, t)
+	return float64(n)
+}
+
+func (r recorded) when(n float64) time.Duration { return r[int(n)] }
+
+// A shaped schedule integrates its rate rather than stepping by 1/rate, which a
+// ramp from zero would never leave.
+type shaped struct {
 	legs   []leg
 	peak   float64 // a second
 	length time.Duration
@@ -38,11 +65,10 @@ type schedule struct {
 
 // SecondsFor returns how long an open-loop shape takes to offer so many tasks.
 func SecondsFor(shape string, rate float64, tasks int64) float64 {
-	return float64(tasks) / schedule{shapes[shape], rate, time.Second}.dueBy(time.Second)
+	return float64(tasks) / shaped{shapes[shape], rate, time.Second}.dueBy(time.Second)
 }
 
-// dueBy returns the number of requests that fall due in the first t.
-func (s schedule) dueBy(t time.Duration) float64 {
+func (s shaped) dueBy(t time.Duration) float64 {
 	var n float64
 	left := float64(t) / float64(s.length)
 	for _, l := range s.legs {
@@ -53,8 +79,7 @@ func (s schedule) dueBy(t time.Duration) float64 {
 	return n * s.peak * s.length.Seconds()
 }
 
-// when is the inverse of dueBy, for a positive n.
-func (s schedule) when(n float64) time.Duration {
+func (s shaped) when(n float64) time.Duration {
 	n /= s.peak * s.length.Seconds()
 	var start float64
 	for _, l := range s.legs {

@@ -21,11 +21,11 @@ type timeline struct {
 	cpuAtRead time.Duration
 }
 
-func newTimeline(s schedule) timeline {
-	t := timeline{length: s.length, cpuAtRead: meter.CPUTime()}
+func newTimeline(s schedule, length time.Duration) timeline {
+	t := timeline{length: length, cpuAtRead: meter.CPUTime()}
 	var start time.Duration
 	for i := range parts {
-		end := s.length * time.Duration(i+1) / parts
+		end := length * time.Duration(i+1) / parts
 		rate := result.Ratio(s.dueBy(end)-s.dueBy(start), (end - start).Seconds())
 		t.slices = append(t.slices, result.Slice{End: end, Rate: rate})
 		t.latency = append(t.latency, meter.NewHistogram())

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -42,6 +43,9 @@ func Points(f *result.File) Table {
 	if f.Settings.Rate > 0 || f.Settings.Tasks > 0 {
 		columns = append(columns, column[point]{"unfinished", func(p point) string { return Number(float64(p.Unfinished)) }})
 	}
+	if slices.ContainsFunc(f.Points, func(p point) bool { return p.Hung > 0 }) {
+		columns = append(columns, column[point]{"hung", func(p point) string { return Number(float64(p.Hung)) }})
+	}
 	return tabulate(f.Points, append(columns, []column[point]{
 		{"cores", func(p point) string { return fmt.Sprintf("%.2f", p.Cores()) }},
 		{"peak memory", func(p point) string { return Bytes(float64(p.PeakMemory)) }},
@@ -58,6 +62,85 @@ func Points(f *result.File) Table {
 	}...))
 }
 
+// Causes returns the errors of all trials by their status or cause, commonest
+// first.
+func Causes(f *result.File) Table {
+	type total struct {
+		result.Cause
+		worst result.Size
+		most  int64
+	}
+	var totals []*total
+	byText := make(map[string]*total)
+	var ended int64
+	for _, p := range f.Points {
+		here := make(map[string]int64)
+		for _, r := range p.Trials {
+			ended += r.Completed + r.Errors
+			for _, c := range r.Causes {
+				t := byText[c.Text]
+				if t == nil {
+					t = &total{Cause: result.Cause{Text: c.Text}}
+					byText[c.Text], totals = t, append(totals, t)
+				}
+				t.Count += c.Count
+				if here[c.Text] += c.Count; here[c.Text] > t.most {
+					t.worst, t.most = p.Size, here[c.Text]
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(totals, func(a, b *total) int { return cmp.Compare(b.Count, a.Count) })
+	if len(totals) > maxCauses {
+		rest := totals[maxCauses-1]
+		for _, t := range totals[maxCauses:] {
+			rest.Count += t.Count
+		}
+		rest.Text, totals = "all the rest", totals[:maxCauses]
+	}
+	return tabulate(totals, []column[*total]{
+		{"error", func(t *total) string { return strings.Join(strings.Fields(t.Text), " ") }},
+		{"most with", func(t *total) string { return Size(t.worst) }},
+		{"in all trials", func(t *total) string { return Number(float64(t.Count)) }},
+		{"share", func(t *total) string { return share(t.Count, ended) }},
+	})
+}
+
+// maxCauses is the most rows that a table of errors has.
+const maxCauses = 20
+
+func share(n, of int64) string {
+	percent := 100 * result.Ratio(float64(n), float64(of))
+	if percent < 0.01 {
+		return "<0.01%"
+	}
+	return Number(percent) + "%"
+}
+
+// Losses returns a sentence about the requests that the recommended pool did not
+// serve, or "" if there are none to speak of.
+func Losses(f *result.File) string {
+	if f.Recommended == nil || f.Find(*f.Recommended) == nil {
+		return ""
+	}
+	p := f.Find(*f.Recommended)
+	offered := p.Sum(func(r result.Run) int64 { return r.Offered })
+	var parts []string
+	if n := p.Sum(func(r result.Run) int64 { return r.Rejected }); n > offered/100 {
+		parts = append(parts, share(n, offered)+" of requests were rejected")
+	}
+	if n := p.Sum(func(r result.Run) int64 { return r.Errors }); n > offered/100 {
+		parts = append(parts, share(n, offered)+" of requests failed")
+	}
+	if n := p.Sum(func(r result.Run) int64 { return r.Hung }); n > 0 {
+		parts = append(parts, Count(int(n), "request")+" hung")
+	}
+	if parts == nil {
+		return ""
+	}
+	return "With the recommended size, " + strings.Join(parts, " and ") + "."
+}
+
 func sweepHeadline(s *result.Sweep) string {
 	var workers []int
 	for _, p := range s.Points {
@@ -66,10 +149,14 @@ func sweepHeadline(s *result.Sweep) string {
 		}
 	}
 	switch {
+	case s.Knee != nil && s.Recommended != nil && s.Recommended.Workers != *s.Knee:
+		return fmt.Sprintf("Use %s. The knee is at %d.", Count(s.Recommended.Workers, "worker"), *s.Knee)
 	case s.Knee != nil:
 		return fmt.Sprintf("The knee is at %s.", Count(*s.Knee, "worker"))
 	case len(workers) == 0:
 		return "There is no knee: no task was completed."
+	case s.Recommended == nil && !slices.ContainsFunc(s.Points, result.Point.Sound):
+		return "There is no knee: no point is sound."
 	case slices.Min(workers) == slices.Max(workers):
 		return "There is no knee to find: only one number of workers was measured."
 	}
@@ -79,13 +166,18 @@ func sweepHeadline(s *result.Sweep) string {
 // Findings returns the sentences that follow a sweep's headline.
 func Findings(f *result.File) []string {
 	if f.Recommended == nil {
-		return nil
+		if !slices.ContainsFunc(f.Points, func(p result.Point) bool { return p.Completed > 0 }) {
+			return nil
+		}
+		return []string{"No size is recommended, because none of the fastest points is sound: see the warnings. " +
+			"Trials that are too short are the usual cause, so raise --duration or --tasks."}
 	}
 	p := f.Find(*f.Recommended)
 	var best float64
+	var longest time.Duration
 	held := 0
 	for _, p := range f.Points {
-		best = max(best, p.Throughput)
+		best, longest = max(best, p.Throughput), max(longest, p.Elapsed)
 		if p.Little.Holds {
 			held++
 		}
@@ -101,6 +193,9 @@ func Findings(f *result.File) []string {
 	} else if f.MeetsP99 != nil {
 		list = append(list, fmt.Sprintf("No queue meets the p99 of %s: none that was measured serves 99%% of requests that fast, "+
 			"within 5%% of the best throughput.", target))
+	}
+	if s := f.Settings; s.Rate == 0 && s.Tasks == 0 && longest > 2*s.Duration {
+		list = append(list, fmt.Sprintf("Tasks were slow, so trials ran on until enough had ended, for up to %s.", Duration(longest)))
 	}
 	if t := f.Textbook; t != nil {
 		list = append(list, fmt.Sprintf("The textbook estimate, cores / (1 - blocked share), is %d / (1 - %.4f) = %s workers. "+
@@ -122,6 +217,9 @@ func Config(f *result.File) string {
 	if f.MeetsP99 != nil && !*f.MeetsP99 {
 		s += fmt.Sprintf("// This misses the p99 of %s.\n", Duration(f.Settings.P99))
 	}
+	if losses := Losses(f); losses != "" {
+		s += "// " + losses + "\n"
+	}
 	queue := strconv.Itoa(size.Queue)
 	if size.Queue == 0 {
 		queue = "workpool.NoQueue"
@@ -135,8 +233,13 @@ func Config(f *result.File) string {
 
 func sweepMethod(s result.Settings) []Fact {
 	shape := "saturating"
-	if s.Rate > 0 {
-		shape = fmt.Sprintf("%s, rate %s a second", s.Load, Number(s.Rate)) + when(s.Reject, ", rejected when full")
+	if s.Speed > 0 {
+		shape = fmt.Sprintf("replay at speed %v, %s a second on average", s.Speed, Number(s.Rate))
+	} else if s.Rate > 0 {
+		shape = fmt.Sprintf("%s, rate %s a second", s.Load, Number(s.Rate))
+	}
+	if s.Reject {
+		shape += ", rejected when full"
 	}
 	return []Fact{{"Work", s.Work}, {"Load", shape}}
 }
@@ -147,11 +250,18 @@ func sweepText(f *result.File) string {
 	for _, fact := range Method(f) {
 		fmt.Fprintf(&b, "%-8s %s\n", fact.Name+":", fact.Value)
 	}
-	b.WriteString("\n")
-	Points(f).write(&b, "", 0)
+	for i, t := range []Table{Points(f), Causes(f)} {
+		if len(t.Rows) > 0 {
+			b.WriteString("\n")
+			t.write(&b, "", []int{0, 2}[i]) // columns of words
+		}
+	}
 	fmt.Fprintf(&b, "%s\n%s\n", Troubles(f), Headline(f))
+	for _, finding := range Findings(f) {
+		fmt.Fprintln(&b, finding)
+	}
 	if f.Recommended != nil {
-		fmt.Fprintf(&b, "%s\n\n%s\n", strings.Join(Findings(f), "\n"), Config(f))
+		fmt.Fprintf(&b, "\n%s\n", Config(f))
 	}
 	return b.String()
 }

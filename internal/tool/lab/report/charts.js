@@ -71,7 +71,7 @@
 
   function lines(chart) {
     // Workers and queues often double from point to point, and a queue may be 0.
-    const counted = chart.xMark || chart.xLabel === "workers";
+    const counted = ["workers", "queue length"].includes(chart.xLabel);
     const spread = counted && chart.x.at(-1) > 12 * Math.max(chart.x[0], 1);
     const place = x => spread ? Math.log2(x || 0.5) : x;
     const xs = chart.x.map(place);
@@ -92,19 +92,24 @@
     const logarithmic = chart.unit === "ns" && low > 0 && high > 200 * low;
 
     const marks = u => paint(u, (ctx, width, height) => {
+      // A label is centred on x, as far as it then fits over the plot.
+      const label = (text, x, y) => {
+        const half = ctx.measureText(text).width / 2;
+        ctx.fillText(text, Math.max(half, Math.min(x, width - half)), y);
+      };
       ctx.setLineDash([2, 3]);
       ctx.beginPath();
       if (chart.xMark) {
         const x = u.valToPos(place(chart.xMark.at), "x");
         ctx.moveTo(x, 0);
         ctx.lineTo(x, height);
-        ctx.fillText(chart.xMark.label, Math.min(x, width - 16), -3);
+        label(chart.xMark.label, x, -3);
       }
       if (chart.yMark) {
         const y = u.valToPos(chart.yMark.at, "y");
         ctx.moveTo(0, y);
         ctx.lineTo(width, y);
-        ctx.fillText(chart.yMark.label, 0.75 * width, y - 2);
+        label(chart.yMark.label, 0.75 * width, y - 2);
       }
       ctx.stroke();
     });

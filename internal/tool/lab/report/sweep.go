@@ -13,7 +13,8 @@ import (
 
 // sweepFuncs are the functions that only sweep.html calls.
 var sweepFuncs = template.FuncMap{
-	"findings": present.Findings, "config": present.Config, "points": present.Points, "sweepSections": sweepSections,
+	"findings": present.Findings, "config": present.Config, "points": present.Points, "causes": present.Causes,
+	"sweepSections": sweepSections,
 }
 
 // A section is a heading and its charts.
@@ -26,15 +27,19 @@ func sweepSections(f *result.File) []section {
 	if len(f.Points) == 0 {
 		return nil
 	}
-	chosen := &f.Points[0]
+	// Without advice, the charts follow the fastest point and mark none.
+	chosen := new(slices.MaxFunc(f.Points, func(a, b point) int { return cmp.Compare(a.Throughput, b.Throughput) }))
+	var workers, queue *mark
 	if f.Recommended != nil {
 		chosen = f.Find(*f.Recommended)
+		workers = &mark{fmt.Sprintf("chosen: %d", chosen.Workers), float64(chosen.Workers)}
+		queue = &mark{fmt.Sprintf("chosen: %d", chosen.Queue), float64(chosen.Queue)}
 	}
 	var target *mark
 	if p99 := f.Settings.P99; p99 > 0 {
 		target = &mark{"target " + present.Duration(p99), float64(p99)}
 	}
-	sections := []section{byWorkers(f.Sweep, chosen.Queue, target), byQueue(f.Sweep, chosen.Size, target)}
+	sections := []section{byWorkers(f.Sweep, chosen.Queue, workers, target), byQueue(f.Sweep, chosen.Workers, queue, target)}
 	if len(chosen.Timeline) > 0 {
 		sections = append(sections, byLoad(chosen, f.Settings.Load, target))
 	}
@@ -83,7 +88,7 @@ func latencyCharts(points []point, note string, target *mark) (latency, parts ch
 // maxLines is the number of colours in page.css.
 const maxLines = 6
 
-func byWorkers(s *result.Sweep, preferred int, target *mark) section {
+func byWorkers(s *result.Sweep, chosen int, choice, target *mark) section {
 	var workers []float64
 	tried := make(map[int]int)
 	for _, p := range s.Points {
@@ -106,40 +111,53 @@ func byWorkers(s *result.Sweep, preferred int, target *mark) section {
 	most := slices.Max(slices.Collect(maps.Values(tried)))
 	maps.DeleteFunc(tried, func(_, n int) bool { return n < most })
 	queues := slices.Sorted(maps.Keys(tried))
-	if tried[preferred] == 0 {
-		preferred = queues[0]
+	widest := chosen
+	if tried[chosen] == 0 {
+		widest = queues[0]
+	}
+	shown, note := fewQueues(queues, chosen), ""
+	if len(shown) < len(queues) {
+		note = fmt.Sprintf(", for %d of the queues", len(shown))
 	}
 	perQueue := func(field func(point) float64) (lines []series) {
-		for _, q := range queues[:min(len(queues), maxLines)] {
+		for _, q := range shown {
 			lines = append(lines, line(fmt.Sprintf("queue %d", q), row(q), true, field))
 		}
 		return lines
 	}
 
-	ceiling := line("ceiling by Little's law", row(preferred), true, func(p point) float64 { return p.Little.Ceiling })
+	ceiling := line("ceiling by Little's law", row(widest), true, func(p point) float64 { return p.Little.Ceiling })
 	ceiling.Guide = true
-	var knee *mark
-	if s.Knee != nil {
-		knee = &mark{fmt.Sprintf("knee %d", *s.Knee), float64(*s.Knee)}
-	}
-	latency, _ := latencyCharts(row(preferred), fmt.Sprintf("with queue %d", preferred), target)
-	return section{"Against workers", over("workers", workers, knee,
-		chart{Title: "Throughput", Note: "tasks a second", Series: append(perQueue(func(p point) float64 { return p.Throughput }), ceiling)},
+	latency, _ := latencyCharts(row(widest), fmt.Sprintf("with queue %d", widest), target)
+	return section{"Against workers", over("workers", workers, choice,
+		chart{Title: "Throughput", Note: "tasks a second" + note, Series: append(perQueue(func(p point) float64 { return p.Throughput }), ceiling)},
 		latency,
-		chart{Title: "CPU", Note: "cores busy", Series: perQueue(point.Cores)},
-		chart{Title: "Memory", Note: "peak", Unit: "bytes", Series: perQueue(func(p point) float64 { return float64(p.PeakMemory) })},
+		chart{Title: "CPU", Note: "cores busy" + note, Series: perQueue(point.Cores)},
+		chart{Title: "Memory", Note: "peak" + note, Unit: "bytes", Series: perQueue(func(p point) float64 { return float64(p.PeakMemory) })},
 	)}
 }
 
-func byQueue(s *result.Sweep, chosen result.Size, target *mark) section {
-	points := slices.DeleteFunc(slices.Clone(s.Points), func(p point) bool { return p.Workers != chosen.Workers })
+// fewQueues returns the chosen queue, which thus gets the main colour, and then
+// as many of the others as there are colours for, from the shortest to the longest.
+func fewQueues(queues []int, chosen int) []int {
+	others := slices.DeleteFunc(slices.Clone(queues), func(q int) bool { return q == chosen })
+	few := []int{chosen}
+	n := min(len(others), maxLines-1)
+	for i := range n {
+		few = append(few, others[i*(len(others)-1)/max(n-1, 1)])
+	}
+	return few
+}
+
+func byQueue(s *result.Sweep, workers int, choice, target *mark) section {
+	points := slices.DeleteFunc(slices.Clone(s.Points), func(p point) bool { return p.Workers != workers })
 	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.Queue, b.Queue) })
 	var queues []float64
 	for _, p := range points {
 		queues = append(queues, float64(p.Queue))
 	}
-	latency, parts := latencyCharts(points, "with "+present.Count(chosen.Workers, "worker"), target)
-	return section{"Against queue length", over("queue length", queues, &mark{fmt.Sprintf("queue %d", chosen.Queue), float64(chosen.Queue)}, latency, parts)}
+	latency, parts := latencyCharts(points, "with "+present.Count(workers, "worker"), target)
+	return section{"Against queue length", over("queue length", queues, choice, latency, parts)}
 }
 
 // byLoad follows one point through its schedule: a ramp against its rate, and

@@ -42,6 +42,17 @@ type Point struct {
 	Trials []Run `json:"trials"` // without their timelines
 }
 
+// Sum adds up a field over all of the point's trials.
+func (p Point) Sum(field func(Run) int64) (sum int64) {
+	if len(p.Trials) == 0 {
+		return field(p.Run)
+	}
+	for _, r := range p.Trials {
+		sum += field(r)
+	}
+	return sum
+}
+
 // A Run is one trial of a point. Offered is the sum of Completed, Errors,
 // Rejected and Unfinished.
 type Run struct {
@@ -49,10 +60,17 @@ type Run struct {
 	Offered    int64   `json:"offered"`
 	Rejected   int64   `json:"rejected"`
 	Unfinished int64   `json:"unfinished"`
+	Causes     []Cause `json:"error_causes,omitempty"` // of Errors, commonest first
 	Wait       Latency `json:"queue_wait"`
 	Service    Latency `json:"service"`
 	Little     Little  `json:"little"`
 
+	// Hung is the number of Unfinished requests of a saturating load that were in
+	// service and never answered, though they were given time to.
+	Hung int64 `json:"hung,omitempty"`
+	// Late is the number of requests that were answered, but not within the
+	// target for p99.
+	Late int64 `json:"late,omitempty"`
 	// Unsteady means that a saturated queue had not turned over once by the end
 	// of the warm-up, so that Latency and Wait are too low.
 	Unsteady bool `json:"unsteady,omitempty"`
@@ -67,6 +85,15 @@ type Run struct {
 	Overslept float64 `json:"overslept_share"`
 
 	Timeline []Slice `json:"timeline,omitempty"` // open-loop only
+}
+
+// Sound reports whether the run's figures agree well enough to base advice on.
+func (r Run) Sound() bool { return r.Completed > 0 && !r.Unsteady && r.Little.Holds }
+
+// A Cause counts the errors that read alike, such as those of one HTTP status.
+type Cause struct {
+	Text  string `json:"cause"`
+	Count int64  `json:"count"`
 }
 
 // Little is a run's check against Little's law.

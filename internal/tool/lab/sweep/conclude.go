@@ -61,7 +61,7 @@ func plateau(c []result.Point) (first, best result.Point) {
 // throughput is still rising at the most that were tried.
 func knee(points []result.Point, set result.Settings) *int {
 	c := curve(points)
-	if len(c) == 0 {
+	if len(c) == 0 || !slices.ContainsFunc(points, result.Point.Sound) {
 		return nil
 	}
 	first, _ := plateau(c)
@@ -78,15 +78,20 @@ func knee(points []result.Point, set result.Settings) *int {
 	return &first.Workers
 }
 
-// meets reports whether a point served 99% of its requests, with a p99 within
-// the target. Refusing or failing requests is no way to be fast.
+// meets reports whether a point answered 99% of its requests within the target,
+// over all of its trials. Refusing, failing or never answering a request is no
+// way to be fast. A saturating load sends nothing in the place of a hung one, so
+// there even one could hide any amount of delay.
 func meets(p result.Point, set result.Settings) bool {
-	lost := p.Errors + p.Rejected
+	served := p.Sum(func(r result.Run) int64 { return r.Completed - r.Late })
+	missed := p.Sum(func(r result.Run) int64 { return r.Late + r.Errors + r.Rejected })
 	if set.Load != load.Saturate || set.Tasks > 0 {
-		lost += p.Unfinished
+		missed += p.Sum(func(r result.Run) int64 { return r.Unfinished })
 	}
-	return p.Completed >= 99*lost && !p.Unsteady && p.Latency.P99 <= set.P99
+	return served >= 99*missed && !hung(p) && !p.Unsteady && p.Latency.P99 <= set.P99
 }
+
+func hung(p result.Point) bool { return p.Sum(func(r result.Run) int64 { return r.Hung }) > 0 }
 
 // meetsWhenFull reports whether a point that meets the target still would with
 // its queue full. An open loop that the workers keep up with never fills it.
@@ -95,10 +100,11 @@ func meetsWhenFull(p result.Point, set result.Settings) bool {
 	return set.Load == load.Saturate || wait+p.Service.P99 <= set.P99
 }
 
-// recommend picks among the points within 5% of the best throughput. With a
-// target it takes the fewest workers that meet it, and their longest queue that
-// does even when full, which absorbs the most. Otherwise, or if none meets it, it takes the
-// knee with its shortest queue.
+// recommend picks among the sound points within 5% of the best throughput, and
+// returns nil if there is none. With a target it takes the fewest workers that
+// meet it, and their longest queue that does even when full, which absorbs the
+// most. Otherwise, or if none meets it, it takes the fewest workers with their
+// shortest queue.
 func recommend(points []result.Point, set result.Settings) (size *result.Size, met bool) {
 	c := curve(points)
 	if len(c) == 0 {
@@ -114,6 +120,9 @@ func recommend(points []result.Point, set result.Settings) (size *result.Size, m
 			fast = append(fast, p)
 		}
 	}
+	if fast = slices.DeleteFunc(fast, func(p result.Point) bool { return !p.Sound() }); len(fast) == 0 {
+		return nil, false
+	}
 	for _, p := range fast {
 		if set.P99 > 0 && meets(p, set) && (size == nil || size.Workers == p.Workers && meetsWhenFull(p, set)) {
 			size = &p.Size
@@ -124,7 +133,7 @@ func recommend(points []result.Point, set result.Settings) (size *result.Size, m
 	}
 	// A pool with no queue suits a generator that is always waiting, and few
 	// real callers.
-	i := slices.IndexFunc(fast, func(p result.Point) bool { return p.Workers == first.Workers && p.Queue > 0 })
+	i := slices.IndexFunc(fast, func(p result.Point) bool { return p.Workers == fast[0].Workers && p.Queue > 0 })
 	return &fast[max(i, 0)].Size, false
 }
 

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"time"
 
 	"github.com/basin/basin/internal/tool/lab/load"
 	"github.com/basin/basin/internal/tool/lab/result"
@@ -11,16 +12,17 @@ import (
 // and then closes in on the knee.
 func (s *sweeper) searchWorkers(ctx context.Context, queue int) {
 	var best float64
+	var last result.Point
 	limit := s.Settings.MaxWorkers
 	for workers, flat := 1, 0; flat < 2; workers = min(2*workers, limit) {
 		p := s.at(ctx, result.Size{Workers: workers, Queue: queue})
 		if p == nil {
 			return
 		}
-		if flat++; !near(best, p.Throughput) {
+		if flat++; !near(best, p.Throughput) || s.approaches(last, *p) {
 			flat = 0
 		}
-		best = max(best, p.Throughput)
+		best, last = max(best, p.Throughput), *p
 		if workers == limit {
 			break
 		}
@@ -48,11 +50,23 @@ func (s *sweeper) searchWorkers(ctx context.Context, queue int) {
 	}
 }
 
+// approaches reports whether more workers brought an open loop nearer to its
+// target. Bursts may need many more than the mean throughput does.
+func (s *sweeper) approaches(before, p result.Point) bool {
+	return s.Settings.P99 > 0 && s.Settings.Load != load.Saturate && !meets(p, s.Settings) &&
+		(p.Latency.P99 < before.Latency.P99*9/10 || p.Rejected < before.Rejected)
+}
+
 // searchQueue tries ever longer queues, until one is too slow. With a target it
 // then closes in on the longest that is not.
 func (s *sweeper) searchQueue(ctx context.Context, workers int) {
 	target := s.Settings.P99
+	base := s.Find(result.Size{Workers: workers, Queue: baseQueue}).Throughput
 	tooSlow := func(queue int) bool {
+		// A saturated queue takes this long to turn over, and so to measure.
+		if s.Settings.Load == load.Saturate && queue > baseQueue && float64(queue) > base*max(target, 2*time.Second).Seconds() {
+			return true
+		}
 		p := s.at(ctx, result.Size{Workers: workers, Queue: queue})
 		return p == nil || p.Unsteady || target > 0 && p.Latency.P99 > target
 	}

@@ -21,27 +21,39 @@ import (
 // enough to keep them fed, and too short to bury their latency.
 const baseQueue = 16
 
-// A Plan is a run of sweep. Its task is the one of Mix and Get that is set, or
-// else the experiment's own.
+// maxStretch is the longest that the lab makes a trial, or a warm-up, of its own
+// accord.
+const maxStretch = time.Minute
+
+// A Plan is a run of sweep.
 type Plan struct {
-	Mix      *work.Mix
-	Get      *work.Get
+	Source   work.Source
+	Arrivals []time.Duration // for a load that replays them
+	Free     Free
 	Runner   trial.Runner
 	Progress io.Writer
 }
+
+// Free says which settings the user left to the lab, which changes them to suit
+// slow tasks.
+type Free struct{ Duration, Grace, Trials bool }
 
 type sweeper struct {
 	Plan
 	*result.File
 	order  *rand.Rand
 	failed map[result.Size]bool
+	stop   func() // ends the run early
 }
 
 // Run carries out the plan with f's settings and seed, and adds what it finds
 // to f. If ctx ends, it stops and judges the trials that had finished.
 func (p Plan) Run(ctx context.Context, f *result.File) {
 	f.Sweep = &result.Sweep{Points: []result.Point{}}
-	s := &sweeper{p, f, rand.New(rand.NewPCG(f.Seed, 0)), make(map[result.Size]bool)}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &sweeper{p, f, rand.New(rand.NewPCG(f.Seed, 0)), make(map[result.Size]bool), stop}
+	s.reach(ctx)
 	set := f.Settings
 	queues := set.Queues
 	if len(queues) == 0 {
@@ -61,8 +73,15 @@ func (p Plan) Run(ctx context.Context, f *result.File) {
 		}
 	}
 	conclude(f)
-	if p.Mix != nil && p.Mix.Sleep.Max > 0 && p.Mix.Sleep.Min < time.Millisecond {
-		f.Warnings = append(f.Warnings, "Go may round a sleep under 1 ms up to about 1 ms: the service time shows what was slept.")
+}
+
+// reach stops the run if the service takes no connection.
+func (s *sweeper) reach(ctx context.Context) {
+	limited, cancel := context.WithTimeout(ctx, s.Settings.Timeout)
+	defer cancel()
+	if err := s.Source.Reach(limited); err != nil && ctx.Err() == nil {
+		s.Failures = append(s.Failures, result.Failure{Trial: "the service", Reason: err.Error()})
+		s.stop()
 	}
 }
 
@@ -87,11 +106,17 @@ func (s *sweeper) measure(ctx context.Context, sizes ...result.Size) {
 	for round := range s.Settings.Trials {
 		for _, i := range s.order.Perm(len(sizes)) {
 			p := s.Find(sizes[i])
-			if ctx.Err() == nil && !s.failed[sizes[i]] && (p == nil || len(p.Trials) <= round) {
+			if ctx.Err() == nil && !s.failed[sizes[i]] && (p == nil || len(p.Trials) <= round && !s.longEnough(p)) {
 				s.try(ctx, sizes[i], round)
 			}
 		}
 	}
+}
+
+// longEnough reports whether a point's first trial stretched to the length of
+// all that were planned, and so can stand for them.
+func (s *sweeper) longEnough(p *result.Point) bool {
+	return s.Free.Duration && s.Free.Trials && p.Sound() && p.Trials[0].Elapsed >= time.Duration(s.Settings.Trials)*s.Settings.Duration
 }
 
 // at returns the point of one size, or nil if it could not be measured.
@@ -102,22 +127,54 @@ func (s *sweeper) at(ctx context.Context, size result.Size) *result.Point {
 	return new(*s.Find(size)) // a copy, as later points move the others
 }
 
-func (s *sweeper) try(ctx context.Context, size result.Size, round int) {
+func (s *sweeper) spec(size result.Size, round int) trial.Spec {
 	set := s.Settings
 	config := load.Config{
-		Size: size, Shape: set.Load, Rate: set.Rate, Reject: set.Reject,
-		Duration: set.Duration, Warmup: set.Warmup, Grace: set.Grace, Stall: set.Timeout,
+		Size: size, Shape: set.Load, Rate: set.Rate, Reject: set.Reject, Arrivals: s.Arrivals,
+		Duration: set.Duration, Warmup: set.Warmup, Grace: set.Grace, Stall: set.Timeout, Target: set.P99,
 		Seed: s.Seed + uint64(round), // every size meets the same arrivals and tasks
 	}
 	if set.Load == load.Saturate {
 		config.Tasks = set.Tasks
+		if s.Free.Duration {
+			config.Stretch = maxStretch
+		}
 	}
+	return trial.Spec{
+		Name: present.Size(size), LiveHeap: set.LiveHeap, Timeout: set.Timeout,
+		Point: &trial.Point{Load: config, Source: s.Source},
+	}
+}
+
+// lengthen makes an open loop's trials ten times as long as a task, if the first
+// shows that they are not. A schedule cannot stretch as it goes, as a saturating
+// load does.
+func (s *sweeper) lengthen(first result.Run) (changed bool) {
+	set := &s.Settings
+	if set.Load == load.Saturate || len(s.Points) > 0 {
+		return false
+	}
+	task := first.Service.Mean
+	if first.Completed+first.Errors == 0 && first.Offered > 0 && first.Elapsed < set.Timeout {
+		task = first.Elapsed // at least
+	}
+	if length := min(10*task, maxStretch).Round(time.Second); s.Free.Duration && length > set.Duration*3/2 {
+		set.Duration, changed = length, true
+	}
+	if grace := min(2*task, maxStretch).Round(time.Second); s.Free.Grace && grace > set.Grace {
+		set.Grace, changed = grace, true
+	}
+	return changed
+}
+
+func (s *sweeper) try(ctx context.Context, size result.Size, round int) {
 	name := present.Size(size)
-	fmt.Fprintf(s.Progress, "%s, trial %d/%d: ", name, round+1, set.Trials)
-	run, failure := s.Runner(ctx, trial.Spec{
-		Name: name, LiveHeap: set.LiveHeap, Timeout: set.Timeout,
-		Point: &trial.Point{Load: config, Mix: s.Mix, Get: s.Get},
-	})
+	fmt.Fprintf(s.Progress, "%s, trial %d/%d: ", name, round+1, s.Settings.Trials)
+	run, failure := s.Runner(ctx, s.spec(size, round))
+	if failure == nil && s.lengthen(run) {
+		fmt.Fprintf(s.Progress, "too short, so again for %v: ", s.Settings.Duration+s.Settings.Grace)
+		run, failure = s.Runner(ctx, s.spec(size, round))
+	}
 	if failure == nil {
 		s.add(size, run)
 		if run.Completed == 0 {
@@ -133,6 +190,7 @@ func (s *sweeper) try(ctx context.Context, size result.Size, round int) {
 		fmt.Fprintln(s.Progress, "failed")
 		s.failed[size] = true
 		s.Failures = append(s.Failures, *failure)
+		s.reach(ctx)
 	}
 }
 
@@ -143,10 +201,11 @@ func whyNothing(r result.Run) string {
 	case r.Offered == 0:
 		return "no request fell due: raise --rate or --duration"
 	}
-	return fmt.Sprintf("no request was answered in %s: the target hangs, or needs a longer run", present.Duration(r.Elapsed))
+	return fmt.Sprintf("no request was answered in %s: the target hangs, or needs a longer --duration or --timeout", present.Duration(r.Elapsed))
 }
 
-// add files a trial under its point, which then shows its median trial.
+// add files a trial under its point, which then shows its median trial,
+// of the sound ones if it has any.
 func (s *sweeper) add(size result.Size, run result.Run) {
 	i, found := slices.BinarySearchFunc(s.Points, size, func(p result.Point, size result.Size) int {
 		return cmp.Or(cmp.Compare(p.Workers, size.Workers), cmp.Compare(p.Queue, size.Queue))
@@ -157,5 +216,8 @@ func (s *sweeper) add(size result.Size, run result.Run) {
 	p := &s.Points[i]
 	p.Trials = append(p.Trials, run)
 	sorted := slices.SortedFunc(slices.Values(p.Trials), func(a, b result.Run) int { return cmp.Compare(a.Throughput, b.Throughput) })
+	if slices.ContainsFunc(sorted, result.Run.Sound) {
+		sorted = slices.DeleteFunc(sorted, func(r result.Run) bool { return !r.Sound() })
+	}
 	p.Run = sorted[(len(sorted)-1)/2]
 }

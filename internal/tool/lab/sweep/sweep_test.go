@@ -17,27 +17,32 @@ import (
 
 const ms = time.Millisecond
 
-func sleep(from, to time.Duration, downstream int) *work.Mix {
-	return &work.Mix{Sleep: work.Range{Min: from, Max: to}, Downstream: downstream}
+func sleep(from, to time.Duration, downstream int) Plan {
+	mix := work.Mix{Sleep: work.Range{Min: from, Max: to}}
+	if downstream > 0 {
+		mix.Downstream = &downstream
+	}
+	return Plan{Source: work.Source{Mix: mix}}
 }
 
 // sweep runs real pools under real load, in a bubble instead of in processes.
-func sweep(t *testing.T, mix *work.Mix, set result.Settings) *result.File {
+func sweep(t *testing.T, plan Plan, set result.Settings) *result.File {
 	t.Helper()
-	set.Trials, set.Grace, set.Timeout = 1, time.Second, 10*time.Second
+	set.Trials, set.Grace, set.Timeout = max(set.Trials, 1), time.Second, 10*time.Second
 	if set.Load == "" {
 		set.Load = load.Saturate
 	}
 	f := &result.File{Settings: set, Machine: result.Machine{GOMAXPROCS: 2}}
 	synctest.Test(t, func(t *testing.T) {
 		runner := func(ctx context.Context, s trial.Spec) (result.Run, *result.Failure) {
-			run, err := load.Run(ctx, s.Point.Load, mix.Op(s.Point.Load.Seed))
+			run, err := load.Run(ctx, s.Point.Load, s.Point.Source.Op(s.Point.Load))
 			if err != nil {
 				t.Fatal(err)
 			}
 			return run, nil
 		}
-		Plan{Mix: mix, Runner: runner, Progress: io.Discard}.Run(t.Context(), f)
+		plan.Runner, plan.Progress = runner, io.Discard
+		plan.Run(t.Context(), f)
 	})
 	if _, err := f.JSON(); err != nil {
 		t.Error(err)
@@ -89,7 +94,7 @@ func TestTargetPicksTheLongestQueueThatMeetsIt(t *testing.T) {
 
 func TestNoiseAtTheKneeDoesNotHideALongerQueue(t *testing.T) {
 	point := func(workers, queue int, throughput float64) (p result.Point) {
-		p.Workers, p.Queue, p.Completed, p.Throughput = workers, queue, 1, throughput
+		p.Workers, p.Queue, p.Completed, p.Throughput, p.Little.Holds = workers, queue, 1, throughput, true
 		return p
 	}
 	points := []result.Point{point(58, 16, 96), point(58, 256, 94), point(128, 16, 100)}
@@ -110,6 +115,7 @@ func TestRejectingIsNoWayToMeetATarget(t *testing.T) {
 		Workers: []int{5}, Queues: []int{1}, Load: load.Constant, Rate: 1000, Reject: true, Duration: time.Second, P99: time.Second,
 	})
 	says(t, f, "No queue meets")
+	says(t, f, "Warning: With the recommended size, 49.")
 }
 
 func TestOpenLoopSearchAddsWorkersToMeetATarget(t *testing.T) {
@@ -182,7 +188,7 @@ func TestKneeIsTheFewestWorkersNearTheBest(t *testing.T) {
 		var points []result.Point
 		for _, c := range tt.curve {
 			var p result.Point
-			p.Workers, p.Completed, p.Throughput = c[0], 1, float64(c[1])
+			p.Workers, p.Completed, p.Throughput, p.Little.Holds = c[0], 1, float64(c[1]), true
 			points = append(points, p)
 		}
 		if got := knee(points, result.Settings{}); (got == nil) != (tt.want == 0) || got != nil && *got != tt.want {
@@ -197,4 +203,53 @@ func TestTextbookEstimateComesFromTheBlockedShare(t *testing.T) {
 	if got, want := *textbook([]result.Point{p}, 2), (result.Textbook{Workers: 8, Cores: 2, BlockedShare: 0.75}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
+}
+
+func TestLostRequestsNeverHelpToMeetATarget(t *testing.T) {
+	for name, tt := range map[string]struct {
+		errors, late, hung int64
+		want               bool
+	}{
+		"a few errors":           {9, 0, 0, true},
+		"a few late":             {0, 9, 0, true},
+		"a few of each":          {9, 9, 0, false},
+		"one hung in a thousand": {0, 0, 1, false},
+	} {
+		var good, bad result.Run
+		good.Completed, bad.Completed, bad.Errors, bad.Late, bad.Hung = 500, 500, tt.errors, tt.late, tt.hung
+		p := result.Point{Run: good, Trials: []result.Run{good, bad}}
+		if meets(p, result.Settings{Load: load.Saturate, P99: time.Second}) != tt.want {
+			t.Errorf("%s: want meeting the target to be %v", name, tt.want)
+		}
+	}
+}
+
+func TestTrialsLengthenForSlowTasks(t *testing.T) {
+	plan := sleep(600*ms, 900*ms, 12)
+	plan.Free = Free{true, true, true}
+	f := sweep(t, plan, result.Settings{MaxWorkers: 2048, Duration: 500 * ms, Warmup: 125 * ms, Trials: 3})
+	if f.Knee == nil || *f.Knee < 11 || *f.Knee > 14 || len(f.Warnings) > 0 {
+		t.Errorf("want a knee near 12, and no warning:\n%s", present.Text(f))
+	}
+	says(t, f, "Tasks were slow, so trials ran on")
+
+	plan = sleep(4*time.Second, 4*time.Second, 0)
+	plan.Free = Free{true, true, true}
+	f = sweep(t, plan, result.Settings{MaxWorkers: 2048, Load: load.Constant, Rate: 2, Duration: 2 * time.Second})
+	says(t, f, "workpool.Config{MaxWorkers: 8,")
+}
+
+func TestUnsoundPointsGiveNoConfig(t *testing.T) {
+	f := sweep(t, sleep(600*ms, 900*ms, 12), result.Settings{Workers: []int{2, 4, 64}, Duration: 500 * ms, P99: time.Minute})
+	says(t, f, "There is no knee: no point is sound.\nNo size is recommended")
+	if f.Recommended != nil || f.Knee != nil || *f.MeetsP99 {
+		t.Errorf("want no advice:\n%s", present.Text(f))
+	}
+}
+
+func TestSearchSizesAPoolForARecordingsBurst(t *testing.T) {
+	plan := sleep(10*ms, 10*ms, 0)
+	plan.Arrivals = make([]time.Duration, 100) // all at once
+	f := sweep(t, plan, result.Settings{MaxWorkers: 2048, Load: load.Replay, Speed: 1, Rate: 10, Duration: 10 * time.Second, P99: 25 * ms})
+	says(t, f, "Use 50 workers. The knee is at 1.")
 }

@@ -36,8 +36,8 @@ func warnings(f *result.File) []string {
 	warn(func(p result.Point) bool { return behind(p) && p.Blocked >= 0.5 },
 		"The pool could not keep up with the rate of "+rate+" a second, so latency would grow with a longer run")
 	warn(func(p result.Point) bool {
-		return p.Unfinished > 0 && (f.Settings.Load != load.Saturate || f.Settings.Tasks > 0)
-	}, "Some requests were unanswered at the end, and count with their wait so far")
+		return hung(p) || p.Unfinished > 0 && (f.Settings.Load != load.Saturate || f.Settings.Tasks > 0)
+	}, "Some requests were unanswered at the end, and count with their wait so far: if they are only slow, raise --grace")
 	warn(func(p result.Point) bool { return p.Unsteady && p.Completed > 0 },
 		"The queue had not turned over when measuring began, so latency is too low: raise --warmup")
 	warn(func(p result.Point) bool { return !p.Little.Holds && p.Completed > 0 },
@@ -55,6 +55,12 @@ func warnings(f *result.File) []string {
 	partly := func(p result.Point) bool { return p.Errors > 0 && p.Completed > 0 }
 	if i := slices.IndexFunc(f.Points, partly); i >= 0 {
 		warn(partly, fmt.Sprintf("Some requests failed, the first with %q", f.Points[i].FirstError))
+	}
+	if losses := present.Losses(f); losses != "" {
+		list = append(list, losses)
+	}
+	if f.Settings.Load == load.Replay && f.Settings.P99 == 0 && f.Recommended != nil {
+		list = append(list, "The knee only keeps up with the recording on average: give --p99 to size the pool for its bursts.")
 	}
 	if f.Knee != nil && *f.Knee > 1 && *f.Knee == f.Points[0].Workers {
 		list = append(list, "The knee is the fewest workers that were tried, so fewer still may do.")

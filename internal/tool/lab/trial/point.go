@@ -9,28 +9,27 @@ import (
 	"github.com/basin/basin/internal/tool/lab/work"
 )
 
-// A Point is a trial of sweep. Its task is the one of Mix and Get that is set,
-// or else the experiment's own.
+// A Point is a trial of sweep.
 type Point struct {
-	Load load.Config
-	Mix  *work.Mix
-	Get  *work.Get
+	Load   load.Config
+	Source work.Source
 }
 
-// work returns what the point measures.
+// work returns what is to be set up and torn down around the measurement.
 func (p *Point) work(e Experiment) Work {
-	switch {
-	case p.Mix != nil:
-		return Work{Op: p.Mix.Op(p.Load.Seed)}
-	case p.Get != nil:
-		return Work{Op: p.Get.Op(p.Load.Workers)}
+	if op := p.Source.Op(p.Load); op != nil {
+		return Work{Op: func(ctx context.Context) error { return op(ctx, 0) }}
 	}
 	return e.Task
 }
 
 // measure runs the work, whose Setup has been called.
 func (p *Point) measure(ctx context.Context, w Work) (result.Run, error) {
-	return load.Run(ctx, p.Load, w.Op)
+	op := p.Source.Op(p.Load)
+	if op == nil {
+		op = func(ctx context.Context, _ int64) error { return w.Op(ctx) }
+	}
+	return load.Run(ctx, p.Load, op)
 }
 
 // longest returns the most time that measure should take.

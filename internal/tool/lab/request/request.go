@@ -1,0 +1,148 @@
+// Package request makes the HTTP requests that sweep sends: from a [Template],
+// which a table may fill in, or from a [Recording].
+//
+// Files are read once, before anything is sent, so that a mistake in one stops
+// the run early and a log may go on growing. What was read then travels to each
+// trial as JSON.
+package request
+
+import (
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits on what is read and held.
+const (
+	maxBody  = 16 << 20
+	maxTable = 64 << 20
+	maxHAR   = 256 << 20
+	maxLog   = 2 << 30
+	maxLine  = 1 << 20
+	maxHeld  = 256 << 20 // of requests or rows, without what they do not send
+	maxRows  = 5_000_000
+)
+
+// A Request has no scheme, host or port, so no file can say where it goes.
+type Request struct {
+	Method string
+	Target string // the path and query, escaped
+	Header http.Header
+	Body   string
+	Status int // of the recorded answer, if any
+}
+
+// splitURL splits an address before its path. The target has no fragment, and
+// begins with a slash. The origin is empty if the address has no "://".
+func splitURL(address string) (origin, target string) {
+	target, _, _ = strings.Cut(address, "#")
+	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.ContainsAny(scheme, "/?") {
+		end := len(scheme) + len("://") + strings.IndexAny(rest+"/", "/?")
+		origin, target = target[:end], target[end:]
+	}
+	if !strings.HasPrefix(target, "/") {
+		target = "/" + target
+	}
+	return origin, target
+}
+
+// escapeTarget escapes what a request line cannot hold, as a browser does, and
+// leaves alone what is escaped already.
+func escapeTarget(target string, inQuery bool) string {
+	const hex = "0123456789abcdefABCDEF"
+	var b strings.Builder
+	b.Grow(len(target))
+	for i, c := range []byte(target) {
+		inQuery = inQuery || c == '?'
+		stray := c == '%' && (i+2 >= len(target) || strings.Trim(target[i+1:i+3], hex) != "")
+		if stray || c <= ' ' || c > '~' || c == '"' || c == '<' || c == '>' || !inQuery && strings.IndexByte("\\^`{|}", c) >= 0 {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
+
+// isToken reports whether s may be a method, or the name of a header.
+var isToken = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$").MatchString
+
+// isLine reports whether s may be the value of a header.
+func isLine(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f })
+}
+
+// text returns r without its byte order mark, and as UTF-8 if that says UTF-16.
+func text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// readFile passes the contents of a file to read, and adds the file's name to
+// any error.
+func readFile(name string, limit int64, read func(io.Reader) error) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	switch info, err := f.Stat(); {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return fmt.Errorf("%s is a directory", name)
+	case info.Size() > limit:
+		return fmt.Errorf("%s: %w", name, overLimit(limit))
+	}
+	if err := read(&limited{r: f, limit: limit}); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// unpack undoes the gzip that a file's name declares.
+func unpack(name string, r io.Reader, limit int64) (io.Reader, error) {
+	if !strings.HasSuffix(name, ".gz") {
+		return r, nil
+	}
+	z, err := gzip.NewReader(r)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the file is empty")
+	}
+	return &limited{r: z, limit: limit}, err
+}
+
+func readBody(name string) (body string, err error) {
+	err = readFile(name, maxBody, func(r io.Reader) error {
+		data, err := io.ReadAll(r)
+		body = string(data)
+		return err
+	})
+	return body, err
+}
+
+// A limited reader fails past its limit, where an [io.LimitedReader] would seem
+// to end.
+type limited struct {
+	r           io.Reader
+	read, limit int64
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if l.read += int64(n); l.read > l.limit {
+		return 0, overLimit(l.limit)
+	}
+	return n, err
+}
+
+func overLimit(limit int64) error {
+	return fmt.Errorf("the file is over the limit of %d MiB", limit>>20)
+}

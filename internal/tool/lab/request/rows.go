@@ -1,0 +1,53 @@
+package request
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// Rows holds rows of strings without a pointer for each, so that a million of
+// them do not keep the collector busy while a trial is measured.
+type Rows struct {
+	Data []byte   // each string follows its length
+	Ends []uint32 // of the rows
+}
+
+// Len returns the number of rows.
+func (r *Rows) Len() int { return len(r.Ends) }
+
+func (r *Rows) add(row ...string) error {
+	for _, s := range row {
+		r.Data = append(binary.AppendUvarint(r.Data, uint64(len(s))), s...)
+	}
+	r.Ends = append(r.Ends, uint32(len(r.Data)))
+	if len(r.Data) > maxHeld || len(r.Ends) > maxRows {
+		return fmt.Errorf("it is over the limit of %d requests, or %d MiB of them: use a part of it", maxRows, maxHeld>>20)
+	}
+	return nil
+}
+
+func (r *Rows) packed(i int) []byte {
+	if i == 0 {
+		return r.Data[:r.Ends[0]]
+	}
+	return r.Data[r.Ends[i-1]:r.Ends[i]]
+}
+
+// at returns row n. After the last row it starts again.
+func (r *Rows) at(n int64) (row []string) {
+	for data := r.packed(int(n % int64(r.Len()))); len(data) > 0; {
+		size, skip := binary.Uvarint(data)
+		data = data[skip:]
+		row, data = append(row, string(data[:size])), data[size:]
+	}
+	return row
+}
+
+// pick returns the given rows, in the given order.
+func (r *Rows) pick(order []int) (picked Rows) {
+	for _, i := range order {
+		picked.Data = append(picked.Data, r.packed(i)...)
+		picked.Ends = append(picked.Ends, uint32(len(picked.Data)))
+	}
+	return picked
+}
