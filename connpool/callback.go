@@ -41,8 +41,25 @@ func (p *Pool[T]) aborted(name string, v any) error {
 }
 
 // callBounded is call for a callback that DialTimeout bounds.
-func (p *Pool[T]) callBounded(name string, f func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(p.ctx, p.cfg.DialTimeout)
+func (p *Pool[T]) callBounded(ctx context.Context, name string, f func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
 	defer cancel()
 	return p.call(name, func() error { return f(ctx) })
+}
+
+// within runs f, and waits until it returns or ctx ends.
+func within(ctx context.Context, f func()) {
+	if ctx.Done() == nil {
+		f()
+		return
+	}
+	returned := make(chan struct{})
+	go func() {
+		defer close(returned)
+		f()
+	}()
+	select {
+	case <-returned:
+	case <-ctx.Done():
+	}
 }

@@ -114,6 +114,26 @@ func TestRecycleRunsBetweenBorrowers(t *testing.T) {
 	})
 }
 
+func TestDoDoesNotOutstayItsContextForACallback(t *testing.T) {
+	slowClose := func(c *conn) error { time.Sleep(5 * time.Second); return c.Close() }
+	for name, tt := range map[string]struct {
+		cfg config
+		err error
+	}{
+		"Close after an error": {config{Close: slowClose}, errBroken},
+		"Close of the expired": {config{Close: slowClose, MaxLifetime: ms}, nil},
+		"Recycle":              {config{Recycle: func(ctx context.Context, _ *conn) error { return sleep(ctx, 5*time.Second) }}, nil},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			tt.cfg.MaxOpen = 1
+			f, start := open(t, tt.cfg, nil), time.Now()
+			is(t, f.Do(within(t, 100*ms), func(context.Context, *conn) error { time.Sleep(2 * ms); return tt.err }), tt.err)
+			equal(t, "time", time.Since(start), 100*ms)
+			equal(t, "Open", f.Stats().Open, 1)
+		})
+	}
+}
+
 //go:noinline
 func forgetfulBorrower(f *fixture) lease { return f.acquire() }
 

@@ -1,38 +1,31 @@
 package connpool
 
 import (
-	"math"
 	"time"
+
+	"github.com/basin/basin/connpool/internal/pace"
 )
 
-// An instant is a reading of the monotonic clock, counted from the pool's
-// birth. It costs half as much to read as a time.Time.
-type instant time.Duration
+// An instant is a time, counted from the birth of the hub.
+type instant = pace.Instant
 
-const never = instant(math.MaxInt64)
+const never = pace.Never
 
-func (p *Pool[T]) now() instant { return instant(time.Since(p.born)) }
+func (h *hub[T]) now() instant { return instant(time.Since(h.born)) }
 
 // nowIfNeeded lets a caller read the clock before it takes the lock. It
 // returns zero if the exact time is unlikely to matter.
-func (p *Pool[T]) nowIfNeeded() instant {
-	if p.timed || p.crowded.Load() {
-		return p.now()
+func (h *hub[T]) nowIfNeeded() instant {
+	if h.anyTimed.Load() || h.crowded.Load() {
+		return h.now()
 	}
 	return 0
 }
 
-// add returns t+d, or never if that overflows. d must not be negative.
-func (t instant) add(d time.Duration) instant {
-	return t + min(instant(d), never-t)
-}
-
-func (t instant) sub(u instant) time.Duration { return time.Duration(t - u) }
-
 // An alarm is a timer that is only ever brought forward, so that a deadline
 // that keeps receding costs one comparison each time. Its function must expect
 // to run early: it calls stop, looks at what is due, and sets the alarm again.
-// The pool's lock guards every alarm.
+// The hub's lock guards every alarm.
 type alarm struct {
 	at    instant // never when stopped
 	timer *time.Timer
@@ -49,7 +42,7 @@ func newAlarm(f func()) alarm {
 func (a *alarm) ringBy(at, now instant) {
 	if at < a.at {
 		a.at = at
-		a.timer.Reset(at.sub(now))
+		a.timer.Reset(at.Sub(now))
 	}
 }
 
@@ -61,7 +54,7 @@ func (a *alarm) stop() {
 // A coarseClock spares a very busy pool from reading the clock on each
 // Release, which would be half the cost of a loan. After coarseReadings in one
 // coarseTick it repeats the last for a tick, which is exact enough for
-// IdleTimeout. The pool's lock guards it.
+// IdleTimeout. The hub's lock guards it.
 type coarseClock struct {
 	last     instant
 	since    instant // when the count began
@@ -74,24 +67,24 @@ const (
 	coarseTick     = time.Millisecond
 )
 
-func (p *Pool[T]) coarseNowLocked() instant {
-	c := &p.coarse
+func (h *hub[T]) coarseNowLocked() instant {
+	c := &h.coarse
 	if c.thaw.at != never {
 		return c.last
 	}
-	c.last = p.now()
-	if c.last.sub(c.since) >= coarseTick {
+	c.last = h.now()
+	if c.last.Sub(c.since) >= coarseTick {
 		c.since, c.readings = c.last, 0
 	}
-	if c.readings++; c.readings >= coarseReadings && !p.closed {
-		c.thaw.ringBy(c.last.add(coarseTick), c.last)
+	if c.readings++; c.readings >= coarseReadings && !h.closed {
+		c.thaw.ringBy(c.last.Add(coarseTick), c.last)
 	}
 	return c.last
 }
 
 // thawClock is the function of the thaw alarm.
-func (p *Pool[T]) thawClock() {
-	p.mu.Lock()
-	defer p.unlock()
-	p.coarse.thaw.stop()
+func (h *hub[T]) thawClock() {
+	h.mu.Lock()
+	defer h.unlock()
+	h.coarse.thaw.stop()
 }

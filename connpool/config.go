@@ -11,8 +11,10 @@ import (
 	"time"
 )
 
-// Unlimited is the [Config.MaxWaiters] that lets any number of callers wait.
+// Unlimited, as a MaxOpen or a MaxWaiters, sets no limit.
 const Unlimited = math.MaxInt
+
+const defaultIdleTimeout = 5 * time.Minute
 
 // Config describes a [Pool]. Only Dial and MaxOpen are required.
 //
@@ -25,16 +27,17 @@ type Config[T any] struct {
 	Name string
 
 	// Dial makes a connection. Its context belongs to the pool, not to any
-	// caller, and ends when Dial returns, after DialTimeout, or when
-	// [Pool.Shutdown] gives up.
+	// caller. It ends when Dial returns, after DialTimeout, when [Pool.Shutdown]
+	// gives up, or when the dial is overdue and must give way to another.
 	Dial func(context.Context) (T, error)
 
 	// Close closes a connection. If it is nil, the pool calls the
 	// connection's own Close method, if it is an [io.Closer].
 	Close func(T) error
 
-	// Check tests a connection that has been idle for CheckAfter, before it is
-	// lent. If it fails, the pool closes that connection and finds another.
+	// Check tests an idle connection before it is lent: one that has been idle
+	// for CheckAfter, or any that was idle when two in a row were discarded. If
+	// it fails, the pool closes that connection and finds another.
 	Check func(context.Context, T) error
 
 	// Recycle prepares a released connection for its next borrower. If it
@@ -67,6 +70,26 @@ type Config[T any] struct {
 
 	// DialTimeout limits each call of Dial, Check and Recycle. Zero means 30s.
 	DialTimeout time.Duration
+
+	// MaxBackoff limits the pause between dials at a failing server, and so how
+	// long its recovery goes unnoticed. Zero means 250ms while callers ask for
+	// connections, and 5s while only MinIdle does.
+	MaxBackoff time.Duration
+
+	// FailFast gives callers the last dial's error at once while dials fail and
+	// no connection is open. The pool goes on dialling for as long as they ask.
+	// After a lull, callers wait for one dial rather than get an old error.
+	FailFast bool
+
+	// Rotate lends the connection that has been idle longest, to spread the load
+	// over the servers behind a proxy. Otherwise the most recently used is lent,
+	// which lets the surplus reach IdleTimeout.
+	Rotate bool
+
+	// KeepAlive is how often to Check an idle connection, so that neither the
+	// server nor a firewall drops it. Each connection's interval is shortened at
+	// random by up to 10%. A check does not postpone IdleTimeout. Zero means never.
+	KeepAlive time.Duration
 
 	// CheckAfter is how long a connection may be idle and still be lent
 	// without a Check. Zero means 1s.
@@ -105,6 +128,8 @@ func (c *Config[T]) validate() error {
 		{"MaxWaiters", c.MaxWaiters < 0},
 		{"AcquireTimeout", c.AcquireTimeout < 0},
 		{"DialTimeout", c.DialTimeout < 0},
+		{"MaxBackoff", c.MaxBackoff < 0},
+		{"KeepAlive", c.KeepAlive < 0},
 		{"CheckAfter", c.CheckAfter < 0},
 		{"IdleTimeout", c.IdleTimeout < 0},
 		{"MaxLifetime", c.MaxLifetime < 0},
@@ -127,6 +152,15 @@ func (c *Config[T]) validate() error {
 		return fmt.Errorf("MinIdle (%d) is above MaxIdle (%d)", c.MinIdle, c.MaxIdle)
 	case c.CheckAfter > 0 && c.Check == nil:
 		return errors.New("CheckAfter has no effect without Check")
+	case c.KeepAlive > 0 && c.Check == nil:
+		return errors.New("KeepAlive has no effect without Check")
+	case c.KeepAlive >= cmp.Or(c.IdleTimeout, defaultIdleTimeout) && c.MinIdle == 0:
+		return fmt.Errorf("KeepAlive (%v) has no effect without MinIdle, because IdleTimeout (%v) comes first",
+			c.KeepAlive, cmp.Or(c.IdleTimeout, defaultIdleTimeout))
+	case c.KeepAlive >= c.MaxLifetime && c.MaxLifetime > 0:
+		return fmt.Errorf("KeepAlive (%v) has no effect, because MaxLifetime (%v) comes first", c.KeepAlive, c.MaxLifetime)
+	case c.Rotate && c.MaxIdle == 1:
+		return errors.New("setting Rotate has no effect when MaxIdle is 1")
 	case c.OnLeak != nil && c.LeakAfter == 0:
 		return errors.New("OnLeak has no effect without LeakAfter")
 	}
@@ -138,7 +172,7 @@ func (c *Config[T]) setDefaults() {
 	c.MaxWaiters = cmp.Or(c.MaxWaiters, 10_000)
 	c.DialTimeout = cmp.Or(c.DialTimeout, 30*time.Second)
 	c.CheckAfter = cmp.Or(c.CheckAfter, time.Second)
-	c.IdleTimeout = cmp.Or(c.IdleTimeout, 5*time.Minute)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, defaultIdleTimeout)
 	if c.Close == nil {
 		c.Close = func(v T) error {
 			if closer, ok := any(v).(io.Closer); ok {

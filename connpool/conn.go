@@ -2,43 +2,63 @@ package connpool
 
 import (
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/basin/basin/internal/base/list"
 )
 
-// A conn is a connection with the pool's notes on it.
+// A conn is a connection with the pool's notes on it. What a loan touches comes
+// first. The hub's lock guards what changes, except where noted.
 type conn[T any] struct {
-	// Constant.
-	pool    *Pool[T]
-	value   T
-	era     uint64  // the pool's, when the dial began
-	expires instant // end of its lifetime
+	pool      *Pool[T]
+	gen       atomic.Uint64       // number of leases that have ended
+	node      list.Node[*conn[T]] // in the pool's idle list
+	era       uint64              // the pool's, when the dial began
+	expires   instant             // end of its lifetime
+	idleSince instant             // when it was dialled or last came back
+	provedAt  instant             // the same, or when it last passed a check
+	doubted   bool                // due a check, however recently it worked
+	alarm     alarm               // for IdleTimeout, MaxLifetime, KeepAlive and LeakAfter
+	age       age                 // unused except in a Keyed
+	value     T
 
-	gen    atomic.Uint64 // number of leases that have ended
-	lentAt instant       // with Timings; only the borrower touches it
-
-	// Guarded by the pool's lock.
-	idle      bool
-	idleSince instant
-	alarm     alarm  // for IdleTimeout, MaxLifetime and LeakAfter
-	trace     *trace // of its latest lease, if the pool is traced
+	keepAlive time.Duration       // its own interval, or zero
+	member    list.Node[*conn[T]] // in the hub's list of all
+	heir      *Pool[T]            // the key that its slot is promised to, as it closes
+	lentAt    instant             // with Timings; only the borrower touches it
+	trace     *trace              // of its latest lease, if the pool is traced
 }
+
+// touch notes that c has just been dialled or used.
+func (c *conn[T]) touch(now instant) {
+	c.idleSince, c.provedAt = now, now
+	if t := c.pool.total; t != nil {
+		t.touches++
+		c.age.touch = t.touches
+	}
+}
+
+// jitter shortens d at random by up to a tenth.
+func jitter(d time.Duration) time.Duration { return d - rand.N(d/10+1) }
 
 // admitLocked takes in a new connection whose dial began in the given era.
 func (p *Pool[T]) admitLocked(value T, era uint64, now instant) {
-	c := &conn[T]{pool: p, value: value, era: era, expires: never}
+	c := &conn[T]{pool: p, value: value, era: era, expires: never, keepAlive: jitter(p.cfg.KeepAlive)}
 	c.alarm = newAlarm(c.review)
+	c.touch(now)
 	if life := p.cfg.MaxLifetime; life > 0 {
-		c.expires = now.add(life - rand.N(life/10+1))
+		c.expires = now.Add(jitter(life))
 	}
-	p.conns[c] = struct{}{}
+	p.conns++
+	p.all.PushBack(&c.member, c)
 	if p.offerLocked(c, now) {
 		return
 	}
 	// A stream of Clears must not starve a waiter. One that has already sat
 	// through a Clear may have a connection dialled since, for one loan.
-	if w := p.longestWaiterLocked(now); w != nil && w.era < era && len(p.conns) <= p.stats.Limit {
+	if w := p.longestWaiterLocked(now); w != nil && w.era < era && p.conns <= p.limit {
 		p.answerLocked(w, c, nil, now)
 		return
 	}
@@ -47,7 +67,7 @@ func (p *Pool[T]) admitLocked(value T, era uint64, now instant) {
 
 // wantedLocked reports whether c may serve another borrower.
 func (p *Pool[T]) wantedLocked(c *conn[T], now instant) bool {
-	return !p.closed && c.era == p.era && now < c.expires && len(p.conns) <= p.stats.Limit
+	return !p.closed && c.era == p.era && now < c.expires && p.conns <= p.limit
 }
 
 // offerLocked lends c to the longest waiter, or else makes it idle. If it
@@ -56,60 +76,81 @@ func (p *Pool[T]) offerLocked(c *conn[T], now instant) bool {
 	if !p.wantedLocked(c, now) {
 		return false
 	}
-	if w := p.longestWaiterLocked(now); w != nil {
-		p.answerLocked(w, c, nil, now)
-		return true
+	if p.waiters.Len() > 0 {
+		if w := p.longestWaiterLocked(now); w != nil {
+			p.answerLocked(w, c, nil, now)
+			return true
+		}
 	}
-	if p.cfg.MaxIdle > 0 && len(p.idle) >= p.cfg.MaxIdle {
+	if p.maxIdle > 0 && p.idle.Len() >= p.maxIdle {
 		return false
 	}
 	if p.crowded.Load() {
 		p.crowded.Store(false)
 	}
-	c.idle, c.idleSince = true, now
-	p.idle = append(p.idle, c)
-	c.alarm.ringBy(min(now.add(p.cfg.IdleTimeout), c.expires), now)
+	p.stats.Idle++
+	if c.idleSince == now {
+		p.idle.PushBack(&c.node, c)
+		c.alarm.ringBy(min(now.Add(p.reviewAfter), c.expires), now)
+	} else {
+		p.restoreIdleLocked(c, now)
+	}
+	if t := p.total; t != nil && (c.age.index == 0 || t.hungry.Len() > 0) {
+		t.noteIdleLocked(c, now)
+	}
 	return true
 }
 
-func (p *Pool[T]) takeIdle() *conn[T] {
-	now := p.nowIfNeeded()
-	p.mu.Lock()
-	c := p.takeIdleLocked(now)
-	p.unlock()
-	return c
+// restoreIdleLocked puts c back in its place among the idle, after a check.
+func (p *Pool[T]) restoreIdleLocked(c *conn[T], now instant) {
+	c.alarm.ringBy(now, now) // review knows what is due next
+	for later := range p.idle.All() {
+		if later.idleSince >= c.idleSince {
+			p.idle.InsertBefore(&c.node, c, &later.node)
+			return
+		}
+	}
+	p.idle.PushBack(&c.node, c)
 }
 
-// takeIdleLocked lends the most recently used idle connection, if it needs no
-// check, or returns nil. now may be zero unless the pool is timed.
-func (p *Pool[T]) takeIdleLocked(now instant) *conn[T] {
-	for len(p.idle) > 0 && p.waiters.len == 0 {
-		c := p.idle[len(p.idle)-1]
-		if now >= c.expires { // and its alarm is about to go off
-			p.retireLocked(p.popIdleLocked())
-			continue
+// nextIdleLocked returns the connection that has been idle longest, or else the
+// most recently used.
+func (p *Pool[T]) nextIdleLocked(longest bool) *conn[T] {
+	if longest {
+		return p.idle.Front()
+	}
+	return p.idle.Back()
+}
+
+func (p *Pool[T]) removeIdleLocked(c *conn[T]) {
+	c.node.Remove()
+	p.stats.Idle--
+}
+
+// takeIdleLocked lends the next idle connection, if it needs no check, or
+// returns nil. now may be zero unless the pool is timed.
+func (p *Pool[T]) takeIdleLocked(now instant, longest bool) *conn[T] {
+	for p.idle.Len() > 0 && p.waiters.Len() == 0 {
+		c := p.nextIdleLocked(longest)
+		if p.timed {
+			if now >= c.expires { // and its alarm is about to go off
+				p.removeIdleLocked(c)
+				p.retireLocked(c)
+				continue
+			}
+			if p.dueCheck(c, now) {
+				break
+			}
 		}
-		if p.dueCheck(c, now) {
-			break
-		}
-		p.popIdleLocked()
+		p.removeIdleLocked(c)
 		p.stats.InUse++
 		p.stats.Acquired++
-		if len(p.idle) < p.cfg.MinIdle && p.stats.Open < p.stats.Limit {
+		if p.idle.Len() < p.minIdle && p.open < p.limit && p.roomLocked() > 0 {
 			p.supplyLocked(p.now())
 		}
 		return c
 	}
 	return nil
-}
-
-func (p *Pool[T]) popIdleLocked() *conn[T] {
-	last := len(p.idle) - 1
-	c := p.idle[last]
-	p.idle[last] = nil
-	p.idle = p.idle[:last]
-	c.idle = false
-	return c
 }
 
 // review is the function of c's alarm.
@@ -119,24 +160,29 @@ func (c *conn[T]) review() {
 	defer p.unlock()
 	c.alarm.stop()
 	now := p.now()
-	if !c.idle {
+	if !c.node.Linked() {
 		p.reviewLeaseLocked(c, now)
 		return
 	}
-	due := c.idleSince.add(p.cfg.IdleTimeout)
-	if now >= due && len(p.idle) <= p.cfg.MinIdle {
-		due = never
+	retireAt, checkAt := c.idleSince.Add(p.cfg.IdleTimeout), never
+	if now >= retireAt && p.idle.Len() <= p.minIdle {
+		retireAt = never
 	}
-	if due = min(due, c.expires); now < due {
-		c.alarm.ringBy(due, now)
-		return
+	if c.keepAlive > 0 {
+		checkAt = c.provedAt.Add(c.keepAlive)
 	}
-	i := slices.Index(p.idle, c)
-	p.idle = slices.Delete(p.idle, i, i+1)
-	p.retireLocked(c)
+	switch retireAt = min(retireAt, c.expires); {
+	case now >= retireAt:
+		p.removeIdleLocked(c)
+		p.retireLocked(c)
+	case now >= checkAt:
+		p.startCheckLocked(c, now)
+	default:
+		c.alarm.ringBy(min(retireAt, checkAt), now)
+	}
 }
 
-// retireLocked closes c in the background. c must not be on the idle stack.
+// retireLocked closes c in the background. c must not be idle.
 func (p *Pool[T]) retireLocked(c *conn[T]) {
 	p.forgetLocked(c)
 	go p.destroy(c)
@@ -145,21 +191,24 @@ func (p *Pool[T]) retireLocked(c *conn[T]) {
 // retireIdleLocked closes up to n idle connections, the least recently used
 // first, in the background. The result lets the caller wait for that.
 func (p *Pool[T]) retireIdleLocked(n int) *sync.WaitGroup {
-	n = min(max(n, 0), len(p.idle))
 	closing := new(sync.WaitGroup)
-	for _, c := range p.idle[:n] {
+	for range min(n, p.idle.Len()) {
+		c := p.idle.Front()
+		p.removeIdleLocked(c)
 		p.forgetLocked(c)
 		closing.Go(func() { p.destroy(c) })
 	}
-	p.idle = slices.Delete(p.idle, 0, n)
 	return closing
 }
 
 // forgetLocked takes c out of service. Its slot stays taken.
 func (p *Pool[T]) forgetLocked(c *conn[T]) {
-	delete(p.conns, c)
-	c.idle = false
+	p.conns--
+	c.member.Remove()
 	c.alarm.stop()
+	if p.total != nil {
+		p.total.ages.remove(c)
+	}
 }
 
 // destroy closes a forgotten connection and frees its slot.
@@ -174,11 +223,5 @@ func (p *Pool[T]) destroy(c *conn[T]) {
 		p.closeErr = err
 	}
 	p.stats.Retired++
-	p.freeSlotLocked()
-}
-
-func (p *Pool[T]) freeSlotLocked() {
-	p.stats.Open--
-	p.supplyLocked(p.now())
-	p.noteDrainedLocked()
+	p.freeSlotLocked(c.heir)
 }

@@ -26,6 +26,8 @@ type (
 
 var errBroken = errors.New("broken")
 
+func alwaysSound(context.Context, *conn) error { return nil }
+
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // many tests panic on purpose
 	m.Run()

@@ -38,7 +38,7 @@ func init() {
 // traceLease records the stack of c's new borrower, and watches for a leak.
 func (p *Pool[T]) traceLease(c *conn[T]) {
 	t := trace{gen: c.gen.Load(), since: p.now()}
-	t.depth = runtime.Callers(3, t.pcs[:]) // from Acquire or TryAcquire up
+	t.depth = runtime.Callers(3, t.pcs[:]) // from the caller of lease up
 
 	p.mu.Lock()
 	defer p.unlock()
@@ -64,7 +64,7 @@ func (p *Pool[T]) reviewLeaseLocked(c *conn[T], now instant) {
 	if p.cfg.LeakAfter == 0 || t == nil || t.reported {
 		return
 	}
-	if due := t.since.add(p.cfg.LeakAfter); now < due {
+	if due := t.since.Add(p.cfg.LeakAfter); now < due {
 		c.alarm.ringBy(due, now)
 		return
 	}
@@ -75,7 +75,7 @@ func (p *Pool[T]) reviewLeaseLocked(c *conn[T], now instant) {
 
 func (p *Pool[T]) report(t trace, now instant) {
 	_ = p.call("OnLeak", func() error { // fails only by a panic, which call logs
-		p.cfg.OnLeak(Leak{Held: now.sub(t.since), Stack: t.stack()})
+		p.cfg.OnLeak(Leak{Held: now.Sub(t.since), Stack: t.stack()})
 		return nil
 	})
 	p.mu.Lock()
@@ -85,15 +85,15 @@ func (p *Pool[T]) report(t trace, now instant) {
 }
 
 // leaseStacks implements [leases.Stacks].
-func (p *Pool[T]) leaseStacks() []string {
+func (h *hub[T]) leaseStacks() []string {
 	var traces []trace
-	p.mu.Lock()
-	for c := range p.conns {
+	h.mu.Lock()
+	for c := range h.all.All() {
 		if t := c.traceLocked(); t != nil {
 			traces = append(traces, *t)
 		}
 	}
-	p.unlock()
+	h.unlock()
 
 	slices.SortFunc(traces, func(a, b trace) int { return cmp.Compare(a.since, b.since) })
 	var stacks []string

@@ -2,6 +2,7 @@ package connpool
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -16,8 +17,8 @@ type Lease[T any] struct {
 
 // lease begins the caller's loan of c.
 func (p *Pool[T]) lease(c *conn[T], waited time.Duration) Lease[T] {
-	if p.timings != nil {
-		p.timings.wait.Record(waited)
+	if p.recorded {
+		p.timings.Load().wait.Record(waited)
 		c.lentAt = p.now()
 	}
 	if p.traced {
@@ -32,8 +33,8 @@ func (l Lease[T]) end() bool {
 	if c == nil || !c.gen.CompareAndSwap(l.gen, l.gen+1) {
 		return false
 	}
-	if p := c.pool; p.timings != nil {
-		p.timings.hold.Record(p.now().sub(c.lentAt))
+	if p := c.pool; p.recorded {
+		p.timings.Load().hold.Record(p.now().Sub(c.lentAt))
 	}
 	return true
 }
@@ -49,18 +50,31 @@ func (l Lease[T]) Value() T {
 
 // Release gives the connection back for reuse. It blocks only while Recycle
 // runs, and while the connection is closed if the pool no longer wants it.
-func (l Lease[T]) Release() {
-	if l.end() {
-		p := l.conn.pool
-		p.takeBack(l.conn, p.cfg.Recycle == nil || p.recycle(l.conn))
+func (l Lease[T]) Release() { l.release(context.Background()) }
+
+// release is Release, but stops waiting for callbacks when ctx ends.
+func (l Lease[T]) release(ctx context.Context) {
+	if !l.end() {
+		return
+	}
+	switch c, p := l.conn, l.conn.pool; {
+	case p.recycles:
+		within(ctx, func() { p.recycle(c) })
+	case !p.takeBack(c, true):
+		within(ctx, func() { p.destroy(c) })
 	}
 }
 
 // Discard closes the connection and frees its slot, blocking until that is
 // done. Use it whenever the connection's state is in doubt.
-func (l Lease[T]) Discard() {
+func (l Lease[T]) Discard() { l.discard(context.Background()) }
+
+// discard is Discard, but stops waiting for Close when ctx ends.
+func (l Lease[T]) discard(ctx context.Context) {
 	if l.end() {
-		l.conn.pool.takeBack(l.conn, false)
+		c, p := l.conn, l.conn.pool
+		p.takeBack(c, false)
+		within(ctx, func() { p.destroy(c) })
 	}
 }
 
@@ -77,36 +91,76 @@ func (l Lease[T]) Hijack() T {
 	p.stats.InUse--
 	p.stats.Retired++
 	p.forgetLocked(l.conn)
-	p.freeSlotLocked()
+	p.freeSlotLocked(nil)
 	return l.conn.value
 }
 
-// recycle runs Recycle on c, unless c is to be closed anyway, and reports
-// whether c is fit for another borrower.
-func (p *Pool[T]) recycle(c *conn[T]) bool {
+// do calls fn with the connection, and ends the lease as [Pool.Do] describes.
+func (l Lease[T]) do(ctx context.Context, fn func(context.Context, T) error) error {
+	defer l.discard(ctx) // does nothing after release
+	err := fn(ctx, l.conn.value)
+	if err != nil {
+		reusable, failure := l.conn.pool.reusable(err)
+		if failure != nil {
+			return errors.Join(err, failure)
+		}
+		if !reusable {
+			return err
+		}
+	}
+	l.release(ctx)
+	return err
+}
+
+// reusable reports whether Reusable vouches for err, or how it failed to say.
+func (p *Pool[T]) reusable(err error) (bool, error) {
+	if p.cfg.Reusable == nil {
+		return false, nil
+	}
+	var ok bool
+	if failure := p.call("Reusable", func() error {
+		ok = p.cfg.Reusable(err)
+		return nil
+	}); failure != nil {
+		return false, p.cfg.errorf("%w", failure)
+	}
+	return ok, nil
+}
+
+// recycle runs Recycle on c, unless c is to be closed anyway, and takes c back.
+func (p *Pool[T]) recycle(c *conn[T]) {
 	p.mu.Lock()
 	wanted := p.wantedLocked(c, p.now())
 	p.unlock()
-	return wanted && p.callBounded("Recycle", func(ctx context.Context) error { return p.cfg.Recycle(ctx, c.value) }) == nil
+	sound := wanted && p.callBounded(p.ctx, "Recycle", func(ctx context.Context) error { return p.cfg.Recycle(ctx, c.value) }) == nil
+	if !p.takeBack(c, sound) {
+		p.destroy(c)
+	}
 }
 
-// takeBack reuses or closes a connection whose lease has ended.
-func (p *Pool[T]) takeBack(c *conn[T], reusable bool) {
+// takeBack receives a connection whose lease has ended. If it returns false, as
+// it does for any that is not sound, the caller must destroy c.
+func (p *Pool[T]) takeBack(c *conn[T], sound bool) (kept bool) {
 	now := p.nowIfNeeded()
 	p.mu.Lock()
 	if now == 0 {
-		if p.waiters.len > 0 {
+		if p.waiters.Len() > 0 {
 			now = p.now()
 		} else {
 			now = p.coarseNowLocked()
 		}
 	}
 	p.stats.InUse--
-	if reusable && p.offerLocked(c, now) {
-		p.unlock()
-		return
+	if sound {
+		p.discards = 0
+		c.touch(now)
+		kept = p.total != nil && p.total.cedeLocked(c, now) || p.offerLocked(c, now)
+	} else if p.wantedLocked(c, now) {
+		p.noteDiscardLocked()
 	}
-	p.forgetLocked(c)
+	if !kept {
+		p.forgetLocked(c)
+	}
 	p.unlock()
-	p.destroy(c)
+	return kept
 }

@@ -1,106 +1,129 @@
 // Package connpool lends out connections, or any other resource that is costly
-// to make and serves one borrower at a time.
-//
-// Callers wait on the pool, never on a dial of their own. Whichever connection
-// comes first, returned or new, goes to the caller that has waited longest.
-// Dials run in the background, a few at first and more while the demand lasts,
-// so a short burst is served by the connections already open.
+// to make and serves one borrower at a time. A [Pool] serves one server, and a
+// [Keyed] has a pool for each of many, under one total.
 //
 // Prefer [Pool.Do], which cannot leak a connection and discards one that an
 // error may have left in the middle of an exchange. Use [Pool.Acquire] when a
 // connection must outlive a function call.
+//
+// # Growth
+//
+// Callers wait on the pool, never on a dial of their own. Whichever connection
+// comes first, returned or new, goes to the caller that has waited longest.
+// Dials run in the background and outlive the callers that prompted them. A
+// shortage starts with two, so a short burst is served by the connections
+// already open. If it lasts, every caller is served within three dial times.
+//
+// # Outages
+//
+// A dial that fails gives its error to the longest waiter. The others wait on,
+// unless [Config.FailFast] is set, while the pool dials with pauses that double
+// from 10ms to [Config.MaxBackoff].
+//
+// A dial is overdue after a second, or twice as long as the last one took if
+// that is more. While callers wait and every dial is overdue, the pool starts
+// new ones at intervals, and cancels younger dials to make room for them. The
+// oldest runs on, in case the server is only slow. If it has the only slot, it
+// gives way after 4s, and each successor gets half as long again.
 package connpool
 
 import (
 	"context"
-	"errors"
-	"sync"
-	"sync/atomic"
+	"slices"
 	"time"
 
+	"github.com/basin/basin/connpool/internal/pace"
 	"github.com/basin/basin/internal/base/checkmode"
-	"github.com/basin/basin/internal/base/lock"
-)
-
-var (
-	// ErrClosed means that the pool has been closed.
-	ErrClosed = errors.New("connpool: pool is closed")
-
-	// ErrTooManyWaiters means that no connection was free and
-	// [Config.MaxWaiters] callers were already waiting.
-	ErrTooManyWaiters = errors.New("connpool: too many waiters")
+	"github.com/basin/basin/internal/base/list"
 )
 
 // A Pool lends out connections of type T. Make one with [New]. Its methods are
 // safe for concurrent use.
 type Pool[T any] struct {
-	// Constant after New.
+	// What a loan touches comes first, and includes copies of a few settings,
+	// because among thousands of keys each cache line is a miss. The hub's lock
+	// guards all that changes.
+	*hub[T]
+	traced      bool                  // whether leases record their stacks
+	timed       bool                  // whether lending an idle connection depends on the time
+	recorded    bool                  // cfg.Timings
+	recycles    bool                  // cfg.Recycle != nil
+	rotates     bool                  // cfg.Rotate
+	discards    uint8                 // connections discarded since one came back sound
+	idle        list.List[*conn[T]]   // the longest idle first
+	waiters     list.List[*waiter[T]] // the longest waiting first
+	era         uint64                // number of calls of Clear
+	limit       int                   // MaxOpen, as last resized
+	conns       int                   // those idle, borrowed or being checked
+	minIdle     int
+	maxIdle     int
+	reviewAfter time.Duration // the soonest that an idle connection needs attention
+
+	open    int // slots taken: conns, and those being dialled or closed
+	pacer   pace.Pacer
+	alarm   alarm    // for the pacer's next step
+	failure *failure // of the last dial that failed, or nil
+	checks  checks
+	ready   list.List[*readyCall]
+	key     keyState[T] // unused except in a Keyed
 	cfg     Config[T]
-	born    time.Time       // origin of every instant
-	ctx     context.Context // parent of the callbacks' contexts
-	cancel  context.CancelCauseFunc
-	drained chan struct{} // closed once a closed pool holds nothing
-	timings *timings      // nil when off
-	traced  bool          // whether leases record their stacks
-	timed   bool          // whether lending an idle connection depends on the time
-	spare   sync.Pool     // of *waiter[T]
-
-	// crowded hints that callers are having to wait, and so will need the time
-	// and their Done channels.
-	crowded atomic.Bool
-
-	mu       lock.Mutex // guards the rest; release it with unlock
-	idle     []*conn[T] // a stack: the most recently used is last
-	waiters  queue[T]
-	answered *waiter[T]            // a list of those that unlock is to signal
-	stats    Stats                 // all but Idle and Waiting
-	conns    map[*conn[T]]struct{} // those idle, borrowed or being checked
-	era      uint64                // number of calls of Clear
-	closed   bool
-	closeErr error // first from closing a connection of a closed pool
-	reports  int   // calls of OnLeak in progress
-	supply   supply
-	coarse   coarseClock
 }
 
 // New returns a pool, or an error that names the bad field of cfg. It does not
-// block: the first MinIdle connections are dialled in the background.
+// block: the first MinIdle connections are dialled in the background, and
+// [Pool.Ready] waits for them.
 func New[T any](cfg Config[T]) (*Pool[T], error) {
 	if err := cfg.validate(); err != nil {
 		return nil, cfg.errorf("%w", err)
 	}
-	p := &Pool[T]{
-		cfg:     cfg,
-		born:    time.Now(),
-		drained: make(chan struct{}),
-		traced:  cfg.LeakAfter > 0 || checkmode.Enabled,
-		timed:   cfg.Check != nil || cfg.MaxLifetime > 0,
-		stats:   Stats{Limit: cfg.MaxOpen},
-		conns:   make(map[*conn[T]]struct{}),
-	}
-	p.cfg.setDefaults()
-	p.ctx, p.cancel = context.WithCancelCause(context.Background())
-	if cfg.Timings {
-		p.timings = new(timings)
-	}
-	p.supply.window = max(firstWindow, cfg.MinIdle)
-	p.supply.retry = newAlarm(p.retryDial)
-	p.supply.stall = newAlarm(p.checksStalled)
-	p.coarse.thaw = newAlarm(p.thawClock)
-
+	p := newPool(newHub[T](cfg.MaxOpen), cfg)
 	p.mu.Lock()
 	defer p.unlock()
 	p.supplyLocked(p.now())
 	return p, nil
 }
 
+// newPool returns a pool that has started nothing. cfg must be valid.
+func newPool[T any](h *hub[T], cfg Config[T]) *Pool[T] {
+	cfg.setDefaults()
+	p := &Pool[T]{
+		hub:         h,
+		traced:      cfg.LeakAfter > 0 || checkmode.Enabled,
+		timed:       cfg.Check != nil || cfg.MaxLifetime > 0,
+		recorded:    cfg.Timings,
+		recycles:    cfg.Recycle != nil,
+		rotates:     cfg.Rotate,
+		limit:       cfg.MaxOpen,
+		minIdle:     cfg.MinIdle,
+		maxIdle:     cfg.MaxIdle,
+		reviewAfter: cfg.IdleTimeout,
+		pacer:       pace.New(cfg.MinIdle, cfg.MaxBackoff),
+		cfg:         cfg,
+	}
+	if cfg.KeepAlive > 0 {
+		p.reviewAfter = min(cfg.IdleTimeout, cfg.KeepAlive-cfg.KeepAlive/10)
+	}
+	p.alarm = newAlarm(p.resupply)
+	p.checks.stall = newAlarm(p.checksStalled)
+	if p.timed {
+		h.anyTimed.Store(true)
+	}
+	if p.recorded && h.timings.Load() == nil {
+		h.timings.CompareAndSwap(nil, new(timings))
+	}
+	return p
+}
+
+// Name returns [Config.Name].
+func (p *Pool[T]) Name() string { return p.cfg.Name }
+
 // Acquire borrows a connection, blocking until one is free. The caller must
 // end the lease with Release, Discard or Hijack.
 //
 // After an error the caller holds nothing. The error matches [ErrClosed],
 // [ErrTooManyWaiters], ctx's error, [context.DeadlineExceeded] after
-// AcquireTimeout, or the error of a dial that failed while this caller was the
-// longest waiter.
+// AcquireTimeout, or the error of a dial. While dials are failing, the errors
+// for a wait that was given up or refused match the last dial's error too.
 func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 	if err := ctx.Err(); err != nil {
 		return Lease[T]{}, err
@@ -108,32 +131,52 @@ func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 	// Done may allocate, and must not run under the lock. So unless a wait is
 	// likely, look for an idle connection without it first.
 	if !p.crowded.Load() {
-		if c := p.takeIdle(); c != nil {
+		now := p.nowIfNeeded()
+		p.mu.Lock()
+		c := p.takeIdleLocked(now, p.rotates)
+		p.unlock()
+		if c != nil {
 			return p.lease(c, 0), nil
 		}
 	}
 	done, now := ctx.Done(), p.now()
 	p.mu.Lock()
-	if c := p.takeIdleLocked(now); c != nil {
-		p.unlock()
-		return p.lease(c, 0), nil
+	c, w, err := p.requestLocked(done, now)
+	p.unlock()
+	return p.collect(ctx, c, w, err)
+}
+
+// requestLocked returns one of three things: an idle connection, the caller's
+// place in the queue, or the reason that it can have neither.
+func (p *Pool[T]) requestLocked(done <-chan struct{}, now instant) (*conn[T], *waiter[T], error) {
+	if c := p.takeIdleLocked(now, p.rotates); c != nil {
+		return c, nil, nil
 	}
 	w, err := p.joinLocked(done, now)
-	p.unlock()
-	if err != nil {
-		return Lease[T]{}, err
+	return nil, w, err
+}
+
+// collect turns the results of requestLocked into those of Acquire.
+func (p *Pool[T]) collect(ctx context.Context, c *conn[T], w *waiter[T], err error) (Lease[T], error) {
+	switch {
+	case c != nil:
+		return p.lease(c, 0), nil
+	case w != nil:
+		return p.await(ctx, w)
 	}
-	c, waited, err := p.await(ctx, w)
-	if err != nil {
-		return Lease[T]{}, err
-	}
-	return p.lease(c, waited), nil
+	return Lease[T]{}, err
 }
 
 // TryAcquire borrows an idle connection if one can be lent at once. It never
 // blocks, dials or checks, so it passes over a connection that is due a Check.
 func (p *Pool[T]) TryAcquire() (Lease[T], bool) {
-	c := p.takeIdle()
+	now := p.nowIfNeeded()
+	p.mu.Lock()
+	c := p.takeIdleLocked(now, p.rotates)
+	if c == nil && p.rotates {
+		c = p.takeIdleLocked(now, false)
+	}
+	p.unlock()
 	if c == nil {
 		return Lease[T]{}, false
 	}
@@ -145,7 +188,8 @@ func (p *Pool[T]) TryAcquire() (Lease[T], bool) {
 //
 // If fn panics, or returns an error that [Config.Reusable] does not vouch for,
 // Do discards the connection: one that timed out may still deliver its reply
-// to the next borrower. The panic then continues.
+// to the next borrower. The panic then continues. Do waits for the Recycle and
+// Close callbacks only until ctx ends, and they then finish in the background.
 func (p *Pool[T]) Do(ctx context.Context, fn func(context.Context, T) error) error {
 	if fn == nil {
 		return p.cfg.errorf("Do was given a nil function")
@@ -154,31 +198,7 @@ func (p *Pool[T]) Do(ctx context.Context, fn func(context.Context, T) error) err
 	if err != nil {
 		return err
 	}
-	defer l.Discard() // does nothing after Release
-	if err := fn(ctx, l.conn.value); err != nil {
-		return p.releaseIfReusable(l, err)
-	}
-	l.Release()
-	return nil
-}
-
-// releaseIfReusable releases l if Reusable vouches for err. It returns err,
-// joined with the failure of Reusable if there was one.
-func (p *Pool[T]) releaseIfReusable(l Lease[T], err error) error {
-	if p.cfg.Reusable == nil {
-		return err
-	}
-	var reusable bool
-	if failure := p.call("Reusable", func() error {
-		reusable = p.cfg.Reusable(err)
-		return nil
-	}); failure != nil {
-		return errors.Join(err, p.cfg.errorf("%w", failure))
-	}
-	if reusable {
-		l.Release()
-	}
-	return err
+	return l.do(ctx, fn)
 }
 
 // Resize sets MaxOpen. It blocks while idle connections beyond the new limit
@@ -193,24 +213,31 @@ func (p *Pool[T]) Resize(maxOpen int) error {
 		p.unlock()
 		return ErrClosed
 	}
-	p.stats.Limit = maxOpen
-	closing := p.retireIdleLocked(len(p.conns) - maxOpen)
+	p.limit, p.stats.Limit = maxOpen, maxOpen
+	closing := p.retireIdleLocked(p.conns - maxOpen)
 	p.supplyLocked(p.now())
 	p.unlock()
 	closing.Wait()
 	return nil
 }
 
-// Clear retires every connection, as after a failover or a change of
-// credentials: no later call of Acquire gets one whose dial began before
-// Clear. It blocks while the idle ones are closed. Borrowed ones are closed on
-// their return.
+// Clear retires every connection and ends a back-off, as after a failover or a
+// change of credentials: no later call of Acquire gets a connection whose dial
+// began before Clear. It blocks while the idle ones are closed. Borrowed ones
+// are closed on their return.
 func (p *Pool[T]) Clear() {
 	p.mu.Lock()
-	p.era++
-	closing := p.retireIdleLocked(len(p.idle))
+	wait := p.clearLocked()
 	p.unlock()
-	closing.Wait()
+	wait()
+}
+
+func (p *Pool[T]) clearLocked() (wait func()) {
+	p.era++
+	p.pacer.Reset()
+	closing := p.retireIdleLocked(p.idle.Len())
+	p.supplyLocked(p.now())
+	return closing.Wait
 }
 
 // Close fails waiting and later callers with [ErrClosed]. It then blocks until
@@ -226,50 +253,5 @@ func (p *Pool[T]) Close() error {
 // contexts, with cause [ErrClosed], and returns ctx.Err(). Borrowed connections
 // then stay open until their return.
 func (p *Pool[T]) Shutdown(ctx context.Context) error {
-	// Shutdown is safe because stats.Open counts every slot from before its dial
-	// starts until after its connection is closed or hijacked, and each slot has
-	// one owner at a time: the idle stack, a lease, or a goroutine of the pool's.
-	// Once closed is set, nothing adds a slot or a waiter, and wantedLocked sends
-	// every connection that comes back to be closed, so Open only falls.
-	// Whoever frees the last slot, or ends the last leak report, closes drained.
-	p.mu.Lock()
-	if !p.closed {
-		p.closed = true
-		p.supply.retry.stop()
-		p.supply.stall.stop()
-		p.coarse.thaw.stop()
-		now := p.now()
-		for p.waiters.head != nil {
-			p.answerLocked(p.waiters.head, nil, ErrClosed, now)
-		}
-		p.retireIdleLocked(len(p.idle))
-		p.noteDrainedLocked()
-	}
-	p.unlock()
-
-	select {
-	case <-p.drained:
-	case <-ctx.Done():
-		if !isClosed(p.drained) {
-			p.cancel(ErrClosed)
-			return ctx.Err()
-		}
-	}
-	return p.closeErr // constant once drained
-}
-
-// noteDrainedLocked lets Shutdown return if nothing is left to wait for.
-func (p *Pool[T]) noteDrainedLocked() {
-	if p.closed && p.stats.Open == 0 && p.reports == 0 {
-		close(p.drained)
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
+	return p.shutdown(ctx, slices.Values([]*Pool[T]{p}))
 }

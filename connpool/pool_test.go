@@ -35,6 +35,12 @@ func TestBadConfigNamesTheField(t *testing.T) {
 		{"IdleTimeout", func(c *config) { c.IdleTimeout = -1 }},
 		{"MaxLifetime", func(c *config) { c.MaxLifetime = -1 }},
 		{"LeakAfter", func(c *config) { c.LeakAfter = -1 }},
+		{"MaxBackoff", func(c *config) { c.MaxBackoff = -1 }},
+		{"KeepAlive", func(c *config) { c.KeepAlive = -1 }},
+		{"KeepAlive", func(c *config) { c.KeepAlive = time.Second }},
+		{"KeepAlive", func(c *config) { c.KeepAlive, c.Check = time.Hour, alwaysSound }},
+		{"KeepAlive", func(c *config) { c.KeepAlive, c.MaxLifetime, c.Check = time.Minute, time.Second, alwaysSound }},
+		{"Rotate", func(c *config) { c.Rotate, c.MaxIdle = true, 1 }},
 		{"OnLeak", func(c *config) { c.OnLeak = func(connpool.Leak) {} }},
 	} {
 		cfg := config{Name: "100%d", MaxOpen: 4, Dial: func(context.Context) (*conn, error) { return nil, errBroken }}
@@ -67,6 +73,23 @@ func TestMostRecentlyUsedIsLentFirst(t *testing.T) {
 		defer l.Release()
 		equal(t, "id", l.Value().id, 3)
 		equal(t, "Stats", f.settled(), connpool.Stats{Limit: 8, Open: 3, Idle: 2, InUse: 1, Acquired: 4, Waited: 3, Dialed: 3})
+	})
+}
+
+func TestRotateLendsTheLongestIdleFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t, config{Name: "proxy", MaxOpen: 3, Rotate: true, Check: alwaysSound}, nil)
+		equal(t, "Name", f.Name(), "proxy")
+		release(f.hold(3))
+		for _, id := range []int{1, 2, 3, 1, 2} {
+			l := f.acquire()
+			equal(t, "id", l.Value().id, id)
+			time.Sleep(600 * ms)
+			l.Release()
+		}
+		l, ok := f.TryAcquire()
+		defer l.Release()
+		equal(t, "TryAcquire passes over one that is due a check", ok, true)
 	})
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/basin/basin/internal/base/hist"
 )
 
-// Stats is a consistent view of a pool. When no callback is running,
-// Open = Idle + InUse = Dialed - Retired.
+// Stats is a consistent view of a [Pool], or of all the keys of a [Keyed]. When
+// no callback is running, Open = Idle + InUse = Dialed - Retired.
 type Stats struct {
 	Limit   int // MaxOpen, as last resized
 	Open    int // slots taken, including by connections being dialled, checked or closed
@@ -21,21 +21,17 @@ type Stats struct {
 	Waited     uint64 // callers that had to wait
 	Timeouts   uint64 // waits ended by AcquireTimeout or the caller's deadline
 	Dialed     uint64 // dials that succeeded
-	DialErrors uint64 // dials that failed, unless Shutdown cancelled them
+	DialErrors uint64 // dials that failed, unless the pool cancelled them
 	Retired    uint64 // connections closed or hijacked
 }
 
 // Stats returns the pool's gauges and counters. It does not block.
-func (p *Pool[T]) Stats() Stats {
-	p.mu.Lock()
-	defer p.unlock()
-	return p.statsLocked()
-}
+func (p *Pool[T]) Stats() Stats { return p.readStats() }
 
-func (p *Pool[T]) statsLocked() Stats {
-	s := p.stats
-	s.Idle, s.Waiting = len(p.idle), p.waiters.len
-	return s
+func (h *hub[T]) readStats() Stats {
+	h.mu.Lock()
+	defer h.unlock()
+	return h.stats
 }
 
 // A Histogram is a distribution of durations. Its methods are Count, Seconds
@@ -52,9 +48,12 @@ type timings struct{ wait, hold hist.Recorder }
 
 // Timings returns the distributions so far, and whether they are being
 // recorded. It does not block.
-func (p *Pool[T]) Timings() (t Timings, ok bool) {
-	if p.timings == nil {
+func (p *Pool[T]) Timings() (t Timings, ok bool) { return p.readTimings() }
+
+func (h *hub[T]) readTimings() (Timings, bool) {
+	t := h.timings.Load()
+	if t == nil {
 		return Timings{}, false
 	}
-	return Timings{Wait: p.timings.wait.Snapshot(), Hold: p.timings.hold.Snapshot()}, true
+	return Timings{Wait: t.wait.Snapshot(), Hold: t.hold.Snapshot()}, true
 }

@@ -2,7 +2,6 @@ package connpool_test
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -23,13 +22,30 @@ func TestBurstIsServedByTheConnectionsAlreadyOpen(t *testing.T) {
 	}
 }
 
+func TestBurstThatOutlastsADialStillOpensFew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t, config{MaxOpen: 200}, takes(150*ms))
+		f.crowd(200, 2*ms)
+		time.Sleep(time.Second)
+		if n := f.dialsBegun(); n > 20 {
+			t.Errorf("%d dials", n)
+		}
+	})
+}
+
+func TestColdCallersMeetADeadlineOfThreeDialTimes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		open(t, config{MaxOpen: 100, AcquireTimeout: 450 * ms}, takes(150*ms)).crowd(100, time.Second)
+	})
+}
+
 func TestLastingDemandGrowsThePoolQuickly(t *testing.T) {
 	const dialTime = 150 * ms
-	for callers, dialTimes := range map[int]int{1: 1, 2: 1, 8: 2, 50: 4, 700: 6} {
+	for callers, dialTimes := range map[int]float64{1: 1, 2: 1, 8: 2, 12: 2.5, 50: 2.5, 1000: 2.5} {
 		synctest.Test(t, func(t *testing.T) {
 			f := open(t, config{MaxOpen: 1000}, takes(dialTime))
 			for range 2 { // the second time shows that the pace starts afresh
-				equal(t, "longest wait", f.crowd(callers, time.Minute), time.Duration(dialTimes)*dialTime)
+				equal(t, "longest wait", f.crowd(callers, time.Minute), time.Duration(dialTimes*float64(dialTime)))
 				equal(t, "Open", f.settled().Open, callers)
 				f.Clear()
 			}
@@ -85,9 +101,13 @@ func TestDialThatNeverAnswers(t *testing.T) {
 	})
 	bubble(t, "does not hold up later callers", func(t *testing.T) {
 		f := open(t, config{MaxOpen: 2}, firstHangs)
-		is(t, (<-f.queue(within(t, 2*time.Second))).err, context.DeadlineExceeded)
-		equal(t, "dials for one caller", f.dialsBegun(), 1)
+		is(t, (<-f.queue(within(t, 50*ms))).err, context.DeadlineExceeded)
+		time.Sleep(2 * time.Second)
+		equal(t, "dials while nobody waits", f.dialsBegun(), 1)
 		equal(t, "wait", f.crowd(1, ms), 0)
+	})
+	bubble(t, "holds up its own caller for a second", func(t *testing.T) {
+		equal(t, "wait", open(t, config{MaxOpen: 2}, firstHangs).crowd(1, ms).Round(ms), time.Second)
 	})
 }
 
@@ -161,109 +181,7 @@ func TestMinIdleIsKeptWithinMaxOpen(t *testing.T) {
 	})
 }
 
-func TestCheckFindsDeadConnections(t *testing.T) {
-	// The first 8 connections fail their checks in the given way.
-	stale := func(t *testing.T, fail func(context.Context) error) *fixture {
-		f := open(t, config{MaxOpen: 8, DialTimeout: 3 * time.Second, Check: func(ctx context.Context, c *conn) error {
-			if c.id <= 8 {
-				return fail(ctx)
-			}
-			return nil
-		}}, nil)
-		release(f.hold(8))
-		time.Sleep(time.Second)
-		return f
-	}
-	bubble(t, "closed by the server", func(t *testing.T) {
-		f := stale(t, func(context.Context) error { return errBroken })
-		ls := f.hold(8)
-		defer release(ls)
-		for _, l := range ls {
-			equal(t, "dead", l.Value().id <= 8, false)
-		}
-	})
-	// With a slot to spare the wait is until the first check is thought stuck,
-	// and otherwise until it times out. It is never one timeout after another.
-	for limit, wait := range map[int]time.Duration{9: time.Second, 8: 3 * time.Second} {
-		bubble(t, fmt.Sprint("silent, with a limit of ", limit), func(t *testing.T) {
-			f := stale(t, func(ctx context.Context) error { return sleep(ctx, forever) })
-			is(t, f.Resize(limit), nil)
-			start := time.Now()
-			is(t, (<-f.queue(within(t, 50*ms))).err, context.DeadlineExceeded)
-			equal(t, "impatient caller's wait", time.Since(start), 50*ms)
-			l := f.acquire()
-			defer l.Release()
-			equal(t, "dead", l.Value().id <= 8, false)
-			equal(t, "wait", time.Since(start), wait)
-			time.Sleep(3 * time.Second)
-			equal(t, "Retired", f.settled().Retired, 8)
-		})
-	}
-}
-
-func TestCheckRunsOnlyWhenDueAndOutlivesItsCaller(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var checks atomic.Int32
-		f := open(t, config{MaxOpen: 4, CheckAfter: time.Minute, Check: func(ctx context.Context, _ *conn) error {
-			checks.Add(1)
-			return sleep(ctx, 100*ms)
-		}}, nil)
-		release(f.hold(2))
-		time.Sleep(time.Minute - 1)
-		f.acquire().Release()
-		equal(t, "checks", checks.Load(), 0)
-		time.Sleep(time.Minute)
-		is(t, (<-f.queue(within(t, 10*ms))).err, context.DeadlineExceeded)
-		f.acquire().Release()
-		equal(t, "checks", checks.Load(), 1)
-		equal(t, "dials", f.dialsBegun(), 2)
-		equal(t, "Idle", f.Stats().Idle, 2)
-	})
-}
-
-func TestChecksThatFailSlowlyAreNotSatThroughInTurn(t *testing.T) {
-	// Check has a timeout of its own, too short to be thought stuck.
-	silent := func(t *testing.T) *fixture {
-		f := open(t, config{MaxOpen: 50, Check: func(_ context.Context, c *conn) error {
-			if c.id > 50 {
-				return nil
-			}
-			time.Sleep(300 * ms)
-			return errBroken
-		}}, nil)
-		release(f.hold(50))
-		time.Sleep(time.Second)
-		return f
-	}
-	bubble(t, "by one caller", func(t *testing.T) {
-		equal(t, "wait", silent(t).crowd(1, ms), time.Second)
-	})
-	bubble(t, "by a caller each", func(t *testing.T) {
-		f := silent(t)
-		is(t, (<-f.queue(within(t, 50*ms))).err, context.DeadlineExceeded)
-		time.Sleep(2 * time.Second)
-		equal(t, "next caller's wait", f.crowd(1, ms), 0)
-	})
-}
-
-func TestOneFailedCheckLeavesTheRestAlone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var checks atomic.Int32
-		f := open(t, config{MaxOpen: 8, Check: func(context.Context, *conn) error {
-			if checks.Add(1) == 1 {
-				return errBroken
-			}
-			return nil
-		}}, nil)
-		release(f.hold(8))
-		time.Sleep(time.Second)
-		f.crowd(1, time.Minute)
-		equal(t, "checks", checks.Load(), 2)
-		equal(t, "dials", f.dialsBegun(), 8)
-	})
-}
-
-func TestSlowDialsAreOnlyAsManyAsTheCallers(t *testing.T) {
+func TestSlowServerGetsHardlyMoreConnectionsThanCallers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := open(t, config{MaxOpen: 50}, takes(10*time.Second))
 		var waiters []chan outcome
@@ -274,7 +192,10 @@ func TestSlowDialsAreOnlyAsManyAsTheCallers(t *testing.T) {
 		for _, w := range waiters {
 			defer (<-w).Release()
 		}
-		equal(t, "dials", f.dialsBegun(), 4)
+		time.Sleep(time.Minute)
+		if s := f.settled(); s.Dialed > 5 || s.DialErrors > 0 {
+			t.Errorf("for 4 callers: %+v", s)
+		}
 	})
 }
 

@@ -3,8 +3,9 @@ package connpool
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
+
+	"github.com/basin/basin/internal/base/list"
 )
 
 // A waiter is a call of Acquire that found no connection to take.
@@ -13,7 +14,8 @@ import (
 //
 // A caller looks for an idle connection and joins the queue in one critical
 // section, and a connection is offered to the queue and made idle in one
-// critical section. So nobody waits beside a connection that could be lent.
+// critical section. So nobody waits beside an idle connection, unless a check
+// is running for it.
 //
 // A waiter leaves the queue only through answerLocked, and the unlock that
 // follows sends it exactly one signal. A waiter that gives up answers itself,
@@ -22,60 +24,35 @@ import (
 //
 // Whatever adds a waiter, frees a slot, ends or writes off a dial or a check,
 // raises the limit or ends a back-off calls supplyLocked before it unlocks. So
-// while anybody waits, a dial or a check is running, the retry alarm is set, or
+// while anybody waits, a dial or a check is running, the pool's alarm is set, or
 // every slot is taken by something that will offer its connection or free it.
 type waiter[T any] struct {
 	ready chan struct{} // holds the one signal
 	timer *time.Timer   // for AcquireTimeout; only the caller touches it
 
-	// Guarded by the pool's lock until the signal, then the caller's.
-	prev, next *waiter[T]
-	queued     bool
-	done       <-chan struct{} // of the caller's context
-	since      instant
-	era        uint64 // the pool's, on arrival
-	waited     time.Duration
-	conn       *conn[T]
-	err        error // with no conn either, the caller gave up
-}
-
-// A queue is a list of waiters, the longest waiting first.
-type queue[T any] struct {
-	head, tail *waiter[T]
-	len        int
-}
-
-func (q *queue[T]) push(w *waiter[T]) {
-	if w.prev = q.tail; w.prev == nil {
-		q.head = w
-	} else {
-		w.prev.next = w
-	}
-	q.tail, w.queued = w, true
-	q.len++
-}
-
-func (q *queue[T]) remove(w *waiter[T]) {
-	if w.prev == nil {
-		q.head = w.next
-	} else {
-		w.prev.next = w.next
-	}
-	if w.next == nil {
-		q.tail = w.prev
-	} else {
-		w.next.prev = w.prev
-	}
-	w.prev, w.next, w.queued = nil, nil, false
-	q.len--
+	// Guarded by the hub's lock until the signal, then the caller's.
+	node   list.Node[*waiter[T]] // in the pool's queue
+	next   *waiter[T]            // among those answered
+	done   <-chan struct{}       // of the caller's context
+	since  instant
+	era    uint64 // the pool's, on arrival
+	waited time.Duration
+	conn   *conn[T]
+	err    error // with no conn either, the caller gave up
 }
 
 // joinLocked queues a caller whose context has the given Done channel.
 func (p *Pool[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], error) {
-	if p.closed {
+	switch {
+	case p.closed:
 		return nil, ErrClosed
-	}
-	if p.waiters.len == p.cfg.MaxWaiters {
+	case p.cfg.FailFast && p.conns == 0 && p.pacer.TurnAway(now):
+		p.supplyLocked(now)
+		return nil, p.failure.err
+	case p.waiters.Len() < p.cfg.MaxWaiters:
+	case p.pacer.Failing():
+		return nil, p.failure.crowded
+	default:
 		return nil, ErrTooManyWaiters
 	}
 	w, ok := p.spare.Get().(*waiter[T])
@@ -86,10 +63,10 @@ func (p *Pool[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], err
 		p.crowded.Store(true)
 	}
 	w.done, w.since, w.era = done, now, p.era
-	p.waiters.push(w)
+	p.waiters.PushBack(&w.node, w)
+	p.stats.Waiting++
 	p.stats.Waited++
 	p.supplyLocked(now)
-	p.hedgeLocked(now)
 	return w, nil
 }
 
@@ -98,7 +75,7 @@ func (p *Pool[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], err
 // on their ended contexts, and Do would discard it.
 func (p *Pool[T]) longestWaiterLocked(now instant) *waiter[T] {
 	for {
-		w := p.waiters.head
+		w := p.waiters.Front()
 		if w == nil || !isClosed(w.done) {
 			return w
 		}
@@ -108,9 +85,10 @@ func (p *Pool[T]) longestWaiterLocked(now instant) *waiter[T] {
 
 // answerLocked ends w's wait with a connection, an error, or neither.
 func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant) {
-	p.waiters.remove(w)
+	w.node.Remove()
+	p.stats.Waiting--
 	w.conn, w.err = c, err
-	w.waited = max(now.sub(w.since), 0) // now may have been read before w joined
+	w.waited = max(now.Sub(w.since), 0) // now may have been read before w joined
 	p.stats.WaitTime += min(w.waited, time.Duration(never)-p.stats.WaitTime)
 	if c != nil {
 		p.stats.InUse++
@@ -119,41 +97,35 @@ func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant)
 	w.next, p.answered = p.answered, w
 }
 
-// unlock releases the pool's lock, and then signals the waiters answered under
-// it. Waking a goroutine takes longer than all the rest of a hand-over.
-func (p *Pool[T]) unlock() {
-	w := p.answered
-	if w == nil {
-		p.mu.Unlock()
-		return
-	}
-	p.answered = nil
-	p.mu.Unlock()
-	for w != nil {
-		next := w.next
-		w.next = nil
-		w.ready <- struct{}{}
-		w = next
+// failWaitersLocked ends every wait with err.
+func (p *Pool[T]) failWaitersLocked(err error, now instant) {
+	for w := range p.waiters.All() {
+		p.answerLocked(w, nil, err, now)
 	}
 }
 
 // await blocks until w is answered or gives up, and then disposes of w.
-func (p *Pool[T]) await(ctx context.Context, w *waiter[T]) (c *conn[T], waited time.Duration, err error) {
+func (p *Pool[T]) await(ctx context.Context, w *waiter[T]) (Lease[T], error) {
 	if !w.sleep(ctx.Done(), p.cfg.AcquireTimeout) {
 		p.mu.Lock()
-		if w.queued {
-			p.answerLocked(w, nil, nil, p.now())
+		if w.node.Linked() {
+			now := p.now()
+			p.answerLocked(w, nil, nil, now)
+			p.supplyLocked(now) // a key may now be forgotten
 		}
 		p.unlock()
 		<-w.ready
 	}
-	c, waited, err = w.conn, w.waited, w.err
+	c, waited, err := w.conn, w.waited, w.err
 	w.conn, w.err, w.done = nil, nil, nil
 	p.spare.Put(w)
-	if c == nil && err == nil {
+	switch {
+	case c != nil:
+		return p.lease(c, waited), nil
+	case err == nil:
 		err = p.gaveUp(ctx.Err(), waited)
 	}
-	return c, waited, err
+	return Lease[T]{}, err
 }
 
 // sleep reports whether w got its signal before done was closed and before
@@ -195,24 +167,25 @@ func (w *waiter[T]) stopTimer() {
 func (p *Pool[T]) gaveUp(cause error, waited time.Duration) error {
 	if cause == nil {
 		cause = context.DeadlineExceeded
-	} else if !errors.Is(cause, context.DeadlineExceeded) {
+	}
+	timedOut := errors.Is(cause, context.DeadlineExceeded)
+	p.mu.Lock()
+	if timedOut {
+		p.stats.Timeouts++
+	}
+	s := p.situationLocked(waited)
+	p.unlock()
+	if !timedOut && !s.failing {
 		return cause
 	}
-	p.mu.Lock()
-	p.stats.Timeouts++
-	s, established := p.statsLocked(), len(p.conns)
-	dialErr, failedAt := p.supply.lastErr, p.supply.failedAt
-	p.unlock()
+	return p.cfg.errorf("no connection after %v (%w): %w", waited.Round(time.Millisecond), s.describe(), cause)
+}
 
-	state := fmt.Sprintf("%d of %d in use, %d waiting", s.InUse, s.Limit, s.Waiting)
-	if n := s.Open - established; n > 0 {
-		state += fmt.Sprintf(", %d being dialled or closed", n)
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
-	if n := established - s.InUse - s.Idle; n > 0 {
-		state += fmt.Sprintf(", %d being checked", n)
-	}
-	if dialErr != nil {
-		state += fmt.Sprintf("; last dial error, %v ago: %v", p.now().sub(failedAt).Round(time.Millisecond), dialErr)
-	}
-	return p.cfg.errorf("no connection after %v (%s): %w", waited.Round(time.Millisecond), state, cause)
 }

@@ -165,6 +165,13 @@ func TestTimeoutSaysWhatThePoolWasDoing(t *testing.T) {
 	})
 }
 
+func TestTimeoutPutsUnlimitedInWords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t, config{MaxOpen: connpool.Unlimited}, takes(time.Second))
+		mentions(t, (<-f.queue(within(t, ms))).err.Error(), "(0 in use with no limit, 0 waiting, 1 being")
+	})
+}
+
 // A wire is a connection to a server that echoes each request after a delay.
 type wire chan int
 

@@ -153,3 +153,16 @@ func TestWhatIsNotAPoolFails(t *testing.T) {
 	wantFailure(t, []any{new(sync.Pool), nil, bufpool.Default().Fixed(1), (*bufpool.Pool)(nil)},
 		"pool 1 is a *sync.Pool, not a", "pool 2 is a <nil>, not a", "pool 3 is a bufpool.Fixed, not a", "pool 4 is a nil *bufpool.Pool")
 }
+
+func TestKeyedIsCheckedOverAllItsKeys(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keyed := must(connpool.NewKeyed(connpool.KeyedConfig[string, int]{MaxOpen: 4, Config: func(string) connpool.Config[int] {
+			return connpool.Config[int]{MaxOpen: 1, Dial: func(context.Context) (int, error) { return 0, nil }}
+		}}))
+		t.Cleanup(func() { keyed.Close() })
+		pooltest.VerifyReturned(t, keyed)
+		defer must(keyed.Acquire(t.Context(), "a")).Release()
+		defer must(keyed.Acquire(t.Context(), "b")).Release()
+		wantFailure(t, []any{keyed}, "2 connections not returned", taken("TestKeyedIsCheckedOverAllItsKeys"))
+	})
+}

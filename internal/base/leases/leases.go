@@ -3,8 +3,9 @@
 package leases
 
 // Stacks returns the stack of the call that acquired each outstanding lease of
-// pool, oldest first. It returns nil unless pool is a *connpool.Pool that
-// records them, as all do in checked mode or with a LeakAfter.
+// pool, oldest first. It returns nil unless pool is a *connpool.Pool or a
+// *connpool.Keyed that records them, as all do in checked mode or with a
+// LeakAfter.
 //
 // Package connpool sets it during initialization.
 var Stacks = func(any) []string { return nil }
