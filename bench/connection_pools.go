@@ -16,64 +16,88 @@ import (
 // a call of dial.
 type connectionPool struct {
 	name string
-	open func(limit int, dial func()) borrowFunc
+	open func(limit int, dial nullDialer) borrowFunc
 }
 
 // A borrowFunc borrows a connection n times, and calls hold, if that is not
-// nil, while it has one. Each pool has a loop of its own so that the calls
-// being measured are direct.
-type borrowFunc func(ctx context.Context, n int, hold func())
+// nil, while it has one. It stops at the first error. Each pool has a loop of
+// its own so that the calls being measured are direct.
+type borrowFunc func(ctx context.Context, n int, hold func()) error
 
-var connectionPools = []connectionPool{
-	{harness.Basin, func(limit int, dial func()) borrowFunc {
-		p := harness.Must(connpool.New(connpool.Config[nullConn]{MaxOpen: limit, Dial: nullDialer(dial).dial}))
-		return func(ctx context.Context, n int, hold func()) {
+var (
+	basinConnections = basinConnectionsWith(connpool.Config[nullConn]{})
+	peerConnections  = []connectionPool{{"puddle", openPuddle}, {"database/sql", openSQL}}
+)
+
+func basinConnectionsWith(cfg connpool.Config[nullConn]) connectionPool {
+	return connectionPool{harness.Basin, func(limit int, dial nullDialer) borrowFunc {
+		cfg := cfg
+		cfg.MaxOpen, cfg.Dial = limit, dial.dial
+		p := harness.Must(connpool.New(cfg))
+		return func(ctx context.Context, n int, hold func()) error {
 			for range n {
-				l := harness.Must(p.Acquire(ctx))
+				l, err := p.Acquire(ctx)
+				if err != nil {
+					return err
+				}
 				if hold != nil {
 					hold()
 				}
 				l.Release()
 			}
+			return nil
 		}
-	}},
-	{"puddle", func(limit int, dial func()) borrowFunc {
-		p := harness.Must(puddle.NewPool(&puddle.Config[nullConn]{
-			MaxSize: int32(limit), Constructor: nullDialer(dial).dial, Destructor: func(nullConn) {},
-		}))
-		return func(ctx context.Context, n int, hold func()) {
-			for range n {
-				r := harness.Must(p.Acquire(ctx))
-				if hold != nil {
-					hold()
-				}
-				r.Release()
+	}}
+}
+
+func newPuddle(limit int, dial nullDialer) *puddle.Pool[nullConn] {
+	return harness.Must(puddle.NewPool(&puddle.Config[nullConn]{
+		MaxSize: int32(limit), Constructor: dial.dial, Destructor: func(nullConn) {},
+	}))
+}
+
+func openPuddle(limit int, dial nullDialer) borrowFunc {
+	p := newPuddle(limit, dial)
+	return func(ctx context.Context, n int, hold func()) error {
+		for range n {
+			r, err := p.Acquire(ctx)
+			if err != nil {
+				return err
 			}
-		}
-	}},
-	{"database/sql", func(limit int, dial func()) borrowFunc {
-		db := sql.OpenDB(nullDialer(dial))
-		db.SetMaxOpenConns(limit)
-		db.SetMaxIdleConns(limit)
-		return func(ctx context.Context, n int, hold func()) {
-			for range n {
-				c := harness.Must(db.Conn(ctx))
-				if hold != nil {
-					hold()
-				}
-				harness.Check(c.Close())
+			if hold != nil {
+				hold()
 			}
+			r.Release()
 		}
-	}},
+		return nil
+	}
+}
+
+func openSQL(limit int, dial nullDialer) borrowFunc {
+	db := sql.OpenDB(dial)
+	db.SetMaxOpenConns(limit)
+	db.SetMaxIdleConns(limit)
+	return func(ctx context.Context, n int, hold func()) error {
+		for range n {
+			c, err := db.Conn(ctx)
+			if err != nil {
+				return err
+			}
+			if hold != nil {
+				hold()
+			}
+			harness.Check(c.Close())
+		}
+		return nil
+	}
 }
 
 // A nullDialer makes a nullConn after calling itself. It is a driver.Connector.
-type nullDialer func()
+type nullDialer func() error
 
-func (d nullDialer) dial(context.Context) (nullConn, error) {
-	d()
-	return nullConn{}, nil
-}
+func instantDial() error { return nil }
+
+func (d nullDialer) dial(context.Context) (nullConn, error) { return nullConn{}, d() }
 
 func (d nullDialer) Connect(ctx context.Context) (driver.Conn, error) { return d.dial(ctx) }
 func (nullDialer) Driver() driver.Driver                              { return nil }

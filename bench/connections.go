@@ -19,21 +19,21 @@ func init() {
 			Name:    "Free",
 			About:   "Acquire and release, with 16 connections and 2 goroutines.",
 			Unit:    "loan",
-			Arms:    connectionArms(connectionLoop{conns: 16, callers: 2}.run),
+			Arms:    connectionArms(basinConnections, connectionLoop{conns: 16, callers: 2}.run),
 			Targets: []harness.Target{harness.Beats(harness.Time, 2, "puddle"), harness.NoAllocs()},
 		},
 		harness.Workload{
 			Name:    "Contended",
 			About:   "8 connections for 64 goroutines that yield while holding one.",
 			Unit:    "loan",
-			Arms:    connectionArms(connectionLoop{conns: 8, callers: 64, hold: runtime.Gosched}.run),
+			Arms:    connectionArms(basinConnections, connectionLoop{conns: 8, callers: 64, hold: runtime.Gosched}.run),
 			Targets: []harness.Target{harness.Beats(harness.Time, 1.5), harness.NoAllocs()},
 		},
 		harness.Workload{
 			Name:  "Spike",
 			About: "50 callers that each hold a connection for 2 ms hit a pool with 5 idle, a limit of 50 and a dial of 150 ms.",
 			Unit:  "spike",
-			Arms:  connectionArms(connectionSpike),
+			Arms:  connectionArms(basinConnections, connectionSpike),
 			Targets: []harness.Target{
 				harness.AtMost(harness.Time, float64(50*time.Millisecond)),
 				harness.AtMost(connectionsDialled, 10),
@@ -42,9 +42,9 @@ func init() {
 	)
 }
 
-func connectionArms(run func(*harness.B, connectionPool)) []harness.Arm {
+func connectionArms(basin connectionPool, run func(*harness.B, connectionPool)) []harness.Arm {
 	var arms []harness.Arm
-	for _, p := range connectionPools {
+	for _, p := range append([]connectionPool{basin}, peerConnections...) {
 		arms = append(arms, harness.Arm{Name: p.name, Run: func(b *harness.B) { run(b, p) }})
 	}
 	return arms
@@ -57,7 +57,7 @@ type connectionLoop struct {
 }
 
 func (l connectionLoop) run(b *harness.B, p connectionPool) {
-	borrow := p.open(l.conns, func() {})
+	borrow := p.open(l.conns, instantDial)
 	openConnections(borrow, l.conns)
 	// Callers claim their loans in batches, so that all stay busy to the end.
 	const batch = 128
@@ -70,7 +70,7 @@ func (l connectionLoop) run(b *harness.B, p connectionPool) {
 				if claim <= 0 {
 					return
 				}
-				borrow(context.Background(), int(claim), l.hold)
+				harness.Check(borrow(context.Background(), int(claim), l.hold))
 			}
 		})
 	})
@@ -79,15 +79,16 @@ func (l connectionLoop) run(b *harness.B, p connectionPool) {
 func connectionSpike(b *harness.B, p connectionPool) {
 	const idle, callers, dialTime = 5, 50, 150 * time.Millisecond
 	var dials atomic.Int64
-	borrow := p.open(callers, func() {
+	borrow := p.open(callers, func() error {
 		if dials.Add(1) > idle {
 			time.Sleep(dialTime)
 		}
+		return nil
 	})
 	openConnections(borrow, idle)
 	b.Once(func() {
 		inParallel(callers, func() {
-			borrow(context.Background(), 1, func() { time.Sleep(2 * time.Millisecond) })
+			harness.Check(borrow(context.Background(), 1, func() { time.Sleep(2 * time.Millisecond) }))
 		})
 	})
 	time.Sleep(2 * dialTime) // in case the dials still running lead to more
@@ -97,7 +98,7 @@ func connectionSpike(b *harness.B, p connectionPool) {
 // openConnections leaves n connections idle, by holding that many at once.
 func openConnections(borrow borrowFunc, n int) {
 	if n > 0 {
-		borrow(context.Background(), 1, func() { openConnections(borrow, n-1) })
+		harness.Check(borrow(context.Background(), 1, func() { openConnections(borrow, n-1) }))
 	}
 }
 
