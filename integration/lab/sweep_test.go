@@ -1,8 +1,13 @@
 package lab_test
 
 import (
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -10,6 +15,13 @@ import (
 
 	"github.com/basin/basin/integration/internal/browser"
 )
+
+func write(t *testing.T, dir, name, contents string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(contents), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestSweepReportChartsWorkersQueuesAndLoad(t *testing.T) {
 	p := open(t, saved(t, "sweep-v1.json"), 10)
@@ -26,6 +38,32 @@ func TestSweepReportChartsWorkersQueuesAndLoad(t *testing.T) {
 	p.PreferDark()
 	p.Wait(`getComputedStyle(document.body).backgroundColor != "rgb(255, 255, 255)"`)
 	p.Screenshot("sweep-dark")
+}
+
+func TestSweepReportFitsAPhone(t *testing.T) {
+	p := open(t, saved(t, "reject-v1.json"), 6)
+	p.Do(chromedp.EmulateViewport(390, 800))
+	p.Wait(`innerWidth == 390 && document.documentElement.scrollWidth <= innerWidth`)
+	p.Wait(`[...document.querySelectorAll("header *, figure, figcaption")].every(e => e.scrollWidth <= e.clientWidth + 1)`)
+	shows(t, p, ".config", "of requests were rejected")
+	p.Screenshot("sweep-narrow")
+}
+
+func TestSweepPostsEachRowOfATable(t *testing.T) {
+	got := make(chan string, 3)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		got <- fmt.Sprintln(r.Method, r.RequestURI, r.Header.Get("X-Token"), r.Header.Get("Content-Type"), string(body))
+	}))
+	defer server.Close()
+	dir := t.TempDir()
+	write(t, dir, "accounts.csv", "\uFEFFAccounts;;\r\nID;Name;Token\r\n1;\"Ann \"\"A\"\"\";secret1\r\n;;\r\n2/b;Zoë;secret2\r\n")
+	write(t, dir, "order.json", `{"name": "{{name}}"}`)
+	out := run(t, dir, 0, "basin sweep -workers=1 -tasks 3 -timeout 2m -json -data accounts.csv -body @order.json -header X-Token:{{token}} -url "+server.URL+"/{{id}}")
+	first, second := `POST /1 secret1 application/json {"name": "Ann \"A\""}`+"\n", `POST /2%2Fb secret2 application/json {"name": "Zoë"}`+"\n"
+	if all := <-got + <-got + <-got; all != first+second+first || strings.Contains(out, "secret") {
+		t.Errorf("the server got:\n%s\nand the result is:\n%s", all, out)
+	}
 }
 
 func TestSweepLoadsAServiceWithExactlyItsTasks(t *testing.T) {
