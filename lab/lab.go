@@ -22,6 +22,7 @@ import (
 
 	"github.com/basin/basin/internal/tool/cli"
 	"github.com/basin/basin/internal/tool/lab/command"
+	"github.com/basin/basin/internal/tool/lab/compare"
 	"github.com/basin/basin/internal/tool/lab/trial"
 )
 
@@ -81,7 +82,7 @@ type Work struct {
 // when done, 1 if a trial failed or the run was interrupted, and 2 for wrong
 // usage, an unreadable file or a mistake in e.
 func Main(e Experiment) {
-	l := command.Lab{Runner: trial.Run}
+	l := command.Lab{Runner: trial.Run, Compare: compare.Run}
 	l.Task = trial.Work(e.Task)
 	for _, s := range e.Scenarios {
 		scenario := trial.Scenario{Name: s.Name, About: s.About, Concurrency: s.Concurrency}

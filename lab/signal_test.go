@@ -23,7 +23,7 @@ func check(t *testing.T, err error) {
 func TestSignalLeavesNoProcessAndInterruptKeepsFinishedTrials(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		t.Run(signal.String(), func(t *testing.T) {
-			cmd := program(t, "stuck --out result.json")
+			cmd := program(t, "stuck --turn 0 --out result.json")
 			name := filepath.Join(cmd.Dir, "pipe")
 			check(t, syscall.Mkfifo(name, 0o600))
 			check(t, cmd.Start())

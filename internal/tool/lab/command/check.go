@@ -19,7 +19,6 @@ import (
 // The limits keep a result within result.MaxSize, and a slip of the finger from
 // taking the machine or the day.
 const (
-	maxCompareTrials = 100
 	maxSweepTrials   = 25
 	maxPoints        = 256
 	maxWorkers       = 100_000

@@ -14,6 +14,7 @@ import (
 
 	"github.com/basin/basin/internal/tool/atomicfile"
 	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/internal/tool/lab/compare"
 	"github.com/basin/basin/internal/tool/lab/meter"
 	"github.com/basin/basin/internal/tool/lab/present"
 	"github.com/basin/basin/internal/tool/lab/report"
@@ -30,7 +31,8 @@ type commands struct {
 // A Lab is what the commands work on.
 type Lab struct {
 	trial.Experiment
-	Runner trial.Runner
+	Runner  trial.Runner                                      // as trial.Run
+	Compare func(context.Context, compare.Plan, *result.File) // as compare.Run
 }
 
 // Run runs a command line of the named program, and returns its exit status.

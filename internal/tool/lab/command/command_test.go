@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/internal/tool/lab/compare"
 	"github.com/basin/basin/internal/tool/lab/result"
 	"github.com/basin/basin/internal/tool/lab/trial"
 )
@@ -36,16 +38,22 @@ func run(e trial.Experiment, args string) (o outcome) {
 	runner := func(_ context.Context, s trial.Spec) (r result.Run, _ *result.Failure) {
 		o.specs = append(o.specs, s)
 		r.Completed, r.Throughput = 100, 1000+float64(len(o.specs))
-		if s.Point != nil {
-			r.Little.Holds = true
-			r.Throughput *= float64(min(s.Point.Load.Workers, 8))
-		} else if s.Arm.Arm == "Basin" {
-			r.Throughput *= 2
-		}
+		r.Little.Holds = true
+		r.Throughput *= float64(min(s.Point.Load.Workers, 8))
 		return r, nil
 	}
+	measure := func(_ context.Context, p compare.Plan, f *result.File) {
+		o.specs = append(o.specs, trial.Spec{})
+		s := result.Scenario{Name: p.Scenarios[0].Name, Verdict: result.Pays}
+		for i, w := range p.Scenarios[0].Arms {
+			m := result.Metrics{Completed: 100, Throughput: 1000 * float64(i+1)}
+			s.Arms = append(s.Arms, result.Arm{Name: w.Name, Summary: m, Trials: slices.Repeat([]result.Metrics{m}, f.Settings.Trials)})
+		}
+		s.Comparisons = []result.Comparison{{Arm: "Basin", Against: "no pool", Verdict: result.Pays, Ratio: 2}}
+		f.Compare = &result.Compare{Results: []result.Scenario{s}}
+	}
 	var stdout, stderr strings.Builder
-	o.status = Lab{e, runner}.Run("basin", strings.Fields(args), cli.Streams{Out: &stdout, Err: &stderr})
+	o.status = Lab{e, runner, measure}.Run("basin", strings.Fields(args), cli.Streams{Out: &stdout, Err: &stderr})
 	o.stdout, o.stderr = stdout.String(), stderr.String()
 	return o
 }
@@ -75,6 +83,8 @@ func TestWrongUsageGetsOneLineAndRunsNothing(t *testing.T) {
 		"compare --trials 0":              "--trials must be from 1 to 100",
 		"compare --trials many":           "--trials",
 		"compare --duration 0s":           "--duration",
+		"compare --budget 0s":             "--budget",
+		"compare --turn 1us":              "--turn",
 		"compare --timeout 0s":            "--timeout",
 		"compare --live-heap lots":        "--live-heap",
 		"compare --live-heap 64":          "needs a unit",
@@ -122,9 +132,10 @@ func TestListRunsNothing(t *testing.T) {
 
 func TestJSONHasThePromisedNames(t *testing.T) {
 	for args, want := range map[string][]string{
-		"compare --seed 7":                   {`"format":1`, `"seed":7`, `"results":[{"scenario":"demo"`, `"verdict":"pays"`, `"go":"go`, `"trials":10`},
-		"sweep --sleep 1ms --workers 4,8,16": {`"format":1`, `"knee":8`, `"points":[{"workers":4,"queue":16,"throughput":4`},
-		"sweep --sleep 1ms --workers 2,4":    {`"knee":null`},
+		"compare --seed 7":                          {`"format":1`, `"seed":7`, `"results":[{"scenario":"demo"`, `"verdict":"pays"`, `"go":"go`, `"trials":100`, `"budget_ns":50000000000`, `"turn_ns":5000000`},
+		"compare --trials 7 --duration 1s --turn 0": {`"settings":{"trials":7,"duration_ns":1000000000,"warmup_ns":500000000,"timeout_ns":10000000000,"live_heap_bytes":16777216}`},
+		"sweep --sleep 1ms --workers 4,8,16":        {`"format":1`, `"knee":8`, `"points":[{"workers":4,"queue":16,"throughput":4`},
+		"sweep --sleep 1ms --workers 2,4":           {`"knee":null`},
 	} {
 		compact, err := json.Marshal(json.RawMessage(succeed(t, args+" --json").stdout))
 		for _, w := range want {

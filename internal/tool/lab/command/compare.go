@@ -16,14 +16,19 @@ import (
 	"github.com/basin/basin/internal/tool/lab/compare"
 	"github.com/basin/basin/internal/tool/lab/result"
 	"github.com/basin/basin/internal/tool/lab/trial"
+	"github.com/basin/basin/internal/tool/lab/turns"
 )
+
+const maxBudget = 24 * time.Hour
 
 type compareCommand struct {
 	Scenarios []string       `arg:"" optional:"" name:"scenario" help:"Scenarios to run (default: all)."`
 	List      bool           `help:"List the scenarios instead."`
-	Trials    int            `default:"10" help:"Trials of each arm. A verdict needs 5."`
-	Duration  *time.Duration `placeholder:"TIME" help:"Length of a trial (default: 100ms to 500ms, longer with fewer arms)."`
-	Warmup    *time.Duration `placeholder:"TIME" help:"Warm-up before each trial (default: half its length)."`
+	Budget    *time.Duration `placeholder:"TIME" help:"How long to spend on verdicts that are not yet clear (default: 50s to 110s, longer with more scenarios)."`
+	Trials    *int           `placeholder:"N" help:"Take exactly this many trials, or with --budget at most this many. A verdict needs 5."`
+	Duration  *time.Duration `placeholder:"TIME" help:"How long each arm works in a trial (default: 100ms)."`
+	Warmup    *time.Duration `placeholder:"TIME" help:"Warm-up before each trial (default: 20ms, or half of --duration)."`
+	Turn      *time.Duration `placeholder:"TIME" help:"How long one arm works while the others are frozen, or 0 to run each arm's trial whole (default: 5ms)."`
 	Profile   string         `placeholder:"DIR" help:"Save each arm's CPU and allocation profiles."`
 	Common    common         `embed:""`
 }
@@ -36,16 +41,11 @@ func (c *compareCommand) Run(ctx context.Context, s cli.Streams, l Lab) error {
 	if c.List {
 		return c.list(s, scenarios)
 	}
-	set := result.Settings{Trials: c.Trials, Duration: or(c.Duration, compare.DefaultDuration(scenarios))}
-	set.Warmup = or(c.Warmup, set.Duration/2)
-	if err := cmp.Or(
-		within("--trials", set.Trials, 1, maxCompareTrials),
-		within("--duration", set.Duration, minDuration, maxDuration),
-		within("--warmup", set.Warmup, 0, maxDuration),
-	); err != nil {
+	set, err := c.settings(len(scenarios))
+	if err != nil {
 		return err
 	}
-	plan := compare.Plan{Scenarios: scenarios, Runner: l.Runner, Progress: s.Err}
+	plan := compare.Plan{Scenarios: scenarios, Progress: s.Err}
 	if c.Profile != "" {
 		// A trial may change its directory.
 		if plan.Profiles, err = filepath.Abs(c.Profile); err == nil {
@@ -55,7 +55,26 @@ func (c *compareCommand) Run(ctx context.Context, s cli.Streams, l Lab) error {
 			return cli.Usagef("--profile: %w", err)
 		}
 	}
-	return c.Common.run(ctx, s, set, plan.Run)
+	return c.Common.run(ctx, s, set, func(ctx context.Context, f *result.File) { l.Compare(ctx, plan, f) })
+}
+
+// settings returns the flags' settings for a run of so many scenarios.
+func (c *compareCommand) settings(scenarios int) (result.Settings, error) {
+	set := turns.Defaults(scenarios)
+	if c.Trials != nil {
+		set.Trials, set.Budget = *c.Trials, 0
+	}
+	if c.Duration != nil {
+		set.Duration, set.Warmup = *c.Duration, *c.Duration/2
+	}
+	set.Budget, set.Warmup, set.Turn = or(c.Budget, set.Budget), or(c.Warmup, set.Warmup), or(c.Turn, set.Turn)
+	return set, cmp.Or(
+		within("--budget", or(c.Budget, maxBudget), minDuration, maxBudget),
+		within("--trials", set.Trials, 1, turns.MaxTrials),
+		within("--duration", set.Duration, minDuration, maxDuration),
+		within("--warmup", set.Warmup, 0, maxDuration),
+		within("--turn, unless 0,", cmp.Or(set.Turn, maxDuration), minDuration, maxDuration),
+	)
 }
 
 func (c *compareCommand) list(s cli.Streams, scenarios []trial.Scenario) error {

@@ -8,7 +8,11 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/internal/tool/lab/turns/child"
 )
+
+// CPUTime returns the processor time that the process has used.
+func CPUTime() time.Duration { return child.CPUTime() }
 
 // A Reading is the process's spending up to some moment.
 type Reading struct {

@@ -9,7 +9,8 @@ type Compare struct {
 type Scenario struct {
 	Name        string       `json:"scenario"`
 	About       string       `json:"about,omitempty"`
-	Verdict     Verdict      `json:"verdict"` // of the first comparison
+	Verdict     Verdict      `json:"verdict"`         // of the first comparison
+	Whole       string       `json:"whole,omitempty"` // why its arms could not take turns
 	Comparisons []Comparison `json:"comparisons"`
 	Arms        []Arm        `json:"arms"`
 }
@@ -27,10 +28,45 @@ type Comparison struct {
 	Against  string    `json:"against"`
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason,omitempty"` // why it is inconclusive
-	Ratio    float64   `json:"ratio"`            // of the medians; 0 if either arm has none
+	Ratio    float64   `json:"ratio"`            // 0 if either arm has no throughput
 	Interval *Interval `json:"interval"`         // nil if there are too few trials
 	P        float64   `json:"p"`
+	Changes  []Change  `json:"changes,omitempty"`
 }
+
+// TooWide is the reason for a comparison that more trials could settle.
+const TooWide = "the interval is too wide to tell"
+
+// A Change is how something other than throughput differs between two arms.
+type Change struct {
+	Of        Measure   `json:"of"`
+	Direction Direction `json:"direction"`
+	From      float64   `json:"from"`     // the mean of the arm that is compared against
+	To        float64   `json:"to"`       // that of the arm that is judged
+	Interval  *Interval `json:"interval"` // of To / From; nil if From may be zero
+}
+
+// A Measure is what a [Change] is of.
+type Measure string
+
+// The measures.
+const (
+	Allocation    Measure = "bytes_per_op"
+	Collections   Measure = "gc_cycles_per_op"
+	CollectorTime Measure = "gc_cpu_ns_per_op"
+	P99           Measure = "p99_ns"
+)
+
+// A Direction says which way a measure has changed.
+type Direction string
+
+// The directions.
+const (
+	Lower   Direction = "lower"
+	Higher  Direction = "higher"
+	Same    Direction = "same"
+	Unclear Direction = "unclear"
+)
 
 // An Interval is a confidence interval.
 type Interval struct {

@@ -46,6 +46,10 @@ type Settings struct {
 	Timeout  time.Duration `json:"timeout_ns"`
 	LiveHeap int64         `json:"live_heap_bytes"`
 
+	// These are compare's. With a budget, Trials is the most that a scenario gets.
+	Budget time.Duration `json:"budget_ns,omitempty"`
+	Turn   time.Duration `json:"turn_ns,omitempty"` // 0 if each arm's trial runs whole
+
 	// The rest are sweep's.
 	Work       string        `json:"work,omitempty"`
 	Workers    []int         `json:"workers,omitempty"`
@@ -79,6 +83,7 @@ type Metrics struct {
 	AllocsPerOp float64       `json:"allocs_per_op"`
 	GCCycles    int64         `json:"gc_cycles"`
 	GCPause     time.Duration `json:"gc_pause_ns"`
+	GCTime      time.Duration `json:"gc_cpu_ns,omitempty"` // on all processors; compare's only
 	CPUTime     time.Duration `json:"cpu_ns"`
 	CPUPerOp    float64       `json:"cpu_ns_per_op"`
 	PeakMemory  int64         `json:"peak_memory_bytes"`

@@ -8,6 +8,12 @@ import (
 	"github.com/basin/basin/lab"
 )
 
+// once ends a turn after one call.
+type once struct{}
+
+func (once) Over() bool   { return true }
+func (once) Resume() bool { return false }
+
 func bytesPerOp(t *testing.T, w lab.Work) float64 {
 	t.Helper()
 	if w.Setup != nil {
@@ -20,10 +26,13 @@ func bytesPerOp(t *testing.T, w lab.Work) float64 {
 			}
 		}()
 	}
-	l := loop.Warm(t.Context(), w.Op, 1, 0)
+	l := loop.New(t.Context(), w.Op, 1)
+	defer l.Close()
 	least := 1e18
 	for range 5 {
-		m := l.Run(t.Context(), 0)
+		l.Reset()
+		l.Turn(once{})
+		m := l.Metrics()
 		if m.Errors > 0 {
 			t.Fatalf("%s: %s", w.Name, m.FirstError)
 		}

@@ -5,106 +5,66 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"runtime/pprof"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/basin/basin/internal/tool/lab/loop"
 	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/internal/tool/lab/turns/child"
 )
 
 // Requested reports whether this process was started to run a trial.
-func Requested() bool { return os.Getenv(outcomeVariable) != "" }
+func Requested() bool { return child.Requested() }
 
 // Serve runs the trial that this process was started for, and exits.
 func Serve(e Experiment) {
-	c := &child{file: os.Getenv(outcomeVariable)}
-	os.Unsetenv(outcomeVariable)
-	if err := json.NewDecoder(os.Stdin).Decode(&c.Spec); err != nil {
-		c.exit(result.Run{}, fmt.Errorf("reading the trial from standard input: %w", err))
+	var s Spec
+	if err := json.NewDecoder(os.Stdin).Decode(&s); err != nil {
+		child.Connect().Exit("", fmt.Errorf("reading the trial from standard input: %w", err))
 	}
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // ends when the parent does
-		os.Remove(c.file)
-		killGroup(os.Getpid())
-		os.Exit(1)
-	}()
-	c.exit(c.run(e))
+	runtime.MemProfileRate = 0 // until a profile starts
+	live := newHeap(s.LiveHeap)
+	runtime.GC()
+
+	c := child.Connect()
+	run, err := s.run(c, e)
+	runtime.KeepAlive(live)
+	report, jsonErr := json.Marshal(run)
+	c.Exit(string(report), errors.Join(err, jsonErr))
 }
 
-type child struct {
-	Spec
-	file    string
-	exiting sync.Mutex // never unlocked
-}
-
-// exit reports the outcome. An error's first line is the reason, and any others
-// join the trial's output.
-func (c *child) exit(run result.Run, err error) {
-	c.exiting.Lock()
-	o := outcome{Run: run}
-	if err != nil {
-		var rest string
-		o.Error, rest, _ = strings.Cut(err.Error(), "\n")
-		fmt.Fprintln(os.Stderr, rest)
-	}
-	data, err := json.Marshal(o)
-	if err == nil {
-		err = os.WriteFile(c.file, data, 0o600)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-// stage runs f. If f overruns by the timeout, the process exits and shows what
-// every goroutine was doing.
-func (c *child) stage(name string, planned time.Duration, f func() error) error {
-	watchdog := time.AfterFunc(planned+c.Timeout, func() {
-		var stacks strings.Builder
-		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a Builder never fails
-		c.exit(result.Run{}, fmt.Errorf("hung: %s overran by %v (see --timeout)\n%s", name, c.Timeout, &stacks))
-	})
-	defer watchdog.Stop()
-	if err := f(); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func (c *child) run(e Experiment) (run result.Run, err error) {
-	w, callers := c.find(e)
+func (s Spec) run(c *child.Conn, e Experiment) (run result.Run, err error) {
+	w, callers := s.find(e)
 	if w.Op == nil {
 		return run, errors.New("not found: the program must build the same experiment each time it starts")
 	}
-	runtime.MemProfileRate = 0 // until a profile starts
-	live := newHeap(c.LiveHeap)
-	defer runtime.KeepAlive(live)
-
 	ctx := context.Background()
 	if w.Setup != nil {
-		if err := c.stage("Setup", 0, func() error { return w.Setup(ctx) }); err != nil {
-			return run, err
+		if err := w.Setup(ctx); err != nil {
+			return run, fmt.Errorf("Setup: %w", err) //nolint:staticcheck // the name of a field
 		}
+		runtime.GC()
+	}
+	if s.Point != nil {
+		for t, ok := c.Next(); ok; t, ok = c.Next() {
+			if !t.Warm { // a point has a warm-up of its own
+				run, err = s.Point.measure(ctx, w)
+			}
+			c.Done(run.Completed, run.Elapsed)
+		}
+	} else {
+		run.Metrics, err = s.Arm.takeTurns(c, loop.New(ctx, w.Op, callers))
+	}
+	if err != nil {
+		err = fmt.Errorf("the work: %w", err)
 	}
 	if w.Teardown != nil {
-		defer func() { err = errors.Join(err, c.stage("Teardown", 0, w.Teardown)) }()
-	}
-	runtime.GC()
-	err = c.stage("the work", c.longest(), func() (err error) {
-		if c.Point != nil {
-			run, err = c.Point.measure(ctx, w)
-			return err
+		if failure := w.Teardown(); failure != nil {
+			err = errors.Join(err, fmt.Errorf("Teardown: %w", failure)) //nolint:staticcheck // the name of a field
 		}
-		l := loop.Warm(ctx, w.Op, callers, c.Arm.Warmup)
-		return profile(c.Arm.Profile, func() { run.Metrics = l.Run(ctx, c.Arm.Duration) })
-	})
+	}
 	return run, err
 }
 
@@ -121,6 +81,24 @@ func (s Spec) find(e Experiment) (w Work, callers int) {
 		}
 	}
 	return Work{}, 0
+}
+
+// takeTurns returns the figures of the turns that count.
+func (a *Arm) takeTurns(c *child.Conn, l *loop.Loop) (m result.Metrics, err error) {
+	defer l.Close()
+	t, ok := c.Next()
+	l.Warm(t.Length)
+	for ; ok && t.Warm; t, ok = c.Next() {
+		c.Done(l.Turn(c))
+	}
+	err = profile(a.Profile, func() {
+		l.Reset()
+		for ; ok; _, ok = c.Next() {
+			c.Done(l.Turn(c))
+		}
+		m = l.Metrics()
+	})
+	return m, err
 }
 
 // profile runs f, and writes its CPU and allocation profiles if path is set.

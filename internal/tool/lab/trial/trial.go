@@ -1,22 +1,22 @@
 // Package trial runs each measurement in a fresh copy of the program, so that
 // none inherits another's heap, pools or goroutines.
 //
-// The parent starts the copy with its own arguments and a variable that makes
-// [Requested] true. It writes a [Spec] to the copy's standard input and keeps
-// that open: the copy ends itself when it closes, however the parent died.
-// The outcome comes back in a file, which leaves both output streams to the
-// code that is being measured.
+// The copy is started with the program's own arguments, and reads a [Spec] from
+// its standard input. Package turns tells it when to work, and sees that it ends.
 package trial
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
 	"time"
 
 	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/internal/tool/lab/turns"
 )
-
-// outcomeVariable names the file for a trial's outcome.
-const outcomeVariable = "BASIN_LAB_TRIAL"
 
 // Work mirrors lab.Work.
 type Work struct {
@@ -50,24 +50,31 @@ type Spec struct {
 
 // An Arm is a trial of compare.
 type Arm struct {
-	Scenario, Arm    string
-	Warmup, Duration time.Duration
-	Profile          string // if set, the profiles' path without an extension
+	Scenario, Arm string
+	Profile       string // if set, the profiles' path without an extension
 }
 
-// longest returns the most time that the warm-up and measurement should take.
-func (s Spec) longest() time.Duration {
-	if s.Arm != nil {
-		return s.Arm.Warmup + s.Arm.Duration
-	}
-	return s.Point.longest()
+// Command returns the command that starts a copy of this program to serve s.
+func (s Spec) Command() *exec.Cmd {
+	self, err := os.Executable()
+	data, jsonErr := json.Marshal(s)
+	cmd := exec.Command(self, os.Args[1:]...)
+	cmd.Stdin, cmd.Err = bytes.NewReader(data), errors.Join(err, jsonErr)
+	return cmd
 }
 
-// An outcome is a trial's figures, or why there are none.
-type outcome struct {
-	Run   result.Run
-	Error string
-}
-
-// A Runner runs a trial, as [Run] does.
+// A Runner measures a point, as [Run] does.
 type Runner func(context.Context, Spec) (result.Run, *result.Failure)
+
+// Run measures a point in a new process, and blocks until that has gone. If ctx
+// ends first, the process is killed and the trial fails.
+func Run(ctx context.Context, s Spec) (run result.Run, _ *result.Failure) {
+	report, failure := turns.Alone(ctx, s.Name, s.Command(), result.Settings{Duration: s.Point.longest(), Timeout: s.Timeout})
+	if failure != nil {
+		return run, failure
+	}
+	if err := json.Unmarshal(report, &run); err != nil {
+		return result.Run{}, &result.Failure{Trial: s.Name, Reason: "its report is unreadable: " + err.Error()}
+	}
+	return run, nil
+}

@@ -1,4 +1,6 @@
-package meter
+//go:build go1.22
+
+package child
 
 import (
 	"syscall"
@@ -15,5 +17,3 @@ func CPUTime() time.Duration {
 	ticks := func(t syscall.Filetime) int64 { return int64(t.HighDateTime)<<32 | int64(t.LowDateTime) }
 	return time.Duration(ticks(kernel)+ticks(user)) * 100
 }
-
-func peakResident() int64 { return 0 }

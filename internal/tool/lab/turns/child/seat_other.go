@@ -1,0 +1,5 @@
+//go:build go1.22 && !linux
+
+package child
+
+func sit(int) {}
