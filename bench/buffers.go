@@ -183,7 +183,7 @@ func writeArms() []harness.Arm {
 }
 
 func init() {
-	pair := []harness.Target{harness.Within(harness.Time, 10, "mcache"), harness.NoAllocs()}
+	pair := []harness.Target{harness.Beats(harness.Time, 1.05, "mcache"), harness.NoAllocs()}
 	register(
 		harness.Workload{
 			Name: "Buffer", Unit: "pair", Targets: pair,
@@ -199,7 +199,7 @@ func init() {
 			Name: "BufferWrite", Unit: "message",
 			About:   "Write 10,000 bytes, 100 at a time, to a buffer that starts empty.",
 			Arms:    writeArms(),
-			Targets: []harness.Target{harness.NoAllocs()},
+			Targets: []harness.Target{harness.Beats(harness.Time, 1, "sync.Pool"), harness.NoAllocs()},
 		},
 		harness.Workload{
 			Name: "Pinned", Unit: "run",

@@ -18,6 +18,18 @@ type object [1024]byte
 //go:noinline
 func newObject() *object { return new(object) }
 
+// A record is a small object, such as a logger's event.
+type record struct {
+	words [3]int
+	_     [104]byte // keeps other records off this cache line
+}
+
+//go:noinline
+func newRecord() *record { return new(record) }
+
+//go:noinline
+func (r *record) fill(n int) { r.words = [3]int{n, n + 1, n + 2} }
+
 const holdCount = 256
 
 // An objectPool is one way to come by objects.
@@ -98,6 +110,61 @@ func objectArms(run func(*harness.B, objectPool)) []harness.Arm {
 	}
 }
 
+// usedArms write to each object between its Get and its Put. An atomic
+// instruction waits for such writes, so it costs more here than in Pair.
+func usedArms() []harness.Arm {
+	basin := &objpool.Pool[*record]{New: newRecord}
+	std := &sync.Pool{New: func() any { return newRecord() }}
+	return timedArms(func(n int) {
+		for i := range n {
+			r := basin.Get()
+			r.fill(i)
+			basin.Put(r)
+		}
+	}, func(n int) {
+		for i := range n {
+			r := std.Get().(*record)
+			r.fill(i)
+			std.Put(r)
+		}
+	})
+}
+
+func usedFourArms() []harness.Arm {
+	basin := &objpool.Pool[*record]{New: newRecord}
+	std := &sync.Pool{New: func() any { return newRecord() }}
+	return timedArms(func(n int) {
+		var held [4]*record
+		for range n {
+			for i := range held {
+				held[i] = basin.Get()
+				held[i].fill(i)
+			}
+			for _, r := range &held {
+				basin.Put(r)
+			}
+		}
+	}, func(n int) {
+		var held [4]*record
+		for range n {
+			for i := range held {
+				held[i] = std.Get().(*record)
+				held[i].fill(i)
+			}
+			for _, r := range &held {
+				std.Put(r)
+			}
+		}
+	})
+}
+
+func timedArms(basin, std func(n int)) []harness.Arm {
+	return []harness.Arm{
+		{Name: harness.Basin, Run: func(b *harness.B) { b.Time(basin) }},
+		{Name: "sync.Pool", Run: func(b *harness.B) { b.Time(std) }},
+	}
+}
+
 // onEveryProcessor returns a loop that runs loop on every processor at once.
 func onEveryProcessor(loop func(n int)) func(n int) {
 	return func(n int) {
@@ -157,7 +224,7 @@ func collectBetweenUses(b *harness.B, p objectPool) {
 }
 
 func init() {
-	pair := []harness.Target{harness.Within(harness.Time, 5, "sync.Pool"), harness.NoAllocs()}
+	pair := []harness.Target{harness.Beats(harness.Time, 1.05, "sync.Pool"), harness.NoAllocs()}
 	register(
 		harness.Workload{
 			Name: "Pair", Unit: "pair", Targets: pair,
@@ -168,6 +235,17 @@ func init() {
 			Name: "PairParallel", Unit: "pair", Targets: pair,
 			About: "Pair on every processor at once; the time is that of one processor.",
 			Arms:  objectArms(func(b *harness.B, p objectPool) { b.Time(onEveryProcessor(p.pairs)) }),
+		},
+		harness.Workload{
+			Name: "Used", Unit: "pair", Targets: pair,
+			About: "Get an object, write three words to it through a call, and Put it.",
+			Arms:  usedArms(),
+		},
+		harness.Workload{
+			Name: "UsedFour", Unit: "batch",
+			About:   "Used, holding four objects at a time.",
+			Arms:    usedFourArms(),
+			Targets: []harness.Target{harness.Beats(harness.Time, 1.5, "sync.Pool"), harness.NoAllocs()},
 		},
 		harness.Workload{
 			Name: "Hold", Unit: "batch",
