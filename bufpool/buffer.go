@@ -3,18 +3,13 @@ package bufpool
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"math"
-	"runtime"
 	"unicode/utf8"
 )
 
-// A buffer's memory starts at firstSize and quadruples up to quickSize, where
-// a step costs more than the room it saves. From there it doubles.
-const (
-	firstSize = 256
-	quickSize = 16 << 10
-)
+var errNegativeRead = errors.New("bufpool: reader returned a negative count")
 
 // A Buffer is a [bytes.Buffer] whose memory comes from a pool, and goes back as
 // the buffer outgrows it and on [Buffer.Release]. The zero value is an empty
@@ -25,13 +20,19 @@ const (
 // writer passed to them. But a slice from Bytes, Next, Peek or AvailableBuffer
 // must really not be used after the next write or Release: its memory may have
 // a new owner.
+//
+// A pool learns how large its buffers usually become, and starts the next at
+// that size, up to 16 KiB. To start at another size, call Grow first.
 type Buffer struct {
 	_ noCopy // a copy would release the same memory again
 
 	pool *Pool
 	mem  []byte // from pool, or nil; as long as what has been written
 	read int    // mem[:read] has been consumed
+	peak int    // the longest that mem was at a Reset
 	undo undo
+
+	snug bool // it neither follows nor teaches the pool's usual size
 }
 
 // noCopy has go vet report copies.
@@ -53,15 +54,15 @@ func (p *Pool) Buffer() *Buffer {
 // Release empties the buffer and returns its memory to the pool. It may be
 // repeated, and the buffer may be used again.
 func (b *Buffer) Release() {
-	mem := b.mem
-	b.mem, b.read, b.undo = nil, 0, undoNothing
-	b.giveBack(mem)
-}
-
-func (b *Buffer) giveBack(mem []byte) {
-	if mem != nil {
-		b.pool.Put(mem)
+	mem, peak := b.mem, max(b.peak, len(b.mem))
+	b.mem, b.read, b.peak, b.undo = nil, 0, 0, undoNothing
+	if mem == nil {
+		return
 	}
+	if usual := &b.pool.state.Load().usual; !b.snug && !usual.suits(peak) {
+		usual.learn(peak)
+	}
+	b.pool.Put(mem)
 }
 
 // makeRoom makes n bytes available and writes p, of at most n, to them.
@@ -78,30 +79,13 @@ func (b *Buffer) makeRoom(n int, p []byte) {
 	// b.Write(b.Next(n)) needs.
 	if need > b.Cap() || len(unread) > 0 && need > b.Cap()/2 {
 		b.pool = cmp.Or(b.pool, &std)
-		left, b.mem = b.mem, b.pool.getLarger(b.Cap(), need)
+		left, b.mem = b.mem, b.pool.getLarger(b.Cap(), need, b.snug)
 	}
 	b.mem, b.read = append(b.mem[:0], unread...), 0
 	b.mem = append(b.mem, p...)
-	b.giveBack(left)
-}
-
-// getLarger returns at least need bytes to replace a slice of capacity had.
-func (p *Pool) getLarger(had, need int) []byte {
-	n := max(need, firstSize, 4*min(had, quickSize/4), 2*had)
-	// Stop once at the largest size that is pooled.
-	if largest := int(p.init().maxSize); had < largest && need <= largest {
-		return p.Get(min(n, largest))
+	if left != nil {
+		b.pool.Put(left)
 	}
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case runtime.Error: // from make
-			panic(bytes.ErrTooLarge)
-		default: // from checked mode
-			panic(r)
-		}
-	}()
-	return p.Get(n)
 }
 
 // Grow makes room for n more bytes. It panics if n is negative, and with
@@ -110,6 +94,14 @@ func (b *Buffer) Grow(n int) {
 	if n < 0 {
 		panic("bufpool: Buffer.Grow of a negative count")
 	}
+	if b.mem == nil && n > 0 { // the caller knows better than the usual size
+		b.pool = cmp.Or(b.pool, &std)
+		b.mem = b.pool.getLarger(0, n, true)[:0]
+	}
+	b.grow(n)
+}
+
+func (b *Buffer) grow(n int) {
 	if b.read > 0 && b.Len() == 0 {
 		b.Reset()
 	}
@@ -120,33 +112,48 @@ func (b *Buffer) Grow(n int) {
 
 // Write appends p. The error is always nil.
 func (b *Buffer) Write(p []byte) (int, error) {
-	if len(p) > b.Available() {
-		b.makeRoom(len(p), p)
-		b.undo = undoNothing
-		return len(p), nil
-	}
-	return copy(b.extend(len(p)), p), nil
-}
-
-// extend counts n of the available bytes as written, and returns them.
-func (b *Buffer) extend(n int) []byte {
-	end := len(b.mem)
-	b.mem, b.undo = b.mem[:end+n], undoNothing
-	return b.mem[end:]
+	write(b, p, (*Buffer).writeLarger)
+	return len(p), nil
 }
 
 // WriteString appends s. The error is always nil.
 func (b *Buffer) WriteString(s string) (int, error) {
-	if len(s) > b.Available() {
-		b.Grow(len(s))
+	write(b, s, (*Buffer).writeStringLarger)
+	return len(s), nil
+}
+
+// write appends p if it fits, and otherwise leaves that to larger. The compiler
+// counts a call of a parameter as cheap, so write and its callers are inlined.
+func write[P []byte | string](b *Buffer, p P, larger func(*Buffer, P)) {
+	b.undo = undoNothing
+	if len(p) > cap(b.mem)-len(b.mem) {
+		larger(b, p)
+	} else {
+		b.mem = append(b.mem, p...)
 	}
-	return copy(b.extend(len(s)), s), nil
+}
+
+func (b *Buffer) writeLarger(p []byte) {
+	if size := b.startSize(); len(p) <= size {
+		b.mem = append(b.pool.Get(size)[:0], p...)
+	} else {
+		b.makeRoom(len(p), p)
+	}
+}
+
+func (b *Buffer) writeStringLarger(s string) {
+	if size := b.startSize(); len(s) <= size {
+		b.mem = b.pool.Get(size)[:0]
+	} else {
+		b.grow(len(s))
+	}
+	b.mem = append(b.mem, s...)
 }
 
 // WriteByte appends c. The error is always nil.
 func (b *Buffer) WriteByte(c byte) error {
-	if b.Available() == 0 {
-		b.Grow(1)
+	if len(b.mem) == cap(b.mem) {
+		b.grow(1)
 	}
 	b.mem, b.undo = append(b.mem, c), undoNothing
 	return nil
@@ -172,13 +179,13 @@ func (b *Buffer) ReadFrom(r io.Reader) (int64, error) {
 // readFrom appends up to limit bytes, making minRoom available for each read.
 func (b *Buffer) readFrom(r io.Reader, minRoom int, limit int64) (total int64, err error) {
 	for err == nil && total < limit {
-		b.Grow(minRoom)
+		b.grow(minRoom)
 		room := b.AvailableBuffer()
 		var n int
 		if n, err = r.Read(room[:min(int64(cap(room)), limit-total)]); n < 0 {
-			panic("bufpool: reader returned a negative count")
+			panic(errNegativeRead)
 		}
-		b.extend(n)
+		b.mem, b.undo = b.mem[:len(b.mem)+n], undoNothing
 		total += int64(n)
 	}
 	if err == io.EOF {
@@ -212,7 +219,10 @@ func (b *Buffer) Available() int { return cap(b.mem) - len(b.mem) }
 func (b *Buffer) AvailableBuffer() []byte { return b.mem[len(b.mem):] }
 
 // Reset empties the buffer and keeps its memory.
-func (b *Buffer) Reset() { b.mem, b.read, b.undo = b.mem[:0], 0, undoNothing }
+func (b *Buffer) Reset() {
+	b.peak = max(b.peak, len(b.mem))
+	b.mem, b.read, b.undo = b.mem[:0], 0, undoNothing
+}
 
 // Truncate keeps only the first n unread bytes. It panics if n is out of range.
 func (b *Buffer) Truncate(n int) {

@@ -168,7 +168,7 @@ func TestZeroBufferUsesTheDefaultPool(t *testing.T) {
 }
 
 func TestBufferUsedAsAQueueStaysSmall(t *testing.T) {
-	b := bufpool.NewBuffer()
+	b := new(bufpool.Pool).Buffer()
 	defer b.Release()
 	_, _ = b.Write(make([]byte, 1000))
 	for range 10_000 {
@@ -252,5 +252,64 @@ func TestBufferRotatesThroughItself(t *testing.T) {
 			}
 			b.Release()
 		}
+	}
+}
+
+func TestNegativeReadPanicsWithAnError(t *testing.T) {
+	defer func() {
+		if _, ok := recover().(error); !ok {
+			t.Error("the panic is not an error, as a bytes.Buffer's is")
+		}
+	}()
+	_, _ = new(bufpool.Pool).Buffer().ReadFrom(miscount(-1))
+}
+
+// send writes a message in pieces, drains it, and returns how many slices it took.
+func send(p *bufpool.Pool, size int) (gets uint64) {
+	before := p.Stats().Gets
+	b := p.Buffer()
+	defer b.Release()
+	for b.Len() < size {
+		_, _ = b.WriteString(long[:100])
+	}
+	_, _ = b.WriteTo(io.Discard)
+	return p.Stats().Gets - before
+}
+
+func TestBuffersStartAtTheUsualSize(t *testing.T) {
+	var p bufpool.Pool
+	for _, c := range []struct{ size, gets, start int }{{10_000, 1, 16 << 10}, {40_000, 2, 16 << 10}, {100, 1, 256}} {
+		startsAt := func() int {
+			b := p.Buffer()
+			_ = b.WriteByte(0)
+			return b.Cap()
+		}
+		// Learning takes about a hundred messages up, and six hundred down.
+		for tries := 0; send(&p, c.size) != uint64(c.gets) || startsAt() != c.start; tries++ {
+			if tries == 10_000 {
+				t.Fatalf("%+v: a message still takes %d slices, from %d bytes", c, send(&p, c.size), startsAt())
+			}
+		}
+
+		grown := p.Buffer()
+		grown.Grow(300)
+		read, _ := p.ReadAll(bytes.NewReader(nil), 1)
+		if grown.Cap() != 320 || cap(read) != 512 {
+			t.Errorf("%+v: Grow(300) took %d bytes, and ReadAll %d", c, grown.Cap(), cap(read))
+		}
+	}
+}
+
+func TestRareLargeBuffersDoNotSetTheUsualSize(t *testing.T) {
+	var p bufpool.Pool
+	for range rounds(100) {
+		send(&p, 20_000)
+		for range 50 {
+			send(&p, 100)
+		}
+	}
+	b := p.Buffer()
+	if _ = b.WriteByte(0); b.Cap() > 8<<10 {
+		t.Errorf("a buffer starts at %d bytes", b.Cap())
 	}
 }

@@ -2,8 +2,8 @@
 //
 // Slices are kept by size class, so a small request never holds a large buffer,
 // and within a budget of bytes. The pool keeps what was recently in use however
-// many collections run, lets the rest go, and lets everything go when the heap
-// nears GOMEMLIMIT.
+// many collections run, and lets the rest go. When the heap nears GOMEMLIMIT, it
+// keeps only what was used since the last collection.
 //
 // The package-level functions use a [Default] pool.
 //
@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/mem/bytesptr"
 	"github.com/basin/basin/internal/mem/magazine"
 	"github.com/basin/basin/internal/mem/procpin"
 )
@@ -31,6 +32,10 @@ const (
 	// cacheBytes is how much of one class a processor caches, though always
 	// at least one slice.
 	cacheBytes = 512 << 10
+
+	// surplusBytes is how much is kept of slices that their classes never lent:
+	// those made elsewhere, and those that outgrew the class they came from.
+	surplusBytes = 4 << 20
 )
 
 // A Pool holds idle byte slices for reuse. The zero value is ready to use.
@@ -43,6 +48,8 @@ type Pool struct {
 	MaxSize int
 
 	// MaxRetained is the most bytes that idle slices hold; zero means 256 MiB.
+	// When they fill it, Put makes room by letting go of slices of the class
+	// that has gone longest without a Get, unless that is its own.
 	MaxRetained int
 
 	// IdleTimeout is how long a slice that nobody needs is kept; zero means
@@ -60,9 +67,10 @@ type Pool struct {
 // A state is a pool's insides, made on first use.
 type state struct {
 	maxSize uint
-	bins    []magazine.Bin[[]byte] // by class; Cost is the capacity of its slices
-	store   *magazine.Store[[]byte]
+	bins    []magazine.Bin[bytesptr.Ptr] // by class; Cost is the capacity of its slices
+	store   *magazine.Store[bytesptr.Ptr]
 	ledger  *ledger // in checked mode
+	usual   usualSize
 }
 
 var std Pool
@@ -92,15 +100,20 @@ func (p *Pool) Get(n int) []byte {
 	}
 	bin := &s.bins[classOf(n)]
 	id := procpin.Pin()
-	if caches := bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
-		c := &(*caches)[id]
-		if b, ok := c.PopFront(); ok {
+	if t := bin.Table(); t.Has(id) {
+		c := t.Cache(id)
+		if private := c.Private(); private.Open() {
+			if x, ok := private.PopFront(); ok {
+				procpin.Unpin(id)
+				return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n]
+			}
+			if x, ok := private.PopStack(); ok {
+				procpin.Unpin(id)
+				return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n]
+			}
+		} else if x, ok := c.PopShared(); ok {
 			procpin.Unpin(id)
-			return p.lend(b, true)[:n]
-		}
-		if b, ok := c.PopStack(); ok {
-			procpin.Unpin(id)
-			return p.lend(b, true)[:n]
+			return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n]
 		}
 	}
 	procpin.Unpin(id)
@@ -120,7 +133,9 @@ func (p *Pool) getSlow(n int) []byte {
 		b = make([]byte, n)
 	default:
 		bin := &s.bins[classOf(n)]
-		if b, wasIdle = s.store.Get(bin); !wasIdle {
+		if x, ok := s.store.Get(bin); ok {
+			b, wasIdle = bytesptr.Slice(x, bin.Cost), true
+		} else {
 			b = make([]byte, bin.Cost)
 		}
 	}
@@ -136,6 +151,9 @@ func (p *Pool) getSlow(n int) []byte {
 // b may be any slice: nil, grown, resliced or made elsewhere. It is cut down to
 // the largest class that fits its capacity. One too small for any class, larger
 // than MaxSize or beyond MaxRetained is dropped.
+//
+// A class keeps as many slices as have been taken from it at once. Beyond that,
+// the pool keeps about 4 MiB that nobody has asked for, and drops the rest.
 func (p *Pool) Put(b []byte) {
 	if checkmode.Enabled {
 		p.init().ledger.Put(b[:cap(b)])
@@ -163,20 +181,26 @@ func (p *Pool) Put(b []byte) {
 	} else if p.Zero {
 		clear(b[:cap(b)])
 	}
+	x := bytesptr.Of(b)
 	id := procpin.Pin()
-	if caches := bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
-		c := &(*caches)[id]
-		if c.PushFront(b) {
-			procpin.Unpin(id)
-			return
-		}
-		if c.PushStack(b) {
+	if t := bin.Table(); t.Has(id) {
+		c := t.Cache(id)
+		if private := c.Private(); private.Open() {
+			if private.PushFront(x) {
+				procpin.Unpin(id)
+				return
+			}
+			if private.PushStack(x) {
+				procpin.Unpin(id)
+				return
+			}
+		} else if c.PushShared(x) {
 			procpin.Unpin(id)
 			return
 		}
 	}
 	procpin.Unpin(id)
-	if !s.store.Put(bin, b) && checkmode.Enabled {
+	if !s.store.Put(bin, x) && checkmode.Enabled {
 		s.ledger.drop(b)
 	}
 }
@@ -197,7 +221,7 @@ type Stats struct {
 	Gets          uint64 // calls of Get
 	Misses        uint64 // Gets that allocated
 	Puts          uint64 // calls of Put, including those dropped
-	Dropped       uint64 // Puts refused: too small, too large, or beyond MaxRetained
+	Dropped       uint64 // Puts refused: too small, too large, unasked for, or beyond MaxRetained
 	Idle          int    // slices held now
 	RetainedBytes int    // their capacities in all
 }
@@ -221,17 +245,17 @@ func (p *Pool) init() *state {
 		panic(fmt.Sprintf("bufpool: IdleTimeout is negative: %v", p.IdleTimeout))
 	}
 	maxSize := cmp.Or(p.MaxSize, defaultMaxSize)
-	s := &state{maxSize: uint(maxSize), bins: make([]magazine.Bin[[]byte], classOf(maxSize)+1)}
+	s := &state{maxSize: uint(maxSize), bins: make([]magazine.Bin[bytesptr.Ptr], classOf(maxSize)+1)}
 	for class := range s.bins {
 		// The last class is cut to MaxSize, so that Put keeps what Get made.
 		size := int(min(sizeOf(class), s.maxSize))
 		s.bins[class].Cost = size
 		s.bins[class].Depth = min(max(cacheBytes/size, 1), magazine.MaxDepth)
 	}
-	c := magazine.Config[[]byte]{Budget: cmp.Or(p.MaxRetained, defaultMaxRetained), Timeout: p.IdleTimeout}
+	c := magazine.Config[bytesptr.Ptr]{Budget: cmp.Or(p.MaxRetained, defaultMaxRetained), Timeout: p.IdleTimeout, Surplus: surplusBytes}
 	if checkmode.Enabled {
 		s.ledger = &ledger{Ledger: checkmode.Ledger[[]byte]{Package: "bufpool"}}
-		c.Evicted = s.ledger.drop
+		c.Evicted = func(x bytesptr.Ptr, size int) { s.ledger.drop(bytesptr.Slice(x, size)) }
 	}
 	s.store = magazine.NewStore(c)
 	p.state.CompareAndSwap(nil, s)

@@ -12,30 +12,10 @@ import (
 	"github.com/basin/basin/objpool"
 )
 
-const (
-	copySize  = 32 << 10
-	bufioSize = 4096
-)
+const bufioSize = 4096
 
 // ErrTooLarge is what ReadAll's error matches when the input passes the limit.
 var ErrTooLarge = errors.New("bufpool: input too large")
-
-// Copy is [Pool.Copy] on the default pool.
-func Copy(dst io.Writer, src io.Reader) (int64, error) { return std.Copy(dst, src) }
-
-// Copy is [io.Copy] with a buffer from the pool. Like io.Copy it blocks until
-// EOF or an error, and leaves the work to src's WriteTo or dst's ReadFrom if
-// there is one.
-func (p *Pool) Copy(dst io.Writer, src io.Reader) (int64, error) {
-	_, writesItself := src.(io.WriterTo)
-	_, readsItself := dst.(io.ReaderFrom)
-	if writesItself || readsItself {
-		return io.Copy(dst, src)
-	}
-	b := p.Get(copySize)
-	defer p.Put(b)
-	return io.CopyBuffer(dst, src, b)
-}
 
 // ReadAll is [Pool.ReadAll] on the default pool.
 func ReadAll(r io.Reader, limit int) ([]byte, error) { return std.ReadAll(r, limit) }
@@ -48,7 +28,7 @@ func (p *Pool) ReadAll(r io.Reader, limit int) ([]byte, error) {
 	if limit < 0 {
 		return nil, fmt.Errorf("bufpool: ReadAll with a negative limit: %d", limit)
 	}
-	b := p.Buffer()
+	b := Buffer{pool: p, snug: true}
 	defer b.Release()
 	b.Grow(bytes.MinRead)
 	// Any room will do for a read, which may only be finding EOF.
@@ -71,7 +51,7 @@ type jsonEncoder struct {
 
 var jsonEncoders = objpool.Pool[*jsonEncoder]{
 	New: func() *jsonEncoder {
-		e := new(jsonEncoder)
+		e := &jsonEncoder{out: Buffer{snug: true}}
 		e.Encoder = json.NewEncoder(&e.out)
 		return e
 	},

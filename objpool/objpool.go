@@ -3,9 +3,14 @@
 // A [Pool] is declared and used like a [sync.Pool], with these differences:
 //
 //   - It is typed, and holds slices and structs without allocating.
-//   - It keeps what was recently in use however many collections run, lets the
-//     rest go, and lets everything go when the heap nears GOMEMLIMIT.
+//   - It keeps what was recently in use however many collections run, and
+//     lets the rest go. When the heap nears GOMEMLIMIT, it keeps only what was
+//     used since the last collection.
 //   - It can be bounded, cleared and warmed, and it keeps count.
+//
+// Get looks in other processors' caches before it calls New. The exception is a
+// processor that has lately reused a thousand values in a row: it may have up to
+// 16 to itself, which is what lets it do without atomic instructions.
 //
 // Under -race or -tags basincheck, a second Put of a pointer, map, slice or
 // channel that is still idle panics, naming the first.
@@ -91,13 +96,18 @@ func Of[S any]() *Pool[*S] {
 func (p *Pool[T]) Get() T {
 	bin := &p.bin // a nil p must panic before pinning, when it would be fatal
 	id := procpin.Pin()
-	if caches := bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
-		c := &(*caches)[id]
-		if x, ok := c.PopFront(); ok {
-			procpin.Unpin(id)
-			return p.lend(x)
-		}
-		if x, ok := c.PopStack(); ok {
+	if t := bin.Table(); t.Has(id) {
+		c := t.Cache(id)
+		if private := c.Private(); private.Open() {
+			if x, ok := private.PopFront(); ok {
+				procpin.Unpin(id)
+				return p.lend(x)
+			}
+			if x, ok := private.PopStack(); ok {
+				procpin.Unpin(id)
+				return p.lend(x)
+			}
+		} else if x, ok := c.PopShared(); ok {
 			procpin.Unpin(id)
 			return p.lend(x)
 		}
@@ -127,7 +137,7 @@ func (p *Pool[T]) Put(x T) {
 		p.init()
 		p.ledger.MustNotBeIdle(x) // before Keep or Reset can trip over it
 	}
-	if p.Keep != nil || p.Reset != nil || nilcheck.MayBeNil(x) {
+	if nilcheck.MayBeNil(x) || p.Keep != nil || p.Reset != nil {
 		if nilcheck.MayBeNil(x) && nilcheck.IsNil(x) {
 			p.refuse(x)
 			return
@@ -144,13 +154,18 @@ func (p *Pool[T]) Put(x T) {
 		p.ledger.Put(x)
 	}
 	id := procpin.Pin()
-	if caches := p.bin.Caches.Load(); caches != nil && uint(id) < uint(len(*caches)) {
-		c := &(*caches)[id]
-		if c.PushFront(x) {
-			procpin.Unpin(id)
-			return
-		}
-		if c.PushStack(x) {
+	if t := p.bin.Table(); t.Has(id) {
+		c := t.Cache(id)
+		if private := c.Private(); private.Open() {
+			if private.PushFront(x) {
+				procpin.Unpin(id)
+				return
+			}
+			if private.PushStack(x) {
+				procpin.Unpin(id)
+				return
+			}
+		} else if c.PushShared(x) {
 			procpin.Unpin(id)
 			return
 		}
@@ -225,8 +240,8 @@ func (p *Pool[T]) init() {
 	p.once.Do(func() {
 		c := magazine.Config[T]{Budget: p.MaxIdle, Timeout: p.IdleTimeout}
 		if checkmode.Enabled {
-			p.ledger = &checkmode.Ledger[T]{Package: "objpool"}
-			c.Evicted = p.ledger.Forget
+			ledger := &checkmode.Ledger[T]{Package: "objpool"}
+			p.ledger, c.Evicted = ledger, func(x T, _ int) { ledger.Forget(x) }
 		}
 		size := max(int(reflect.TypeFor[T]().Size()), 1)
 		p.bin.Cost, p.bin.Depth = 1, min(max(cacheBytes/size, 1), magazine.MaxDepth)

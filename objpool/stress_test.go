@@ -98,3 +98,40 @@ func stress(t *testing.T, maxIdle int) {
 		t.Errorf("MaxIdle %d: %+v after %d pairs", maxIdle, s, gets.Load())
 	}
 }
+
+// Processors that are this busy have private caches, outside checked mode.
+func TestBusyPoolKeepsItsPromises(t *testing.T) {
+	steps := 20_000
+	if checkmode.Enabled || testing.Short() {
+		steps = 500
+	}
+	memtest.Stress(t, func(t *testing.T) {
+		p := objpool.Pool[*owned]{New: func() *owned { return new(owned) }, MaxIdle: 1000, IdleTimeout: time.Nanosecond}
+		var wg sync.WaitGroup
+		for worker := range 8 {
+			wg.Go(func() {
+				for step := range steps {
+					a, b := p.Get(), p.Get()
+					if a.busy.Swap(true) || b.busy.Swap(true) {
+						t.Error("a value has two owners")
+					}
+					if step%5000 == 4999 {
+						[]func(){runtime.GC, p.Clear, runtime.Gosched, func() { p.Prewarm(1000) }}[worker%4]()
+					}
+					a.busy.Store(false)
+					b.busy.Store(false)
+					p.Put(a)
+					p.Put(b)
+				}
+			})
+		}
+		wg.Wait()
+		if s := p.Stats(); s.Gets != uint64(16*steps) || s.Puts != s.Gets || s.Idle > p.MaxIdle {
+			t.Errorf("%+v after %d pairs", s, 16*steps)
+		}
+		p.Clear()
+		if s := p.Stats(); s.Puts != s.Gets || s.Idle != 0 {
+			t.Errorf("%+v after Clear", s)
+		}
+	})
+}

@@ -28,6 +28,9 @@ var (
 
 // Repeat calls f after each collection until it returns false. Collections in
 // quick succession may share a call. f must not block.
+//
+// Between the end of one call and the start of the next, a collection has
+// stopped the world.
 func Repeat(f func(Cycle) bool) {
 	mu.Lock()
 	defer mu.Unlock()
@@ -38,7 +41,8 @@ func Repeat(f func(Cycle) bool) {
 	}
 }
 
-// arm has run called after the next collection.
+// arm has run called after the next collection to begin: one that is under way
+// takes every new object for live.
 //
 // It does not use runtime.AddCleanup. Go 1.26 queues a cleanup on the processor
 // that sweeps its object, and strands it there if GOMAXPROCS falls before the

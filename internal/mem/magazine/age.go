@@ -2,6 +2,7 @@ package magazine
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -24,37 +25,64 @@ func (s *Store[T]) watchLocked() {
 
 // age divides time into periods of at least the timeout, and at the end of
 // each lets go of the items that lay in a depot throughout. When memory is
-// tight it lets go of all. It reports whether it should be called again.
+// tight every collection ends a period. The world must be stopped between one
+// call and the next.
 //
-// When it reports false no cache has a slot, so the next item can only come
-// through Put or Add, which watch again.
+// It reports whether it should be called again. When it reports false no cache
+// has a slot, so the next item can only come through Put or Add, which watch
+// again.
 func (s *Store[T]) age(c aftergc.Cycle) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	first := s.since.IsZero()
-	if !first && !c.Tight && c.Now.Sub(s.since) < s.timeout {
-		return true
+	whole := !first && c.Now.Sub(s.since) >= s.Timeout
+	ended := first || whole || c.Tight
+	if ended {
+		s.since, s.ageing = c.Now, false
 	}
-	s.since, s.ageing = c.Now, false
 	for _, b := range s.bins {
-		s.gatherLocked(b)
 		d := b.depot
-		if c.Tight {
-			d.unused = len(d.items)
-		}
-		s.evictLocked(b, d.unused)
-		d.unused, d.steals = len(d.items), 0
-		if len(d.items) > 0 {
-			s.ageing = true
-			if cap(d.items)/4 > len(d.items)+b.Depth { // many were taken and not put back
-				d.items = slices.Clone(d.items)
+		for i := len(d.loans) - 1; i >= 0; i-- {
+			if d.loans[i].loan.waiting {
+				s.settleLocked(b, d.loans[i])
 			}
-		} else {
-			b.Caches.Store(nil)
-			d.items = nil
+		}
+		if ended && s.endPeriodLocked(b, whole) {
+			s.ageing = true
+		}
+		for _, cache := range d.loans {
+			cache.loan.waiting = atomic.LoadPointer(&cache.private) == nil
 		}
 	}
 	return s.ageing
+}
+
+// endPeriodLocked lets go of b's unused items, and marks the rest as unused. It
+// reports whether b still holds anything.
+func (s *Store[T]) endPeriodLocked(b *Bin[T], whole bool) bool {
+	d := b.depot
+	s.gatherLocked(b)
+	for _, c := range d.loans {
+		c.recall()
+		c.loan.aged = true
+		s.readLoanLocked(b, c)
+	}
+	evicted := d.unused
+	s.evictLocked(b, evicted)
+	s.reviewDemandLocked(b, whole)
+	d.unused, d.steals = len(d.items), 0
+	if len(d.items)+len(d.loans) == 0 {
+		b.replaceCachesLocked(0)
+		return false
+	}
+	if evicted > 0 || cap(d.items)/4 > len(d.items)+b.Depth { // let go of their room too
+		d.items = slices.Clone(d.items)
+	}
+	caches := b.all()
+	for i := range caches {
+		caches[i].depth = 0
+	}
+	return true
 }
 
 // Clear lets go of every item.
@@ -64,22 +92,8 @@ func (s *Store[T]) Clear() {
 	for _, b := range s.bins {
 		s.gatherLocked(b)
 		s.evictLocked(b, len(b.depot.items))
-	}
-}
-
-// evictLocked lets go of the n oldest items in b's depot, which include all
-// the unused ones, and of the room that they took.
-func (s *Store[T]) evictLocked(b *Bin[T], n int) {
-	if n == 0 {
-		return
-	}
-	d := b.depot
-	if s.evicted != nil {
-		for _, x := range d.items[:n] {
-			s.evicted(x)
+		for _, c := range b.depot.loans {
+			s.abandonLocked(b, c)
 		}
 	}
-	d.items, d.unused = append([]T(nil), d.items[n:]...), 0
-	s.removed += uint64(n)
-	s.budget += n * b.Cost
 }

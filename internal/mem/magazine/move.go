@@ -1,13 +1,16 @@
 package magazine
 
-import "runtime"
+import (
+	"runtime"
+	"unsafe"
+)
 
-// This file moves items between a bin's caches and its depot. The store's lock
-// is held throughout.
+// This file moves items between a bin's shared caches and its depot. The
+// store's lock is held throughout.
 
 const (
-	// minStack makes a stack of words long enough to have its own cache lines.
-	minStack = 16
+	// minStack is the size, in bytes, that gives a stack its own cache lines.
+	minStack = 128
 
 	// Each stealsPerSpare steals in a period let a cache hide one more item
 	// from other processors, up to maxSpares.
@@ -15,107 +18,115 @@ const (
 	maxSpares      = 32
 )
 
-// claimLocked empties and returns the cache of processor id, to which the
-// caller is pinned. That cache has just failed its owner, so it earns twice the
-// room.
-func (s *Store[T]) claimLocked(b *Bin[T], id int) *Cache[T] {
+// claimLocked empties the cache of processor id, to which the caller is pinned.
+// It returns that cache, now shared, and the shared state that it had.
+func (s *Store[T]) claimLocked(b *Bin[T], id int) (*Cache[T], uint64) {
 	if id >= len(b.all()) {
-		// An owner who still sees the old caches finds them seized for good.
+		// An owner who still sees the old caches finds them empty for good.
 		s.gatherLocked(b)
-		caches := make([]Cache[T], max(id+1, runtime.GOMAXPROCS(0)))
-		b.Caches.Store(&caches)
+		for _, c := range b.depot.loans {
+			c.recall()
+		}
+		b.replaceCachesLocked(max(id+1, runtime.GOMAXPROCS(0)))
 	}
 	c := &b.all()[id]
-	s.seizeLocked(b, c)
-	c.depth = min(max(2*c.depth, 1), b.Depth)
-	if len(c.stack) < c.depth-1 {
-		c.stack = make([]T, max(c.depth, minStack))
+	if c.loan.open {
+		s.settleLocked(b, c)
 	}
-	return c
+	return c, s.seizeLocked(b, c)
 }
 
-// seizeLocked moves c's items to the depot and refunds its empty slots. It
-// returns how many items and slots c had in all.
-func (s *Store[T]) seizeLocked(b *Bin[T], c *Cache[T]) int {
+// seizeLocked moves c's shared items to the depot and refunds its empty slots.
+// It returns the state that c had.
+func (s *Store[T]) seizeLocked(b *Bin[T], c *Cache[T]) uint64 {
 	state := c.state.Swap(0)
-	s.hits += state / oneHit
-	s.budget += slotsIn(state) * b.Cost
-	d := b.depot
-	stacked := c.stack[:state&stackMask]
-	d.items = append(d.items, stacked...)
-	clear(stacked)
-	if state&inFront != 0 {
-		d.items = append(d.items, c.front)
-		c.front = *new(T)
-	}
-	return itemsIn(state) + slotsIn(state)
+	s.countHitsLocked(b, hitsIn(state))
+	s.refundLocked(b, slotsIn(state))
+	items := c.stack[:itemsIn(state)]
+	b.depot.items = append(b.depot.items, items...)
+	clear(items)
+	return state
 }
 
-// fillLocked gives c, which the caller has claimed, up to n items that have
-// been used in this period, and empty slots up to its depth.
+// gatherLocked seizes all of b's shared caches.
+func (s *Store[T]) gatherLocked(b *Bin[T]) {
+	if !b.depot.stocked {
+		return
+	}
+	b.depot.stocked = false
+	caches := b.all()
+	for i := range caches {
+		s.seizeLocked(b, &caches[i])
+	}
+}
+
+// deepenLocked gives c, which has just run out of items or of room, twice the
+// depth.
+func (s *Store[T]) deepenLocked(b *Bin[T], c *Cache[T]) {
+	c.depth = min(2*c.depth, b.Depth)
+	if s.Surplus > 0 {
+		c.depth = min(c.depth, b.depot.demand)
+	}
+	c.depth = max(c.depth, 1)
+}
+
+// fillLocked gives c, which the caller has claimed, up to n items, and empty
+// slots up to its depth.
 func (s *Store[T]) fillLocked(b *Bin[T], c *Cache[T], n int) {
-	d := b.depot
-	n = min(n, len(d.items)-d.unused)
-	state := s.buyLocked(b, c.depth-n)
-	if n > 0 {
-		c.front = d.pop()
-		rest := len(d.items) - (n - 1)
-		copy(c.stack, d.items[rest:])
-		clear(d.items[rest:])
-		d.items = d.items[:rest]
-		state += inFront + uint64(n-1)*oneStacked
+	if len(c.stack) < c.depth {
+		c.stack = make([]T, max(c.depth, minStack/max(int(unsafe.Sizeof(*new(T))), 1)))
 	}
-	c.state.Store(state)
+	n = b.depot.moveTo(c.stack[:n])
+	b.depot.stocked = true
+	c.state.Store(stateOf(n, s.buyLocked(b, c.depth-n)))
 }
 
-// buyLocked pays for up to n empty slots, and returns a state that has them.
-func (s *Store[T]) buyLocked(b *Bin[T], n int) uint64 {
-	n = min(n, s.budget/b.Cost)
-	s.budget -= n * b.Cost
-	return uint64(n) * oneSlot
+// refillLocked stocks c for a Get, which claimed it in the given state.
+func (s *Store[T]) refillLocked(b *Bin[T], c *Cache[T], was uint64) {
+	if hitsIn(was) < hotHits || itemsIn(was) == 0 {
+		s.deepenLocked(b, c)
+		s.fillLocked(b, c, c.depth*3/4)
+		return
+	}
+	// The cache was serving well, so it goes on as it was, privately if it may.
+	n, room := itemsIn(was)-1, min(c.depth, privateDepth)
+	switch {
+	case !s.mayLendLocked(b, room):
+		s.fillLocked(b, c, n)
+	case n < room:
+		s.lendLocked(b, c, n, room)
+	default:
+		s.lendLocked(b, c, room/2, room)
+	}
 }
 
-// stealLocked moves the items of some cache, if one has enough, to the depot.
+// stealLocked moves the items of some shared cache, if one has enough, to the
+// depot.
 //
 // At first one is enough. But when one processor gets what another has just
 // put, every Get would steal. So as steals mount up it waits for larger hauls,
 // and the misses meanwhile make the few spare items that those need.
 func (s *Store[T]) stealLocked(b *Bin[T]) {
 	d, caches := b.depot, b.all()
+	if !d.stocked {
+		return
+	}
 	tooFew := min(d.steals/stealsPerSpare, b.Depth/2)
 	if tooFew > 0 { // the spares must fit in the budget
-		tooFew = min(tooFew, s.limit/b.Cost/(2*len(caches)+1))
+		tooFew = min(tooFew, s.Budget/b.Cost/(2*len(caches)+1))
 	}
 	for i := range caches {
 		c := &caches[i]
 		if itemsIn(c.state.Load()) <= tooFew {
 			continue
 		}
-		had := len(d.items)
 		// The cache keeps its room. A Store here would hide from the race
 		// detector a handOver that came after the seizure.
-		room := s.seizeLocked(b, c)
-		c.state.Add(s.buyLocked(b, room))
-		if len(d.items) > had {
+		was := s.seizeLocked(b, c)
+		c.state.Add(stateOf(0, s.buyLocked(b, itemsIn(was)+slotsIn(was))))
+		if itemsIn(was) > 0 {
 			d.steals = min(d.steals+1, maxSpares*stealsPerSpare)
 			return
 		}
 	}
-}
-
-// gatherLocked moves all of b's items to its depot.
-func (s *Store[T]) gatherLocked(b *Bin[T]) {
-	caches := b.all()
-	for i := range caches {
-		s.seizeLocked(b, &caches[i])
-		caches[i].depth = 0
-	}
-}
-
-// pop takes the depot's newest item.
-func (d *depot[T]) pop() (x T) {
-	top := len(d.items) - 1
-	x, d.items[top] = d.items[top], x
-	d.items, d.unused = d.items[:top], min(d.unused, top)
-	return x
 }

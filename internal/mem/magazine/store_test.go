@@ -49,8 +49,8 @@ func TestItemsGoByTimeNotByCollections(t *testing.T) {
 			t.Fatalf("%d idle at %v", idle, r.now.Unix())
 		}
 	}
-	if idle := r.collect(time.Second); idle != 0 || r.bin.Caches.Load() != nil {
-		t.Errorf("after two timeouts, %d are idle and the caches are %p", idle, r.bin.Caches.Load())
+	if idle := r.collect(time.Second); idle != 0 || r.bin.all() != nil {
+		t.Errorf("after two timeouts, %d are idle and the caches are %p", idle, r.bin.all())
 	}
 }
 
@@ -70,17 +70,21 @@ func TestExactlyThePeakOfDemandIsKept(t *testing.T) {
 	}
 }
 
-// putElsewhere puts x as the owner of a processor that no goroutine runs on.
+// elsewhere is a processor that no goroutine runs on.
+const elsewhere = 300
+
+// putElsewhere puts x as the owner of that processor.
 func (r *rig) putElsewhere(x int) {
-	const id = 300
-	if caches := r.bin.all(); id < len(caches) && (caches[id].PushFront(x) || caches[id].PushStack(x)) {
+	if push(&r.bin, elsewhere, x) {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.payLocked(1) {
-		c := r.claimLocked(&r.bin, id)
-		r.bin.depot.items = append(r.bin.depot.items, x)
+	d := r.depotLocked(&r.bin)
+	if r.payLocked(&r.bin, true) {
+		c, _ := r.claimLocked(&r.bin, elsewhere)
+		d.items = append(d.items, x)
+		r.deepenLocked(&r.bin, c)
 		r.fillLocked(&r.bin, c, 1)
 	}
 }
@@ -138,5 +142,60 @@ func TestRoomForItemsThatNeverCameBackIsLetGo(t *testing.T) {
 	}
 	if room := cap(r.bin.depot.items); room > 1000 {
 		t.Errorf("one item has room for %d", room)
+	}
+}
+
+func TestTightMemoryKeepsWhatWasUsedSinceTheLastCollection(t *testing.T) {
+	r := newRig(0)
+	r.use(100)
+	for _, step := range []struct{ use, kept int }{{0, 100}, {30, 30}, {30, 30}, {0, 0}} {
+		r.use(step.use)
+		r.age(aftergc.Cycle{Now: r.now, Tight: true})
+		if idle := r.Stats().Idle; idle != step.kept {
+			t.Errorf("%d kept after using %d, want %d", idle, step.use, step.kept)
+		}
+	}
+}
+
+func TestRefusalLeavesNoCacheToLookAtNextTime(t *testing.T) {
+	r := newRig(10)
+	r.putElsewhere(0)
+	r.use(20)
+	if s := r.Stats(); s.Idle != 10 || s.Dropped != 10 || r.bin.depot.stocked {
+		t.Errorf("%+v, stocked: %v", s, r.bin.depot.stocked)
+	}
+}
+
+func TestItemsAreExpectedBackOnlyWhileGetsContinue(t *testing.T) {
+	for periods, want := range []int{100, 100, 5} {
+		r := newRig(0)
+		r.Surplus = 5
+		for range 100 {
+			r.Get(&r.bin)
+		}
+		for range periods {
+			r.collect(time.Minute)
+		}
+		for range 100 {
+			r.Put(&r.bin, 0)
+		}
+		if idle := r.Stats().Idle; idle != want {
+			t.Errorf("after %d periods %d were kept, want %d", periods, idle, want)
+		}
+	}
+}
+
+func TestSurplusThatIsTakenMakesWayForMore(t *testing.T) {
+	onOneProcessor(t)
+	r := newRig(0)
+	r.Surplus = 50
+	for range 50 {
+		put(r.Store, &r.bin, 0)
+	}
+	for range 50 {
+		get(r.Store, &r.bin)
+	}
+	if r.collect(time.Minute); r.surplus != 0 || r.bin.depot.demand != 50 {
+		t.Errorf("the surplus is %d and the demand %d, want 0 and 50", r.surplus, r.bin.depot.demand)
 	}
 }

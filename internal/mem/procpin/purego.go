@@ -7,6 +7,10 @@ import (
 	"sync"
 )
 
+// DelaysCollector reports whether a garbage collection must wait for every
+// pinned goroutine to unpin.
+const DelaysCollector = false
+
 // Seats stand in for processors.
 var seats [256]struct {
 	sync.Mutex

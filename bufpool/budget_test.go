@@ -1,0 +1,103 @@
+package bufpool_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/basin/basin/bufpool"
+	"github.com/basin/basin/internal/base/checkmode"
+)
+
+// rounds returns n, or fewer in checked mode, where each Get reads idle slices.
+func rounds(n int) int {
+	if checkmode.Enabled {
+		return n / 10
+	}
+	return n
+}
+
+// missesIn returns how many Gets allocated during f.
+func missesIn(p *bufpool.Pool, f func()) int {
+	before := p.Stats().Misses
+	f()
+	return int(p.Stats().Misses - before)
+}
+
+// parquet-go#354
+func TestSlicesThatOutgrowTheirClassAreNotHoarded(t *testing.T) {
+	var p bufpool.Pool
+	use(&p, 2, 64<<10)
+	for i := range 400 {
+		p.Get(1024)
+		p.Put(make([]byte, 64<<10+i%4<<15))
+	}
+	if s := p.Stats(); s.RetainedBytes > 5<<20 {
+		t.Errorf("%+v", s)
+	}
+	if n := missesIn(&p, func() { use(&p, 30, 256<<10); use(&p, 30, 256<<10) }); n > 30+2 {
+		t.Errorf("a size that is asked for missed %d times of 60", n)
+	}
+}
+
+func TestSlicesMadeElsewhereAreKeptOnceTheyAreAskedFor(t *testing.T) {
+	var p bufpool.Pool
+	const count, size = 100, 128 << 10
+	for round, want := range []int{count - 32, 0} {
+		for range count {
+			p.Put(make([]byte, size))
+		}
+		missed := missesIn(&p, func() {
+			for range count {
+				p.Get(size)
+			}
+		})
+		if missed < want || missed > want+4 { // a few may be in another processor's cache
+			t.Errorf("round %d: %d misses, want %d", round, missed, want)
+		}
+	}
+}
+
+func TestFullBudgetEvictsTheClassLongestWithoutAGet(t *testing.T) {
+	p := bufpool.Pool{MaxRetained: 12 << 10}
+	use(&p, 4, 1024)
+	use(&p, 2, 2048)
+	use(&p, 8, 512)
+	use(&p, 1, 1024)
+	use(&p, 1, 4096)
+	if n := missesIn(&p, func() { use(&p, 4, 1024); use(&p, 8, 512); use(&p, 1, 4096) }); n != 0 {
+		t.Errorf("the recent classes missed %d times: %+v", n, p.Stats())
+	}
+}
+
+func TestSteadySizeHitsAfterAnyBurst(t *testing.T) {
+	const budget = 128 << 10
+	rng := rand.New(rand.NewPCG(1, 1))
+	for range rounds(20) {
+		p := bufpool.Pool{MaxRetained: budget}
+		for range 1 + rng.IntN(20) {
+			size := 512 + rng.IntN(512<<rng.IntN(7))
+			use(&p, 1+rng.IntN(2*budget/size), size)
+		}
+		held, size := 1+rng.IntN(3), 64<<rng.IntN(10)
+		missed := missesIn(&p, func() {
+			for range 300 {
+				use(&p, held, size)
+			}
+		})
+		if s := p.Stats(); missed > 3*held || s.RetainedBytes > budget {
+			t.Errorf("%d of %d bytes missed %d times in 300 rounds: %+v", held, size, missed, s)
+		}
+	}
+}
+
+func TestSteadySizeHitsBetweenBursts(t *testing.T) {
+	p := bufpool.Pool{MaxRetained: 64 << 10}
+	missed := 0
+	for range rounds(300) {
+		use(&p, 20, 4096)
+		missed += missesIn(&p, func() { use(&p, 1, 1024) })
+	}
+	if missed > 3 {
+		t.Errorf("%d misses in %d", missed, rounds(300))
+	}
+}

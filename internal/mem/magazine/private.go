@@ -1,0 +1,98 @@
+package magazine
+
+import (
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/basin/basin/internal/mem/procpin"
+)
+
+// This file makes caches private and takes them back, by the rules given at
+// [Cache]. The store's lock is held throughout.
+
+// A loan is the store's record of a private cache. It is open from when the
+// cache is made private until it is settled.
+type loan[T any] struct {
+	slots *[privateDepth]T // nil once abandoned; otherwise kept for the next loan
+	room  int              // how many of them the budget has paid for
+	hits  uint64           // how many of the state's hits the store has counted
+
+	open    bool
+	aged    bool // recalled because a period ended, so its items are now unused
+	waiting bool // recalled before the last call of age returned
+}
+
+// maxPrivateItem keeps the slots of a private cache small.
+const maxPrivateItem = 1 << 10
+
+// mayLendLocked reports whether a cache of b may have room private slots.
+func (s *Store[T]) mayLendLocked(b *Bin[T], room int) bool {
+	return procpin.DelaysCollector &&
+		s.Evicted == nil && // abandoned items could not be reported
+		unsafe.Sizeof(*new(T)) <= maxPrivateItem &&
+		room*len(b.all()) <= s.Budget/b.Cost/4 // a small budget cannot spare them
+}
+
+// lendLocked makes c, which the caller has claimed, private, with up to room
+// slots. It stacks up to n items in them, which must leave the front empty.
+func (s *Store[T]) lendLocked(b *Bin[T], c *Cache[T], n, room int) {
+	slots := c.loan.slots
+	if slots == nil {
+		slots = new([privateDepth]T)
+	}
+	n = b.depot.moveTo(slots[:n])
+	empty := s.buyLocked(b, room-n)
+	c.loan = loan[T]{slots: slots, room: n + empty, open: true}
+	b.depot.loans = append(b.depot.loans, c)
+	c.privateState.Store(stateOf(n, empty))
+	atomic.StorePointer(&c.private, unsafe.Pointer(slots))
+}
+
+// recall stops new pushes and pops on c's private slots.
+func (c *Cache[T]) recall() { atomic.StorePointer(&c.private, nil) }
+
+// abandonLocked lets go of c's private items, and refunds their room.
+func (s *Store[T]) abandonLocked(b *Bin[T], c *Cache[T]) {
+	if c.loan.slots == nil {
+		return
+	}
+	c.recall()
+	s.refundLocked(b, c.loan.room)
+	s.forgetLocked(b, itemsIn(c.privateState.Load()))
+	c.loan.slots, c.loan.room = nil, 0
+}
+
+// readLoanLocked returns c's private state, having counted its hits so far.
+func (s *Store[T]) readLoanLocked(b *Bin[T], c *Cache[T]) uint64 {
+	state := c.privateState.Load()
+	s.countHitsLocked(b, hitsIn(state)-c.loan.hits)
+	c.loan.hits = hitsIn(state)
+	return state
+}
+
+// settleLocked closes c's loan, and moves its items to the depot. No push or
+// pop may be under way on c: see rule 5.
+func (s *Store[T]) settleLocked(b *Bin[T], c *Cache[T]) {
+	c.recall()
+	d, state := b.depot, s.readLoanLocked(b, c)
+	if c.loan.slots == nil {
+		s.removed += uint64(itemsIn(state))
+	} else {
+		items := c.loan.slots[:state&stackMask]
+		if state&inFront != 0 {
+			items = append(items, c.loan.slots[front])
+		}
+		if c.loan.aged {
+			d.items = slices.Insert(d.items, d.unused, items...)
+			d.unused += len(items)
+		} else {
+			d.items = append(d.items, items...)
+		}
+		clear(c.loan.slots[:])
+		s.refundLocked(b, slotsIn(state))
+	}
+	c.loan = loan[T]{slots: c.loan.slots}
+	i := slices.Index(d.loans, c)
+	d.loans = slices.Delete(d.loans, i, i+1)
+}
