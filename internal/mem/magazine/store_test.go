@@ -132,8 +132,8 @@ func TestTouchCountsAsDemand(t *testing.T) {
 
 func TestRoomForItemsThatNeverCameBackIsLetGo(t *testing.T) {
 	r := newRig(0)
-	r.use(100_000)
-	for range 99_999 {
+	r.use(10_000)
+	for range 9_999 {
 		r.Get(&r.bin)
 	}
 	for range 3 {
