@@ -49,7 +49,7 @@ type books struct {
 	causes                 causes
 	latency, wait, service *meter.Histogram
 	inPool, inService      float64 // seconds, summed over the requests that ended
-	samples, held          int64   // held is summed over the samples
+	aged                   float64 // seconds that the pool's contents had spent in it at the closing, less those at the opening
 	late                   bool    // the latest request was admitted well after it was due
 	blocked, slow          int64   // samples that found the generator blocked, or late though free
 	timeline               timeline
@@ -57,8 +57,8 @@ type books struct {
 
 // An entry is a request in the pool.
 type entry struct {
-	due, start time.Duration
-	begun      bool // its service, at start
+	due, sent, start time.Duration
+	begun            bool // its service, at start
 }
 
 func newBooks(c Config) *books {
@@ -87,7 +87,16 @@ func (b *books) now() time.Duration { return time.Since(b.epoch) }
 func (b *books) openLocked(now time.Duration) {
 	b.opened, b.openedAt, b.edgeDue = true, now, false
 	b.run.Offered = int64(len(b.pending))
+	b.aged = -b.ageLocked(now)
 	b.before = meter.Read()
+}
+
+// ageLocked returns the seconds that the pending requests have spent in the pool.
+func (b *books) ageLocked(now time.Duration) (sum float64) {
+	for _, r := range b.pending {
+		sum += (now - r.sent).Seconds()
+	}
+	return sum
 }
 
 // admit notes a request that is about to be submitted, unless the run is over.
@@ -102,7 +111,7 @@ func (b *books) admit(r request) bool {
 		b.run.Behind++
 	}
 	b.late = r.sent-r.due > timerSlack
-	b.pending[r.id] = entry{due: r.due}
+	b.pending[r.id] = entry{due: r.due, sent: r.sent}
 	return true
 }
 
@@ -128,7 +137,7 @@ func (b *books) begin(r request) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.closed {
-		b.pending[r.id] = entry{r.due, b.now(), true}
+		b.pending[r.id] = entry{r.due, r.sent, b.now(), true}
 	}
 	return !b.closed
 }
@@ -187,7 +196,7 @@ func (b *books) noteLateLocked(due, end time.Duration) {
 	}
 }
 
-// sample notes the pool's own view of itself, and keeps the deadlines. It
+// sample notes what holds the generator up, and keeps the deadlines. It
 // should have been called at due.
 func (b *books) sample(s workpool.Stats, due time.Duration) {
 	b.mu.Lock()
@@ -205,9 +214,7 @@ func (b *books) sample(s workpool.Stats, due time.Duration) {
 		}
 		return
 	}
-	b.samples++
 	b.overslept += max(now-due-timerSlack, 0)
-	b.held += int64(s.Running + s.Queued + s.Waiting)
 	if s.Waiting > 0 {
 		b.blocked++
 	} else if b.late && !b.drain {
@@ -262,6 +269,7 @@ func (b *books) closeLocked(now time.Duration) {
 	b.before.Finish(&b.run.Metrics)
 	b.timeline.advance(now)
 	b.run.Unfinished = int64(len(b.pending))
+	b.aged += b.ageLocked(now)
 	if b.config.steady() {
 		b.keepStragglersLocked(now)
 	} else {
@@ -299,8 +307,10 @@ func (b *books) summary() result.Run {
 	r.Timeline = b.timeline.summary()
 
 	ended := float64(r.Completed + r.Errors)
+	// The pool's contents are not sampled, since busy tasks let a sample be taken
+	// only when they have run out. Their mean follows from the time spent there.
 	r.Little = result.Little{
-		Observed:  result.Ratio(float64(b.held), float64(b.samples)),
+		Observed:  result.Ratio(b.inPool+b.aged, r.Elapsed.Seconds()),
 		Predicted: result.Ratio(b.inPool, r.Elapsed.Seconds()),
 		Ceiling:   result.Ratio(float64(b.config.Workers)*ended, b.inService),
 	}
@@ -308,11 +318,9 @@ func (b *books) summary() result.Run {
 	return r
 }
 
-// holds reports whether a run obeys Little's law, within what a sampled count
-// and the edges of a window can explain.
+// holds reports whether a run obeys Little's law, within what the edges of a
+// window can explain. It does not if the pool's contents were growing older.
 func holds(l result.Little, throughput float64) bool {
-	// Timers that are due in the same millisecond fire together, so a sample can
-	// see all or none of the requests that came and went in it.
-	slack := 1 + throughput/1000 + 0.15*max(l.Observed, l.Predicted)
+	slack := 1 + 0.15*max(l.Observed, l.Predicted)
 	return throughput <= 1.05*l.Ceiling && math.Abs(l.Observed-l.Predicted) <= slack
 }

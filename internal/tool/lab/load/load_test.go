@@ -198,6 +198,14 @@ func TestLittlesLawExposesTasksThatNeverEnd(t *testing.T) {
 	}
 }
 
+func TestRunTooShortToSampleIsStillSound(t *testing.T) {
+	r, _ := run(t, Config{Size: size(10, 0), Shape: Saturate, Tasks: 100}, sleep(10*time.Microsecond))
+	about(t, "requests in the pool", r.Little.Observed, 10.9, 0.01)
+	if !r.Sound() {
+		t.Errorf("Little = %+v", r.Little)
+	}
+}
+
 func TestTasksRunExactlyOnceAndErrorsAreNotThroughput(t *testing.T) {
 	var calls atomic.Int64
 	r, _ := run(t, Config{Size: size(10, 5), Shape: Saturate, Tasks: 100}, func(context.Context) error {

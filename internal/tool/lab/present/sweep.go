@@ -187,12 +187,16 @@ func Findings(f *result.File) []string {
 
 	if target := Duration(f.Settings.P99); f.MeetsP99 != nil && *f.MeetsP99 {
 		list = append(list, fmt.Sprintf("That meets the p99 of %s. No longer queue that was measured would, when full.", target))
-		if f.Knee != nil && p.Workers > *f.Knee {
-			list = append(list, "It takes more workers than the knee, where no queue that was measured meets the target.")
-		}
 	} else if f.MeetsP99 != nil {
 		list = append(list, fmt.Sprintf("No queue meets the p99 of %s: none that was measured serves 99%% of requests that fast, "+
 			"within 5%% of the best throughput.", target))
+	}
+	if f.Knee != nil && p.Workers > *f.Knee {
+		reason := "the fastest points are not sound"
+		if f.MeetsP99 != nil && *f.MeetsP99 {
+			reason = "no queue that was measured meets the target"
+		}
+		list = append(list, "It takes more workers than the knee, where "+reason+".")
 	}
 	if s := f.Settings; s.Rate == 0 && s.Tasks == 0 && longest > 2*s.Duration {
 		list = append(list, fmt.Sprintf("Tasks were slow, so trials ran on until enough had ended, for up to %s.", Duration(longest)))

@@ -41,6 +41,8 @@ func (r *recorder) readLines(in *bufio.Reader) error {
 			return flush()
 		case err != nil && !errors.Is(err, io.EOF):
 			return err
+		case number == 1 && err != nil && strings.Contains(line, "\r"):
+			return errors.New("its lines end in carriage returns alone: save it with LF or CRLF")
 		case line == "" || line[0] == '#' || target != nil && target.extend(line):
 			continue
 		}

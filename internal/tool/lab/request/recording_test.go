@@ -124,6 +124,7 @@ func TestUselessRecordingNamesItsCause(t *testing.T) {
 		"":                             "no HTTP requests",
 		"id,name\n1,Ann\n":             "not an access log",
 		`{"time": 1, "request": "/a"}`: "not an access log",
+		"GET /a\rGET /b\r":             "save it with LF or CRLF",
 		"POST http://a.test/":          "only with --replay-writes",
 		"GET http://a.test/\n@missing": "on line 1: open missing",
 		har[:len(har)/2]:               "truncated",

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -54,10 +55,14 @@ func (t *Template) parseTable(data string) (notes []string, err error) {
 		if errors.Is(err, csv.ErrBareQuote) && !strings.Contains(strings.Trim(raw, "\n"), "\n") {
 			cells, err = splitLine(raw, h.separator), nil // as in: 5" disk
 		}
+		if cells = trim(cells, raw); isTotal(cells) && strings.Trim(data[r.InputOffset():], separators+" \n") == "" {
+			notes = append(notes, "The table's last row is a total, and was left out.")
+			break
+		}
 		var row []string
 		if err != nil {
 			err = errors.New("a quoted cell is not closed, or has a quote that is not doubled")
-		} else if row, err = h.values(trim(cells, raw), t.Columns); row != nil {
+		} else if row, err = h.values(cells, t.Columns); row != nil {
 			err = t.check(row)
 		}
 		if err != nil {
@@ -105,6 +110,11 @@ func trim(cells []string, raw string) []string {
 		}
 	}
 	return cells
+}
+
+// isTotal reports whether a row looks like the one that a spreadsheet adds up in.
+func isTotal(cells []string) bool {
+	return len(cells) > 1 && slices.Contains([]string{"total", "totals", "grand total"}, strings.ToLower(strings.TrimSuffix(cmp.Or(cells...), ":")))
 }
 
 func filled(cells []string) (n int) {

@@ -129,6 +129,7 @@ func TestTableReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"letter case":   strings.Replace(clean, "id,name", "ID,Name", 1),
 		"spaces":        "id , name\n 1 , Zoë \n2, \"Lee, A; B\"\n",
 		"empty columns": ",id,name,\n,1,Zoë,,\n,2,\"Lee, A; B\"\n",
+		"total":         clean + "Total,,2\n,,\n",
 		"joined":        strings.Replace(clean, "Oslo\n", "Oslo\nid,name,city\n", 1),
 	} {
 		if got, err := read(table); err != nil || !reflect.DeepEqual(got, want) {

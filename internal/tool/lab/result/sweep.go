@@ -98,7 +98,7 @@ type Cause struct {
 
 // Little is a run's check against Little's law.
 type Little struct {
-	Observed  float64 `json:"observed"`  // requests in the pool, sampled from its Stats
+	Observed  float64 `json:"observed"`  // requests in the pool, on average
 	Predicted float64 `json:"predicted"` // their rate times their mean time there
 	Ceiling   float64 `json:"ceiling"`   // workers / mean service time, a second
 	Holds     bool    `json:"holds"`
