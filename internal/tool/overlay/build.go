@@ -48,6 +48,7 @@ type Build struct {
 
 	tool     *Toolchain
 	temp     string
+	written  int               // the files in temp
 	replace  map[string]string // from an absolute path to the file that stands for it
 	packages []string          // those of the standard library that are patched
 }
@@ -84,18 +85,19 @@ func (t *Toolchain) Apply(p Patch) (_ *Build, err error) {
 	if b.temp, err = os.MkdirTemp("", "basin-overlay-"); err != nil {
 		return nil, err
 	}
-	if err := b.write(files); err != nil {
+	if err := b.Add(files); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
-// write saves the files, and the overlay that lists them beside the user's.
-func (b *Build) write(files map[string][]byte) error {
-	for i, name := range slices.Sorted(maps.Keys(files)) {
+// Add adds files, named as in [Patch], to later commands.
+func (b *Build) Add(files map[string][]byte) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		var actual string
 		if files[name] != nil {
-			actual = filepath.Join(b.temp, strconv.Itoa(i)+"-"+filepath.Base(name))
+			b.written++
+			actual = filepath.Join(b.temp, strconv.Itoa(b.written)+"-"+filepath.Base(name))
 			if err := os.WriteFile(actual, files[name], 0o666); err != nil {
 				return err
 			}

@@ -67,16 +67,30 @@ func (o formats) print(w io.Writer, f *result.File) error {
 
 // common are the flags that compare and sweep share.
 type common struct {
-	Seed     uint64        `default:"1" help:"Seed for the order of trials, and for random tasks and arrivals."`
-	LiveHeap byteSize      `default:"16MiB" help:"Live data for the collector to trace in each trial."`
-	Timeout  time.Duration `default:"10s" help:"How far a trial may overrun before it counts as hung."`
-	Out      string        `short:"o" placeholder:"FILE" group:"Output" help:"Save the result as JSON."`
-	HTML     string        `name:"html" placeholder:"FILE" group:"Output" help:"Save the report as one HTML page."`
-	Formats  formats       `embed:"" group:"Output"`
+	LiveHeap byteSize `default:"16MiB" help:"Live data for the collector to trace in each trial."`
+	Output   `embed:""`
 }
 
-// run checks the common flags, has measure fill in a result, and delivers that.
 func (c common) run(ctx context.Context, s cli.Streams, set result.Settings, measure func(context.Context, *result.File)) error {
+	set.LiveHeap = int64(c.LiveHeap)
+	return c.Deliver(ctx, s, set, func(ctx context.Context, f *result.File) error {
+		measure(ctx, f)
+		return nil
+	})
+}
+
+// Output are the flags of every command that measures and delivers a result.
+type Output struct {
+	Seed    uint64        `default:"1" help:"Seed for the order of trials, and for random tasks and arrivals."`
+	Timeout time.Duration `default:"10s" help:"How far a trial may overrun before it counts as hung."`
+	Out     string        `short:"o" placeholder:"FILE" group:"Output" help:"Save the result as JSON."`
+	HTML    string        `name:"html" placeholder:"FILE" group:"Output" help:"Save the report as one HTML page."`
+	Formats formats       `embed:"" group:"Output"`
+}
+
+// Deliver checks the flags, has measure fill in a result, and delivers that
+// unless measure returns an error.
+func (c Output) Deliver(ctx context.Context, s cli.Streams, set result.Settings, measure func(context.Context, *result.File) error) error {
 	if err := within("--timeout", c.Timeout, time.Millisecond, time.Hour); err != nil {
 		return err
 	}
@@ -93,7 +107,7 @@ func (c common) run(ctx context.Context, s cli.Streams, set result.Settings, mea
 		}
 	}
 
-	set.Timeout, set.LiveHeap = c.Timeout, int64(c.LiveHeap)
+	set.Timeout = c.Timeout
 	start := time.Now()
 	f := &result.File{
 		Format: result.Format, Basin: cli.Version(), Started: start.UTC().Truncate(time.Second),
@@ -102,8 +116,10 @@ func (c common) run(ctx context.Context, s cli.Streams, set result.Settings, mea
 	if f.Machine.Race {
 		f.Warnings = append(f.Warnings, "This build has the race detector, which slows everything and makes sync.Pool drop one Put in four.")
 	}
-	measure(ctx, f)
-	f.Elapsed, f.Interrupted = time.Since(start), ctx.Err() != nil
+	if err := measure(ctx, f); err != nil {
+		return err
+	}
+	f.Elapsed, f.Interrupted = time.Since(start), f.Interrupted || ctx.Err() != nil
 
 	// Save first: printing to a closed pipe ends the process.
 	err := errors.Join(save(c.Out, f.JSON), save(c.HTML, func() ([]byte, error) { return report.HTML(f) }))
@@ -121,6 +137,9 @@ func (c common) run(ctx context.Context, s cli.Streams, set result.Settings, mea
 		return errors.New("interrupted")
 	case len(f.Failures) > 0:
 		first := f.Failures[0]
+		if f.Audit != nil {
+			return fmt.Errorf("%s failed: %s", first.Trial, present.Printable(first.Reason))
+		}
 		return fmt.Errorf("a trial failed: %s: %s", first.Trial, present.Printable(first.Reason))
 	}
 	return nil

@@ -12,6 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/basin/basin/internal/tool/cli"
 	"github.com/basin/basin/internal/tool/lab/compare"
 	"github.com/basin/basin/internal/tool/lab/result"
@@ -22,7 +24,7 @@ import (
 const maxBudget = 24 * time.Hour
 
 type compareCommand struct {
-	Scenarios []string       `arg:"" optional:"" name:"scenario" help:"Scenarios to run (default: all)."`
+	Scenarios []string       `arg:"" optional:"" name:"scenario" help:"Scenarios to run (default: all), or with --base the packages (default: .)."`
 	List      bool           `help:"List the scenarios instead."`
 	Budget    *time.Duration `placeholder:"TIME" help:"How long to spend on verdicts that are not yet clear (default: 50s to 110s, longer with more scenarios)."`
 	Trials    *int           `placeholder:"N" help:"Take exactly this many trials, or with --budget at most this many. A verdict needs 5."`
@@ -30,10 +32,14 @@ type compareCommand struct {
 	Warmup    *time.Duration `placeholder:"TIME" help:"Warm-up before each trial (default: 20ms, or half of --duration)."`
 	Turn      *time.Duration `placeholder:"TIME" help:"How long one arm works while the others are frozen, or 0 to run each arm's trial whole (default: 5ms)."`
 	Profile   string         `placeholder:"DIR" help:"Save each arm's CPU and allocation profiles."`
+	Revision  revisionFlags  `embed:""`
 	Common    common         `embed:""`
 }
 
-func (c *compareCommand) Run(ctx context.Context, s cli.Streams, l Lab) error {
+func (c *compareCommand) Run(ctx context.Context, k *kong.Context, s cli.Streams, l Lab) error {
+	if c.Revision != (revisionFlags{}) {
+		return c.againstRevision(ctx, k, s)
+	}
 	scenarios, err := choose(l.Scenarios, c.Scenarios)
 	if err != nil {
 		return err

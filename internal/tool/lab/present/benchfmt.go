@@ -34,7 +34,7 @@ func Benchfmt(w io.Writer, f *result.File) error {
 				}
 			}
 		}
-	} else {
+	} else if f.Sweep != nil {
 		for _, p := range f.Points {
 			for _, run := range p.Trials {
 				add(fmt.Sprintf("Sweep/workers=%d/queue=%d", p.Workers, p.Queue), run.Metrics)

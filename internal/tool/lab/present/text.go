@@ -11,7 +11,13 @@ import (
 
 // Headline returns a run's verdict in one sentence.
 func Headline(f *result.File) string {
+	if f.Audit != nil {
+		return auditHeadline(f.Audit)
+	}
 	if f.Compare != nil {
+		if base := f.Settings.Base; base != "" {
+			return strings.Replace(compareHeadline(f.Compare), "Pooling", "The change since "+base, 1)
+		}
 		return compareHeadline(f.Compare)
 	}
 	return sweepHeadline(f.Sweep)
@@ -34,7 +40,12 @@ func Method(f *result.File) []Fact {
 	facts := []Fact{
 		{"Machine", fmt.Sprintf("%s/%s, %s", m.OS, m.Arch, Count(m.Cores, "core")) + when(m.CPU != "", ", "+m.CPU)},
 		{"Runtime", fmt.Sprintf("%s, GOMAXPROCS=%d", m.Go, m.GOMAXPROCS) + when(m.GOGC != "", ", GOGC="+m.GOGC) +
-			when(m.GOMEMLIMIT != "", ", GOMEMLIMIT="+m.GOMEMLIMIT) + ", live heap " + Bytes(float64(s.LiveHeap))},
+			when(m.GOMEMLIMIT != "", ", GOMEMLIMIT="+m.GOMEMLIMIT) + when(f.Audit == nil && s.Base == "", ", live heap "+Bytes(float64(s.LiveHeap)))},
+	}
+	if f.Audit != nil {
+		if facts = append(facts, Fact{"Ran", f.Ran}); f.Compare == nil {
+			return facts
+		}
 	}
 	length, each := Duration(s.Duration), "an arm"
 	if s.Tasks > 0 {
@@ -60,6 +71,9 @@ func when(condition bool, text string) string {
 func Text(f *result.File) string {
 	if f.Sweep != nil {
 		return Printable(sweepText(f))
+	}
+	if f.Audit != nil {
+		return Printable(auditText(f))
 	}
 	var b strings.Builder
 	for _, fact := range Method(f) {

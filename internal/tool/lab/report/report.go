@@ -47,7 +47,7 @@ func HTML(f *result.File) ([]byte, error) {
 			data, err := json.Marshal(c)
 			return string(data), err
 		},
-	}).Funcs(compareFuncs).Funcs(sweepFuncs).ParseFS(templates, "*.html")
+	}).Funcs(auditFuncs).Funcs(compareFuncs).Funcs(sweepFuncs).ParseFS(templates, "*.html")
 	if err != nil {
 		return nil, err
 	}

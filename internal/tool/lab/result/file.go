@@ -139,10 +139,15 @@ func line(data []byte, offset int64) int {
 }
 
 func (f *File) validate() error {
+	if f.Audit != nil && f.Pools != nil && f.Sweep == nil {
+		if err := f.Audit.validate(); err != nil || f.Compare == nil {
+			return err
+		}
+	}
 	switch {
 	case f.Compare != nil && f.Results != nil && f.Sweep == nil:
 		return f.Compare.validate()
-	case f.Sweep != nil && f.Points != nil && f.Compare == nil:
+	case f.Sweep != nil && f.Points != nil && f.Compare == nil && f.Audit == nil:
 		return f.Sweep.validate()
 	}
 	return errors.New(`it must have either "results" or "points"`)

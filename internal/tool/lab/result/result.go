@@ -9,7 +9,8 @@ import "time"
 // Format is the version of the file format.
 const Format = 1
 
-// A File is one run of compare or of sweep: exactly one of the two is set.
+// A File is one run of compare, sweep or audit. Exactly one of the three is set,
+// except that an audit keeps its timings in Compare.
 type File struct {
 	Format      int           `json:"format"`
 	Basin       string        `json:"basin"`
@@ -19,6 +20,7 @@ type File struct {
 	Machine     Machine       `json:"machine"`
 	Seed        uint64        `json:"seed"`
 	Settings    Settings      `json:"settings"`
+	*Audit
 	*Compare
 	*Sweep
 	Warnings []string  `json:"warnings,omitempty"`
@@ -49,6 +51,7 @@ type Settings struct {
 	// These are compare's. With a budget, Trials is the most that a scenario gets.
 	Budget time.Duration `json:"budget_ns,omitempty"`
 	Turn   time.Duration `json:"turn_ns,omitempty"` // 0 if each arm's trial runs whole
+	Base   string        `json:"base,omitempty"`    // the revision that the working tree was set against
 
 	// The rest are sweep's.
 	Work       string        `json:"work,omitempty"`

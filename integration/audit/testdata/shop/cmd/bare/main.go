@@ -1,0 +1,8 @@
+// Bare does not import package os.
+package main
+
+import "sync"
+
+var only sync.Pool
+
+func main() { only.Get() }

@@ -1,0 +1,32 @@
+package speed
+
+import (
+	"os"
+	"testing"
+)
+
+func BenchmarkRender(b *testing.B) {
+	b.Run("one (small) page", func(b *testing.B) {
+		b.TempDir() // which only a clean-up removes
+		for i := 0; i < b.N; i++ {
+			Render()
+		}
+	})
+}
+
+func BenchmarkPrint(b *testing.B) {
+	b.TempDir()
+	p := NewPrinter()
+	for b.Loop() {
+		p.Print()
+	}
+}
+
+func BenchmarkWasteful(b *testing.B) {
+	if os.Getenv("SHOP_FAILS") != "" {
+		b.Fatal("out of paper")
+	}
+	for i := 0; i < b.N; i++ {
+		Wasteful()
+	}
+}
