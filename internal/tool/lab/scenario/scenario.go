@@ -32,6 +32,7 @@ func All() []lab.Scenario {
 		tinyGC(),
 		httpJSON(),
 		httpBuffer(),
+		httpGzip(),
 		recurse(),
 		same(),
 	}

@@ -43,7 +43,7 @@ func bytesPerOp(t *testing.T, w lab.Work) float64 {
 
 // If the compiler kept a fresh value on the stack, there would be nothing to pool.
 func TestEveryArmWorksAndPoolsSaveWhatTheyShould(t *testing.T) {
-	saved := map[string]float64{"buffer-1k": 900, "buffer-10k": 9000, "json-decode": 900, "tiny": 30_000, "http-json": 2000, "http-buffer": 16_000}
+	saved := map[string]float64{"buffer-1k": 900, "buffer-10k": 9000, "json-decode": 900, "tiny": 30_000, "http-json": 2000, "http-buffer": 16_000, "http-gzip": 500_000}
 	for _, s := range All() {
 		t.Run(s.Name, func(t *testing.T) {
 			unpooled := bytesPerOp(t, s.Arms[0])
