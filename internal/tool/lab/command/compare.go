@@ -28,7 +28,7 @@ type compareCommand struct {
 	List      bool           `help:"List the scenarios instead."`
 	Budget    *time.Duration `placeholder:"TIME" help:"How long to spend on verdicts that are not yet clear (default: 50s to 110s, longer with more scenarios)."`
 	Trials    *int           `placeholder:"N" help:"Take exactly this many trials, or with --budget at most this many. A verdict needs 5."`
-	Duration  *time.Duration `placeholder:"TIME" help:"How long each arm works in a trial (default: 100ms)."`
+	Duration  *time.Duration `placeholder:"TIME" help:"How long each arm works in a trial (default: 100ms, or 300ms if the arms are nearly even)."`
 	Warmup    *time.Duration `placeholder:"TIME" help:"Warm-up before each trial (default: 20ms, or half of --duration)."`
 	Turn      *time.Duration `placeholder:"TIME" help:"How long one arm works while the others are frozen, or 0 to run each arm's trial whole (default: 5ms)."`
 	Profile   string         `placeholder:"DIR" help:"Save each arm's CPU and allocation profiles."`
@@ -71,7 +71,7 @@ func (c *compareCommand) settings(scenarios int) (result.Settings, error) {
 		set.Trials, set.Budget = *c.Trials, 0
 	}
 	if c.Duration != nil {
-		set.Duration, set.Warmup = *c.Duration, *c.Duration/2
+		set.Duration, set.Longer, set.Warmup = *c.Duration, 0, *c.Duration/2
 	}
 	set.Budget, set.Warmup, set.Turn = or(c.Budget, set.Budget), or(c.Warmup, set.Warmup), or(c.Turn, set.Turn)
 	return set, cmp.Or(

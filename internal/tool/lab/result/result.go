@@ -50,8 +50,9 @@ type Settings struct {
 
 	// These are compare's. With a budget, Trials is the most that a scenario gets.
 	Budget time.Duration `json:"budget_ns,omitempty"`
-	Turn   time.Duration `json:"turn_ns,omitempty"` // 0 if each arm's trial runs whole
-	Base   string        `json:"base,omitempty"`    // the revision that the working tree was set against
+	Base   string        `json:"base,omitempty"`      // the revision that the working tree was set against
+	Longer time.Duration `json:"longer_ns,omitempty"` // replaces Duration where the arms are nearly even
+	Turn   time.Duration `json:"turn_ns,omitempty"`   // 0 if each arm's trial runs whole
 
 	// The rest are sweep's.
 	Work       string        `json:"work,omitempty"`

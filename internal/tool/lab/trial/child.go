@@ -26,7 +26,6 @@ func Serve(e Experiment) {
 	}
 	runtime.MemProfileRate = 0 // until a profile starts
 	live := newHeap(s.LiveHeap)
-	runtime.GC()
 
 	c := child.Connect()
 	run, err := s.run(c, e)

@@ -1,6 +1,9 @@
 package trial
 
-import "runtime/debug"
+import (
+	"runtime"
+	"runtime/debug"
+)
 
 const nodeSize = 256
 
@@ -11,10 +14,12 @@ type node struct {
 	_        [nodeSize - 4*8]byte
 }
 
-// newHeap returns a tree of about size bytes.
+// newHeap returns a tree of about size bytes, which the collector has seen.
 func newHeap(size int64) *node {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // there is nothing to collect yet
-	return newTree(size / nodeSize)
+	root := newTree(size / nodeSize)
+	runtime.GC()
+	return root
 }
 
 func newTree(nodes int64) *node {

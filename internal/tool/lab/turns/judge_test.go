@@ -80,14 +80,18 @@ func TestIntervalCovers99PercentWithEarlyStoppingAndUnequalNoise(t *testing.T) {
 		{"identical", 1, normal(random, 0.03), normal(random, 0.03), 0, result.NoDifference},
 		{"a gain of 5%", 1.05, normal(random, 0.02), normal(random, 0.02), 0, result.Pays},
 		{"on the edge of a gain", margin, normal(random, 0.08), normal(random, 0.002), 0, ""},
+		{"on the edge of longer trials", 1.4, normal(random, 0.1), normal(random, 0.02), 0, result.Pays},
 		{"one arm stalls", 1, stalls, normal(random, 0.005), 0, result.NoDifference},
 		{"one arm has outliers", 0.9, normal(random, 0.005), heavy, 0, result.Costs},
 		{"five trials of unequal noise", 1, normal(random, 0.1), normal(random, 0.001), 5, ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
+			if testing.Short() && tt.name != "identical" {
+				t.Skip("the first case covers the code")
+			}
 			synctest.Test(t, func(t *testing.T) {
 				runs := 1000
-				set := result.Settings{Trials: MaxTrials, Budget: 7 * time.Second, Duration: 100 * time.Millisecond}
+				set := result.Settings{Trials: MaxTrials, Budget: 7 * time.Second, Duration: 50 * time.Millisecond, Longer: 100 * time.Millisecond}
 				allowed := runs / 100
 				if tt.trials > 0 {
 					// With one look the chance is exactly 1%, so allow three standard deviations more.

@@ -165,15 +165,13 @@ func (p *process) freeze() {
 
 func (p *process) failed() bool { return p.err != nil }
 
-func (p *process) held() time.Duration {
-	if !p.alive() {
-		return 0
-	}
-	return runDelay(p.cmd.Process)
-}
+func (p *process) warm(ctx context.Context, length time.Duration) { p.turn(ctx, "warm", length, 0) }
 
-func (p *process) warm(ctx context.Context, length time.Duration) tally {
-	return p.turn(ctx, "warm", length, 0)
+func (p *process) probe(ctx context.Context, length time.Duration) (t tally, held time.Duration) {
+	if !p.failed() {
+		held = runDelay(p.cmd.Process, func() { t = p.turn(ctx, "warm", length, 0) })
+	}
+	return t, held
 }
 
 func (p *process) work(ctx context.Context, length time.Duration, round int) tally {

@@ -10,4 +10,7 @@ import (
 
 func thawOnDeath(*syscall.SysProcAttr) {}
 
-func runDelay(*os.Process) time.Duration { return 0 }
+func runDelay(_ *os.Process, f func()) time.Duration {
+	f()
+	return 0
+}

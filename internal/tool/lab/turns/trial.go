@@ -16,14 +16,14 @@ import (
 // nothing and return zeros.
 type runner interface {
 	// warm has it take a turn that does not count.
-	warm(ctx context.Context, length time.Duration) tally
+	warm(ctx context.Context, length time.Duration)
+	// probe is like warm. It also returns how long the arm stood ready to run with
+	// no processor free, if the system tells.
+	probe(ctx context.Context, length time.Duration) (_ tally, held time.Duration)
 	// work has it take its turn of a round, or of round 0 if it runs whole.
 	work(ctx context.Context, length time.Duration, round int) tally
 	// freeze stops it until it is next asked for anything.
 	freeze()
-	// held returns how long it has stood ready to run with no processor free, if
-	// the system tells.
-	held() time.Duration
 	// finish tears it down and returns its report, or why it failed at any time.
 	// Nothing of it is left afterwards.
 	finish(ctx context.Context) (report []byte, _ *result.Failure)
@@ -61,7 +61,7 @@ func (c *contest) trial(ctx context.Context) []outcome {
 	if c.Whole != "" {
 		return c.whole(ctx)
 	}
-	if i := slices.IndexFunc(outcomes, func(o outcome) bool { return o.clashed }); i >= 0 && len(c.costs) == 0 {
+	if i := slices.IndexFunc(outcomes, func(o outcome) bool { return o.clashed }); i >= 0 && !c.tried {
 		if alone := c.whole(ctx); alone[i].failure == nil {
 			c.Whole = fmt.Sprintf("%s failed beside the other arms (%s)", c.Arms[i].Name, outcomes[i].failure.Reason)
 			return alone
@@ -81,7 +81,7 @@ func (c *contest) whole(ctx context.Context) []outcome {
 	for _, i := range c.draw() {
 		r := c.start(ctx, c.arms[i], c.set.Timeout)
 		r.warm(ctx, c.set.Warmup)
-		outcomes[i] = end(ctx, r, r.work(ctx, c.set.Duration, 0))
+		outcomes[i] = end(ctx, r, r.work(ctx, c.duration, 0))
 	}
 	return outcomes
 }
@@ -97,7 +97,7 @@ func (c *contest) inTurns(ctx context.Context) []outcome {
 		r := c.start(ctx, c.arms[i], c.set.Timeout)
 		runners[i], outcomes[i].clashed = r, r.failed()
 		r.warm(ctx, c.set.Warmup)
-		if len(c.costs) == 0 && c.Whole == "" && waits(ctx, r) {
+		if !c.tried && c.Whole == "" && waits(ctx, r) {
 			c.Whole = c.Arms[i].Name + " spends much of its time waiting"
 		}
 		r.freeze()
@@ -105,11 +105,11 @@ func (c *contest) inTurns(ctx context.Context) []outcome {
 
 	// A turn may run over, to finish an operation or a collection. The other arms
 	// catch up in the next round, so that all cover the same stretch of time.
-	for goal := time.Duration(0); goal < c.set.Duration && c.Whole == "" && ctx.Err() == nil; {
+	for goal := time.Duration(0); goal < c.duration && c.Whole == "" && ctx.Err() == nil; {
 		for _, t := range tallies {
 			goal = max(goal, t.wall)
 		}
-		goal = min(goal+c.set.Turn, c.set.Duration)
+		goal = min(goal+c.set.Turn, c.duration)
 		c.round++
 		for _, i := range c.draw() {
 			if owed := goal - tallies[i].wall; owed > 0 {
@@ -131,9 +131,7 @@ func (c *contest) inTurns(ctx context.Context) []outcome {
 // quarter of the time. A disturbance can make it seem so, but seldom three times.
 func waits(ctx context.Context, r runner) bool {
 	for range 3 {
-		held := r.held()
-		t := r.warm(ctx, 30*time.Millisecond)
-		held = r.held() - held
+		t, held := r.probe(ctx, 30*time.Millisecond)
 		if r.failed() || t.cpu >= max((t.wall-held)*3/4, t.wall/8) {
 			return false
 		}

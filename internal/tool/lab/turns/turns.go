@@ -60,6 +60,7 @@ func Defaults(contests int) result.Settings {
 		Trials:   MaxTrials,
 		Budget:   min(max(time.Duration(contests)*25*time.Second, 50*time.Second), 110*time.Second),
 		Duration: 100 * time.Millisecond,
+		Longer:   300 * time.Millisecond,
 		Warmup:   20 * time.Millisecond,
 		Turn:     5 * time.Millisecond,
 		Timeout:  10 * time.Second,
@@ -125,7 +126,10 @@ type contest struct {
 	order    *rand.Rand
 	start    starter
 	round    int
+	duration time.Duration   // of each arm's work in a trial
+	tried    bool            // it has had a trial, though perhaps one that did not count
 	costs    []time.Duration // what each trial took, from start to exit
+	setAside time.Duration   // what a first trial took that did not count
 	failed   []bool          // such an arm gets no more trials: ten hangs say no more than one
 	failures []result.Failure
 }
@@ -138,7 +142,7 @@ func newContest(c Contest, set result.Settings, order *rand.Rand, start starter)
 	if set.Turn > 0 && !canFreeze {
 		s.Whole = "this system cannot freeze a process"
 	}
-	return &contest{Scenario: s, arms: c.Arms, set: set, order: order, start: start, failed: make([]bool, len(c.Arms))}
+	return &contest{Scenario: s, arms: c.Arms, set: set, order: order, start: start, duration: set.Duration, failed: make([]bool, len(c.Arms))}
 }
 
 // served returns how much of the budget the contest has had, or 0 if it is owed
@@ -161,7 +165,7 @@ func (c *contest) spent() (sum time.Duration) {
 	for _, cost := range c.costs {
 		sum += min(cost, most)
 	}
-	return sum
+	return sum + min(c.setAside, most)
 }
 
 func spent(all []*contest) (sum time.Duration) {
@@ -176,6 +180,11 @@ func (c *contest) step(ctx context.Context) bool {
 	began := time.Now()
 	outcomes := c.trial(ctx)
 	if ctx.Err() != nil {
+		return false
+	}
+	first := !c.tried
+	if c.tried = true; first && c.set.Longer > 0 && nearlyEven(outcomes) {
+		c.duration, c.setAside = c.set.Longer, time.Since(began)
 		return false
 	}
 	c.costs = append(c.costs, time.Since(began))
@@ -194,6 +203,17 @@ func (c *contest) step(ctx context.Context) bool {
 		return true
 	}
 	return c.set.Budget > 0 && slices.Contains(earlyLooks, n) && c.look(earlyRisk)
+}
+
+// nearlyEven reports whether a trial leaves the verdict in doubt. Longer trials
+// then serve better: less of their time goes to starting processes, and one
+// collection more or fewer matters less.
+func nearlyEven(outcomes []outcome) bool {
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.failure != nil }) {
+		return false
+	}
+	ratio := outcomes[len(outcomes)-1].metrics.Throughput / outcomes[0].metrics.Throughput
+	return ratio > 1/1.4 && ratio < 1.4
 }
 
 // conclude judges a contest that did not stop at an early look.

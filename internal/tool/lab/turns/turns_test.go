@@ -70,12 +70,14 @@ func (r *modelRunner) freeze() {
 	r.machine.running--
 }
 
-func (r *modelRunner) warm(_ context.Context, length time.Duration) (t tally) {
+func (r *modelRunner) warm(ctx context.Context, length time.Duration) { r.probe(ctx, length) }
+
+func (r *modelRunner) probe(_ context.Context, length time.Duration) (t tally, held time.Duration) {
 	if r.thaw(); r.machine.running != 1 {
 		panic("two arms are running at once")
 	}
 	if r.failed() {
-		return t
+		return t, 0
 	}
 	speed := r.speed * r.factor
 	if r.machine.swing != nil {
@@ -87,7 +89,7 @@ func (r *modelRunner) warm(_ context.Context, length time.Duration) (t tally) {
 	if r.idle {
 		t.cpu /= 100
 	}
-	return t
+	return t, 0
 }
 
 func (r *modelRunner) work(ctx context.Context, length time.Duration, _ int) tally {
@@ -95,11 +97,11 @@ func (r *modelRunner) work(ctx context.Context, length time.Duration, _ int) tal
 		r.reason = "crashed"
 	}
 	r.machine.turns = append(r.machine.turns, r.name)
-	return r.warm(ctx, length)
+	t, _ := r.probe(ctx, length)
+	return t
 }
 
-func (r *modelRunner) held() time.Duration { return 0 }
-func (r *modelRunner) failed() bool        { return r.reason != "" }
+func (r *modelRunner) failed() bool { return r.reason != "" }
 
 func (r *modelRunner) finish(context.Context) ([]byte, *result.Failure) {
 	r.thaw()
@@ -136,7 +138,7 @@ func abc() *machine {
 
 func exactly(trials int) result.Settings {
 	set := Defaults(1)
-	set.Trials, set.Budget = trials, 0
+	set.Trials, set.Budget, set.Longer = trials, 0, 0
 	return set
 }
 
@@ -210,7 +212,7 @@ func TestBudgetGoesToWhatIsNotYetClear(t *testing.T) {
 		m := abc()
 		m.models["b"].luck = normal(rand.New(rand.NewPCG(1, 1)), 0.5)
 		set, began := Defaults(3), time.Now()
-		set.Budget = 30 * time.Second
+		set.Budget, set.Longer = 30*time.Second, 0
 		var trials []int
 		for _, s := range m.run(t.Context(), set, 1, "ac", "ab", "aab", "abc").Results {
 			trials = append(trials, len(s.Arms[0].Trials))
@@ -220,6 +222,17 @@ func TestBudgetGoesToWhatIsNotYetClear(t *testing.T) {
 		}
 		if took := time.Since(began); took > set.Budget || took < set.Budget-time.Second {
 			t.Errorf("took %v of %v", took, set.Budget)
+		}
+	})
+}
+
+func TestNearlyEvenArmsGetLongerTrials(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set := Defaults(2)
+		for i, s := range abc().run(t.Context(), set, 1, "ac", "ab").Results {
+			if got, want := s.Arms[0].Trials[0].Elapsed, []time.Duration{set.Duration, set.Longer}[i]; got != want {
+				t.Errorf("the first trial of %s lasted %v, want %v", s.Name, got, want)
+			}
 		}
 	})
 }
