@@ -207,7 +207,8 @@ func (p *Pool[T]) Prewarm(n int) {
 	}
 }
 
-// Clear lets go of every idle value. Those in use may still be put back.
+// Clear lets go of every idle value. Those in use may still be put back. One
+// value for each busy processor may outlast the rest by a few collections.
 func (p *Pool[T]) Clear() {
 	p.init()
 	p.store.Clear()

@@ -90,6 +90,7 @@ func (s *Store[T]) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range s.bins {
+		s.settleOwnLocked(b)
 		s.gatherLocked(b)
 		s.evictLocked(b, len(b.depot.items))
 		for _, c := range b.depot.loans {

@@ -53,7 +53,9 @@ const (
 //     pointer. Every collection stops the world.
 //  6. To be rid of the items sooner, the store abandons them: it recalls the
 //     slots and forgets them, untouched. A last pop then counts as coming just
-//     before that, and so does a last push, whose item goes with the rest.
+//     before that, and so does a last push, whose item goes with the rest. The
+//     front is part of the cache, so its item stays reachable until rule 5
+//     allows it to be wiped, but nobody can take it.
 //  7. Only two reads can race with a write: the owner's of the pointer, and the
 //     store's of the private state, for its books. Each is of one machine word,
 //     so the Go memory model has it see a value that was written, and the last
@@ -66,6 +68,7 @@ type Cache[T any] struct {
 	// atomic.Pointer would cost a look in the generic dictionary at each load.
 	private      unsafe.Pointer
 	privateState atomic.Uint64
+	front        T // one more private slot, which is used first
 
 	state atomic.Uint64 // zero while private
 	stack []T           // replaced only by an owner who holds the store's lock
@@ -74,7 +77,7 @@ type Cache[T any] struct {
 	depth int     // the room that recent traffic has earned
 	loan  loan[T] // the store's side of the private slots
 
-	_ [168]byte // to 256 bytes: no false sharing, and a shift finds the cache
+	_ [160]byte // against false sharing; makes 256 bytes if T is a pointer
 }
 
 // A state holds, from its low end, the height of the stack, the number of empty
@@ -142,16 +145,13 @@ func (c *Cache[T]) handOver() { c.state.Add(0) }
 // Private is an owner's view of a cache's private slots, good for one push or
 // pop.
 //
-// The last slot is the front, which is used first. The others are a stack. The
-// front is markedly faster, because the processor need not wait for the state
-// to know where to write.
+// They are the front and a stack. The front is markedly faster, because the
+// processor need not wait for a pointer or the state to know where to write.
 type Private[T any] struct {
-	slots *[privateDepth]T
+	stack *[privateDepth]T
 	state uint64
-	word  *atomic.Uint64 // where state came from
+	cache *Cache[T]
 }
-
-const front = privateDepth - 1
 
 // plain is whether an owner may do without atomic operations on a private
 // cache. It may not where a state is two machine words, nor where the race
@@ -161,19 +161,19 @@ const plain = bits.UintSize == 64 && !checkmode.Enabled
 // Private returns a view of c's private slots.
 func (c *Cache[T]) Private() Private[T] {
 	if plain {
-		return Private[T]{(*[privateDepth]T)(c.private), *(*uint64)(unsafe.Pointer(&c.privateState)), &c.privateState}
+		return Private[T]{(*[privateDepth]T)(c.private), *(*uint64)(unsafe.Pointer(&c.privateState)), c}
 	}
-	return Private[T]{(*[privateDepth]T)(atomic.LoadPointer(&c.private)), c.privateState.Load(), &c.privateState}
+	return Private[T]{(*[privateDepth]T)(atomic.LoadPointer(&c.private)), c.privateState.Load(), c}
 }
 
 // Open reports whether the cache is private. If not, the view is of no use.
-func (p Private[T]) Open() bool { return p.slots != nil }
+func (p Private[T]) Open() bool { return p.stack != nil }
 
 // PopFront takes the front item, if there is one.
 func (p Private[T]) PopFront() (x T, ok bool) {
 	if p.state&inFront != 0 {
-		x, p.slots[front] = p.slots[front], x
-		commit(p.word, p.state+(popped-inFront))
+		x, p.cache.front = p.cache.front, x
+		commit(&p.cache.privateState, p.state+(popped-inFront))
 		return x, true
 	}
 	return x, false
@@ -182,9 +182,9 @@ func (p Private[T]) PopFront() (x T, ok bool) {
 // PopStack takes the top of the stack, if there is one.
 func (p Private[T]) PopStack() (x T, ok bool) {
 	if p.state&stackMask != 0 {
-		slot := &p.slots[(p.state-1)%privateDepth]
+		slot := &p.stack[(p.state-1)%privateDepth]
 		x, *slot = *slot, x
-		commit(p.word, p.state+(popped-oneStacked))
+		commit(&p.cache.privateState, p.state+(popped-oneStacked))
 		return x, true
 	}
 	return x, false
@@ -193,8 +193,8 @@ func (p Private[T]) PopStack() (x T, ok bool) {
 // PushFront makes x the front item, if there is none and there is room.
 func (p Private[T]) PushFront(x T) bool {
 	if p.state&(inFront|slotMask)-1 < slotMask {
-		p.slots[front] = x
-		commit(p.word, p.state+(inFront-oneSlot))
+		p.cache.front = x
+		commit(&p.cache.privateState, p.state+(inFront-oneSlot))
 		return true
 	}
 	return false
@@ -203,8 +203,8 @@ func (p Private[T]) PushFront(x T) bool {
 // PushStack adds x to the stack, if there is room. PushFront must have failed.
 func (p Private[T]) PushStack(x T) bool {
 	if p.state&slotMask != 0 {
-		p.slots[p.state%privateDepth] = x
-		commit(p.word, p.state-(oneSlot-oneStacked))
+		p.stack[p.state%privateDepth] = x
+		commit(&p.cache.privateState, p.state-(oneSlot-oneStacked))
 		return true
 	}
 	return false

@@ -71,6 +71,15 @@ func (s *Store[T]) readLoanLocked(b *Bin[T], c *Cache[T]) uint64 {
 	return state
 }
 
+// settleOwnLocked settles the loan of the caller's processor, if it has one.
+func (s *Store[T]) settleOwnLocked(b *Bin[T]) {
+	id := procpin.Pin()
+	defer procpin.Unpin(id)
+	if t := b.Table(); t.Has(id) && t.Cache(id).loan.open {
+		s.settleLocked(b, t.Cache(id))
+	}
+}
+
 // settleLocked closes c's loan, and moves its items to the depot. No push or
 // pop may be under way on c: see rule 5.
 func (s *Store[T]) settleLocked(b *Bin[T], c *Cache[T]) {
@@ -81,7 +90,7 @@ func (s *Store[T]) settleLocked(b *Bin[T], c *Cache[T]) {
 	} else {
 		items := c.loan.slots[:state&stackMask]
 		if state&inFront != 0 {
-			items = append(items, c.loan.slots[front])
+			items = append(items, c.front)
 		}
 		if c.loan.aged {
 			d.items = slices.Insert(d.items, d.unused, items...)
@@ -92,7 +101,7 @@ func (s *Store[T]) settleLocked(b *Bin[T], c *Cache[T]) {
 		clear(c.loan.slots[:])
 		s.refundLocked(b, slotsIn(state))
 	}
-	c.loan = loan[T]{slots: c.loan.slots}
+	c.front, c.loan = *new(T), loan[T]{slots: c.loan.slots}
 	i := slices.Index(d.loans, c)
 	d.loans = slices.Delete(d.loans, i, i+1)
 }

@@ -140,7 +140,7 @@ func TestPushUnderWayAtARecallIsSettledAfterACollection(t *testing.T) {
 	}{
 		{"ageing", func(r *rig) { r.collect(time.Minute) }, 4},
 		{"more processors", func(r *rig) { r.putElsewhere(0); r.Get(&r.bin); r.Put(&r.bin, 0); r.added++ }, 5},
-		{"Clear", (*rig).Clear, 0},
+		{"abandonment", func(r *rig) { r.abandonLocked(&r.bin, r.bin.Table().Cache(0)) }, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(0)
@@ -180,18 +180,27 @@ type item struct {
 	uses int // unguarded: the store must order its owners
 }
 
-func TestClearLetsTheNextCollectionFreePrivateItems(t *testing.T) {
+func TestClearLetsGoOfPrivateItems(t *testing.T) {
 	onOneProcessor(t)
-	s, b := NewStore(Config[*item]{}), &Bin[*item]{Cost: 1, Depth: MaxDepth}
-	x := &item{}
-	gone := weak.Make(x)
-	for put(s, b, x); !isPrivate(b); put(s, b, x) {
-		x, _ = get(s, b)
-	}
-	s.Clear()
-	runtime.GC()
-	if _, ok := get(s, b); ok || gone.Value() != nil {
-		t.Errorf("after Clear, Get found an item: %v; it is at %p", ok, gone.Value())
+	for _, own := range []bool{true, false} {
+		s, b := NewStore(Config[*item]{}), &Bin[*item]{Cost: 1, Depth: MaxDepth}
+		x := &item{}
+		gone := weak.Make(x)
+		for put(s, b, x); !isPrivate(b); put(s, b, x) {
+			x, _ = get(s, b)
+		}
+		if !own { // leave the cache where no caller will own it again
+			s.mu.Lock()
+			s.claimLocked(b, elsewhere)
+			s.mu.Unlock()
+		}
+		s.Clear()
+		runtime.GC()
+		if _, ok := get(s, b); ok || own && gone.Value() != nil {
+			t.Errorf("own cache: %v; Get found an item: %v; it is at %p", own, ok, gone.Value())
+		}
+		memtest.CollectUntil(t, "the item is freed", func() bool { return gone.Value() == nil })
+		runtime.KeepAlive(s)
 	}
 }
 

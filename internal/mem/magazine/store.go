@@ -9,7 +9,7 @@
 //
 // Those few lines stand in each pool's Get and Put, and not once here. Pin and
 // Unpin are calls, and the compiler inlines no function that makes two. So a
-// shared version would be one more call, which gives up most of the lead over
+// shared version would be one more call, which costs the whole lead over
 // sync.Pool.
 package magazine
 
