@@ -45,8 +45,22 @@ type ledger struct {
 	watched [][]byte // idle and poisoned; oldest first
 }
 
+// Put records that b is idle. It panics if b already was.
+func (l *ledger) Put(b []byte) {
+	if l.StandsIn() && len(b) > 0 {
+		// The stand-in watches b instead. Poison still shows up a string that
+		// shares its memory, which the race detector may not see being read.
+		l.MustNotBeIdle(b)
+		poison(b[:min(len(b), watchedBytes)])
+	}
+	l.Ledger.Put(b)
+}
+
 // watch poisons b, which is about to be idle.
 func (l *ledger) watch(b []byte) {
+	if l.StandsIn() {
+		return
+	}
 	b = b[:cap(b)]
 	poison(b)
 	l.mu.Lock()
@@ -99,27 +113,32 @@ func (l *ledger) fault(b []byte) string {
 	return fmt.Sprintf("bufpool: byte %d of an idle buffer was written after its Put at %s", at, l.PutSite(b))
 }
 
-// lend returns b, which is now in use.
+// lend returns b, or under basin test perhaps a new slice, which is now in use.
 func (p *Pool) lend(b []byte, wasIdle bool) []byte {
 	if checkmode.Enabled {
-		p.checkOut(b, wasIdle)
+		return p.checkOut(b, wasIdle)
 	}
 	return b
 }
 
 // checkOut records that b is in use. If b was idle, it must still be poisoned.
-func (p *Pool) checkOut(b []byte, wasIdle bool) {
+func (p *Pool) checkOut(b []byte, wasIdle bool) []byte {
 	l := p.init().ledger
 	b = b[:cap(b)]
-	if wasIdle {
+	switch {
+	case !wasIdle:
+	case !l.StandsIn():
 		l.unwatch(b)
 		if fault := l.fault(b); fault != "" {
 			l.Forget(b)
 			panic(fault)
 		}
-		if p.Zero {
-			clear(b)
-		}
+	case !l.Reuse(b, true):
+		b = make([]byte, len(b))
+	}
+	if wasIdle && p.Zero {
+		clear(b)
 	}
 	l.Get(b)
+	return b
 }

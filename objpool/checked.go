@@ -16,10 +16,18 @@ func (p *Pool[T]) borrowers() []string {
 	return p.ledger.Borrowers()
 }
 
-// lend returns x, which is now in use.
+// lend returns x, or under basin test perhaps a new value, which is now in use.
 func (p *Pool[T]) lend(x T) T {
 	if checkmode.Enabled {
-		p.ledger.Get(x)
+		return p.checkOut(x)
 	}
+	return x
+}
+
+func (p *Pool[T]) checkOut(x T) T {
+	if !p.ledger.Reuse(x, p.New != nil) {
+		x = p.New()
+	}
+	p.ledger.Get(x)
 	return x
 }

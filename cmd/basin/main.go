@@ -25,6 +25,7 @@ type commands struct {
 	Audit  auditCommand  `cmd:"" help:"What does each sync.Pool of a program do, and does it pay?"`
 	Advise adviseCommand `cmd:"" help:"Where would pooling pay? Reads allocs and CPU profiles."`
 	Vet    vetCommand    `cmd:"" help:"Is a pool misused? Reads Go packages."`
+	Test   testCommand   `cmd:"" passthrough:"" help:"Is a value used after Put? Runs go test, with its flags."`
 }
 
 func main() {

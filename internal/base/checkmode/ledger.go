@@ -16,6 +16,8 @@ const maxOut = 4096
 type Ledger[T any] struct {
 	Package string // in whose name it panics
 
+	standIn standIn
+
 	mu      sync.Mutex
 	idle    map[uintptr]put   // by first and by last address
 	out     map[uintptr]stack // by first address
@@ -46,8 +48,12 @@ func span[T any](x T) (first, last uintptr) {
 	return 0, 0
 }
 
-// MustNotBeIdle panics if x is idle, naming the Put that made it so.
+// MustNotBeIdle panics if x is idle, naming the Put that made it so. Under
+// basin test, the stand-in fails the test instead.
 func (l *Ledger[T]) MustNotBeIdle(x T) {
+	if l.probe(x) {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.mustNotBeIdleLocked(span(x))
@@ -61,13 +67,17 @@ func (l *Ledger[T]) mustNotBeIdleLocked(first, last uintptr) {
 	}
 }
 
-// Put records that x is idle. It panics if x already was.
+// Put records that x is idle. If x already was, it does as [Ledger.MustNotBeIdle].
 func (l *Ledger[T]) Put(x T) {
 	first, last := span(x)
 	from := callers(siteDepth)
+	watched := l.probe(x)
+	l.mark(x)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.mustNotBeIdleLocked(first, last)
+	if !watched {
+		l.mustNotBeIdleLocked(first, last)
+	}
 	delete(l.out, first)
 	if l.balance = max(l.balance-1, 0); l.balance == 0 {
 		clear(l.out) // they came back under other addresses, as grown slices do

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/basin/basin/internal/tool/afterput"
+	"github.com/basin/basin/internal/tool/cli"
+)
+
+// testCommand hands its arguments to go test.
+type testCommand struct {
+	Args []string `arg:"" optional:""`
+}
+
+const testHelp = `Usage: basin test [go test flags] [packages]
+
+Runs go test -race, and also fails a test that uses a pooled value after Put, keeps
+a view of its memory, or puts it twice. It covers sync.Pool, objpool and bufpool.
+
+The flags and packages are those of go test: see "go help testflag". The exit
+status is 1 for findings or failed tests, and 2 if the code does not build.
+`
+
+func (c *testCommand) Run(ctx context.Context, s cli.Streams) error {
+	if len(c.Args) > 0 && slices.Contains([]string{"-h", "-help", "--help"}, c.Args[0]) {
+		_, err := io.WriteString(s.Out, testHelp)
+		return err
+	}
+	return afterput.Run(ctx, c.Args, s)
+}

@@ -1,0 +1,160 @@
+package afterput
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// These are at the top of a stack that comes from inject/runtime.go.
+const (
+	markValue = "runtime.basinMarkValue"
+	markView  = "runtime.basinMarkView"
+	probe     = "runtime.basinProbe"
+)
+
+type frame struct {
+	function, file string
+	line           int
+}
+
+// An access is one side of a race.
+type access struct {
+	verb  string // "read" or "write"
+	stack []frame
+}
+
+func (a access) is(functions ...string) bool {
+	return len(a.stack) > 0 && slices.Contains(functions, a.stack[0].function)
+}
+
+// A finding is a race in which the stand-in took part.
+type finding struct{ later, earlier access }
+
+var (
+	accessLine   = regexp.MustCompile(`^(?i:previous )?(?i:atomic )?((?i)read|write) at 0x\w+ by .*:$`)
+	functionLine = regexp.MustCompile(`^  (\S.*)\(\)$`)
+	positionLine = regexp.MustCompile(`^      (.*):(\d+)( \+0x\w+)?$`)
+	sectionLine  = regexp.MustCompile(`^(Goroutine \d+ .*created at:|WARNING: DATA RACE|  \[failed to restore the stack\]|)$`)
+)
+
+// parseReport reads the text between the fences of a race report. It returns
+// nil if the race is an ordinary one. The strays are lines that something else
+// printed in the middle of it.
+func parseReport(text string) (f *finding, strays string) {
+	var accesses []access
+	var function string
+	inAccess := false
+	for line := range strings.Lines(text) {
+		bare := strings.TrimRight(line, "\r\n")
+		if m := accessLine.FindStringSubmatch(bare); m != nil {
+			accesses, inAccess = append(accesses, access{verb: strings.ToLower(m[1])}), true
+		} else if m := functionLine.FindStringSubmatch(bare); m != nil {
+			function = m[1]
+		} else if m := positionLine.FindStringSubmatch(bare); m != nil {
+			if n, _ := strconv.Atoi(m[2]); inAccess {
+				a := &accesses[len(accesses)-1]
+				a.stack = append(a.stack, frame{function, m[1], n})
+			}
+		} else if sectionLine.MatchString(bare) {
+			inAccess = inAccess && !strings.HasPrefix(bare, "Goroutine")
+		} else {
+			strays += line
+		}
+	}
+	if len(accesses) != 2 || !accesses[0].is(markValue, markView, probe) && !accesses[1].is(markValue, markView, probe) {
+		return nil, ""
+	}
+	return &finding{accesses[0], accesses[1]}, strays
+}
+
+// maxFrames is how much of a stack is shown.
+const maxFrames = 8
+
+// describe returns the finding in words, and a key that is the same for every
+// race that comes of one mistake.
+func (f *finding) describe(src *source) (words, key string) {
+	put, other := f.earlier, f.later
+	var title, label, advice string
+	switch isPut := func(a access) bool { return a.is(markValue, markView, probe) }; {
+	case isPut(f.earlier) && isPut(f.later):
+		title, label = "second Put", "again"
+		advice = "The pool could now give one value to two users. Put it back once."
+	case isPut(f.later):
+		put, other = f.later, f.earlier
+		title, label = "Put while in use", other.verb
+		advice = "Nothing makes this Put wait for the other goroutine. Put the value back when that has finished."
+	case put.is(markView):
+		title, label = "view outlives Put", other.verb
+		advice = "This memory went back to the pool with the value, and its next user may overwrite it. Copy it before Put, or Put later."
+	default:
+		title, label = "use after Put", other.verb
+		advice = "The value may have a new user by now. Put it back after its last use."
+	}
+
+	putStack, otherStack := src.callers(put.stack), src.callers(other.stack)
+	var via string
+	if i := slices.IndexFunc(otherStack, func(f frame) bool { return !src.standard(f) }); i > 0 && label != "again" {
+		via, otherStack = ", calling "+shortName(otherStack[i-1].function), otherStack[i:]
+	}
+
+	var b strings.Builder
+	fmt.Fprintf(&b, "basin: %s\n    pool:  %s\n", title, src.poolName(put.stack))
+	show := func(label string, stack []frame, note string) {
+		for _, f := range stack[:min(len(stack), maxFrames)] {
+			fmt.Fprintf(&b, "    %-6s %s in %s%s\n", label, src.position(f.file, f.line), shortName(f.function), note)
+			label, note = "", ""
+		}
+	}
+	show("Put:", putStack, "")
+	show(label+":", otherStack, via)
+	fmt.Fprintf(&b, "    %s\n", advice)
+
+	// What a pool does within a second Put, such as Reset, is the same mistake.
+	if i := slices.IndexFunc(other.stack, inPool); i >= 0 {
+		otherStack = src.callers(other.stack[i:])
+	}
+	return b.String(), fmt.Sprint(putStack[:min(len(putStack), 1)], otherStack[:min(len(otherStack), 1)])
+}
+
+var wrapperSuffix = regexp.MustCompile(`\.(deferwrap|gowrap)\d+$`)
+
+// callers returns the frames that are the program's: not the pools' own, the
+// runtime's or the test driver's.
+func (s *source) callers(stack []frame) []frame {
+	var kept []frame
+	wrapped := "" // the function whose defer statement is the last frame kept
+	for _, f := range stack {
+		name := wrapperSuffix.ReplaceAllString(f.function, "")
+		hidden := s.standard(f) && (strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "testing"))
+		if hidden || f.file == "<autogenerated>" || len(kept) == 0 && inPool(f) {
+			continue
+		}
+		// The detector repeats the frame that a probe names.
+		if f.function != wrapped && (len(kept) == 0 || kept[len(kept)-1] != frame{name, f.file, f.line}) {
+			kept = append(kept, frame{name, f.file, f.line})
+		}
+		if wrapped = ""; name != f.function {
+			wrapped = name
+		}
+	}
+	return kept
+}
+
+var poolFunction = regexp.MustCompile(`^sync\.\(\*Pool\)\.|/basin/(objpool|bufpool|internal/base/checkmode)\.`)
+
+// inPool reports whether f is within one of the pools that are checked.
+func inPool(f frame) bool {
+	return poolFunction.MatchString(f.function) && !strings.HasSuffix(f.file, "_test.go")
+}
+
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
+// shortName returns a function's name without its type arguments, and with only
+// the last element of its import path.
+func shortName(function string) string {
+	function = typeArguments.ReplaceAllString(function, "")
+	return strings.ReplaceAll(function[strings.LastIndex(function, "/")+1:], "%2e", ".")
+}
