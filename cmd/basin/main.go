@@ -43,6 +43,7 @@ func asFlags(args []string) []string {
 }
 
 func run(args []string, s cli.Streams) int {
-	return cli.Run("basin", new(commands), args, s,
+	c := new(commands)
+	return cli.Run("basin", c, c.Audit.takeArgs(args), s,
 		kong.Description("Does pooling pay, and how big should the pool be?"))
 }
