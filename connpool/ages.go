@@ -12,24 +12,17 @@ import (
 // use would have each loan write to two other keys' connections.
 type ages[T any] []*conn[T]
 
-// An age is a connection's entry in ages.
-type age struct {
-	index  int    // in the heap, counting from 1; 0 if it is not there
-	touch  uint64 // the total's count of touches, at the connection's last
-	sorted uint64 // touch, as the heap last saw it
-}
-
 // add makes sure that the idle connection c has an entry.
 func (a *ages[T]) add(c *conn[T]) {
-	if c.age.index == 0 {
-		c.age.sorted = c.age.touch
+	if c.ageIndex == 0 {
+		c.sortedBy = c.use
 		heap.Push(a, c)
 	}
 }
 
 func (a *ages[T]) remove(c *conn[T]) {
-	if c.age.index != 0 {
-		heap.Remove(a, c.age.index-1)
+	if c.ageIndex != 0 {
+		heap.Remove(a, int(c.ageIndex-1))
 	}
 }
 
@@ -39,8 +32,8 @@ func (a *ages[T]) oldest() *conn[T] {
 		switch c := (*a)[0]; {
 		case !c.node.Linked():
 			heap.Pop(a)
-		case c.age.sorted != c.age.touch:
-			c.age.sorted = c.age.touch
+		case c.sortedBy != c.use:
+			c.sortedBy = c.use
 			heap.Fix(a, 0)
 		default:
 			return c
@@ -52,23 +45,23 @@ func (a *ages[T]) oldest() *conn[T] {
 // The rest implements [heap.Interface].
 
 func (a ages[T]) Len() int           { return len(a) }
-func (a ages[T]) Less(i, j int) bool { return a[i].age.sorted < a[j].age.sorted }
+func (a ages[T]) Less(i, j int) bool { return a[i].sortedBy < a[j].sortedBy }
 
 func (a ages[T]) Swap(i, j int) {
 	a[i], a[j] = a[j], a[i]
-	a[i].age.index, a[j].age.index = i+1, j+1
+	a[i].ageIndex, a[j].ageIndex = int32(i+1), int32(j+1)
 }
 
 func (a *ages[T]) Push(x any) {
 	c := x.(*conn[T])
 	*a = append(*a, c)
-	c.age.index = len(*a)
+	c.ageIndex = int32(len(*a))
 }
 
 func (a *ages[T]) Pop() any {
 	last := len(*a) - 1
 	c := (*a)[last]
-	c.age.index = 0
+	c.ageIndex = 0
 	if *a = slices.Delete(*a, last, last+1); oversized(last, cap(*a)) {
 		*a = append(ages[T](nil), *a...)
 	}

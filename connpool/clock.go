@@ -67,11 +67,12 @@ const (
 	coarseTick     = time.Millisecond
 )
 
-func (h *hub[T]) coarseNowLocked() instant {
+// frozen reports whether last is to be repeated.
+func (c *coarseClock) frozen() bool { return c.thaw.at != never }
+
+// readCoarseLocked takes a new reading, and may freeze the clock at it.
+func (h *hub[T]) readCoarseLocked() instant {
 	c := &h.coarse
-	if c.thaw.at != never {
-		return c.last
-	}
 	c.last = h.now()
 	if c.last.Sub(c.since) >= coarseTick {
 		c.since, c.readings = c.last, 0

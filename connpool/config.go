@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"math"
 	"time"
+
+	"github.com/basin/basin/internal/base/checkmode"
 )
 
 // Unlimited, as a MaxOpen or a MaxWaiters, sets no limit.
@@ -187,6 +189,9 @@ func (c *Config[T]) setDefaults() {
 		}
 	}
 }
+
+// traced reports whether leases record their stacks.
+func (c *Config[T]) traced() bool { return c.LeakAfter > 0 || checkmode.Enabled }
 
 // errorf is fmt.Errorf with a prefix that names the pool.
 func (c *Config[T]) errorf(format string, args ...any) error {

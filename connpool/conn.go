@@ -9,8 +9,9 @@ import (
 	"github.com/basin/basin/internal/base/list"
 )
 
-// A conn is a connection with the pool's notes on it. What a loan touches comes
-// first. The hub's lock guards what changes, except where noted.
+// A conn is a connection with the pool's notes on it. Like a Pool, it keeps apart
+// what a loan does not touch. The hub's lock guards what changes, except where
+// noted.
 type conn[T any] struct {
 	pool      *Pool[T]
 	gen       atomic.Uint64       // number of leases that have ended
@@ -19,25 +20,21 @@ type conn[T any] struct {
 	expires   instant             // end of its lifetime
 	idleSince instant             // when it was dialled or last came back
 	provedAt  instant             // the same, or when it last passed a check
-	doubted   bool                // due a check, however recently it worked
 	alarm     alarm               // for IdleTimeout, MaxLifetime, KeepAlive and LeakAfter
-	age       age                 // unused except in a Keyed
+	use       uint64              // in a Keyed, its place in the order of last use
+	ageIndex  int32               // in a Keyed's ages, counting from 1; 0 if it is not there
+	doubted   bool                // due a check, however recently it worked
 	value     T
+	*notes[T]
+}
 
+type notes[T any] struct {
 	keepAlive time.Duration       // its own interval, or zero
 	member    list.Node[*conn[T]] // in the hub's list of all
 	heir      *Pool[T]            // the key that its slot is promised to, as it closes
 	lentAt    instant             // with Timings; only the borrower touches it
 	trace     *trace              // of its latest lease, if the pool is traced
-}
-
-// touch notes that c has just been dialled or used.
-func (c *conn[T]) touch(now instant) {
-	c.idleSince, c.provedAt = now, now
-	if t := c.pool.total; t != nil {
-		t.touches++
-		c.age.touch = t.touches
-	}
+	sortedBy  uint64              // use, as ages last saw it
 }
 
 // jitter shortens d at random by up to a tenth.
@@ -45,9 +42,12 @@ func jitter(d time.Duration) time.Duration { return d - rand.N(d/10+1) }
 
 // admitLocked takes in a new connection whose dial began in the given era.
 func (p *Pool[T]) admitLocked(value T, era uint64, now instant) {
-	c := &conn[T]{pool: p, value: value, era: era, expires: never, keepAlive: jitter(p.cfg.KeepAlive)}
+	c := &conn[T]{pool: p, value: value, era: era, expires: never, idleSince: now, provedAt: now}
+	c.notes = &notes[T]{keepAlive: jitter(p.cfg.KeepAlive)}
 	c.alarm = newAlarm(c.review)
-	c.touch(now)
+	if p.total != nil {
+		p.total.noteUseLocked(c)
+	}
 	if life := p.cfg.MaxLifetime; life > 0 {
 		c.expires = now.Add(jitter(life))
 	}
@@ -85,17 +85,18 @@ func (p *Pool[T]) offerLocked(c *conn[T], now instant) bool {
 	if p.maxIdle > 0 && p.idle.Len() >= p.maxIdle {
 		return false
 	}
-	if p.crowded.Load() {
-		p.crowded.Store(false)
+	h := p.hub
+	if h.crowded.Load() {
+		h.crowded.Store(false)
 	}
-	p.stats.Idle++
+	h.stats.Idle++
 	if c.idleSince == now {
 		p.idle.PushBack(&c.node, c)
 		c.alarm.ringBy(min(now.Add(p.reviewAfter), c.expires), now)
 	} else {
 		p.restoreIdleLocked(c, now)
 	}
-	if t := p.total; t != nil && (c.age.index == 0 || t.hungry.Len() > 0) {
+	if t := h.total; t != nil && (c.ageIndex == 0 || t.hungry.Len() > 0) {
 		t.noteIdleLocked(c, now)
 	}
 	return true
@@ -142,9 +143,11 @@ func (p *Pool[T]) takeIdleLocked(now instant, longest bool) *conn[T] {
 				break
 			}
 		}
-		p.removeIdleLocked(c)
-		p.stats.InUse++
-		p.stats.Acquired++
+		c.node.Remove()
+		s := &p.stats
+		s.Idle--
+		s.InUse++
+		s.Acquired++
 		if p.idle.Len() < p.minIdle && p.open < p.limit && p.roomLocked() > 0 {
 			p.supplyLocked(p.now())
 		}

@@ -19,12 +19,12 @@ import (
 // A fleet is a Keyed of fake connections, each with its key as its id.
 type fleet struct {
 	*connpool.Keyed[int, *conn]
-	t *testing.T
+	t testing.TB
 }
 
 // openFleet makes a Keyed whose keys all have cfg, and whose dials go through
 // dial, with the key as n, if that is not nil. It is shut down with the test.
-func openFleet(t *testing.T, total int, cfg config, dial dialFunc) fleet {
+func openFleet(t testing.TB, total int, cfg config, dial dialFunc) fleet {
 	k, err := connpool.NewKeyed(connpool.KeyedConfig[int, *conn]{MaxOpen: total, Config: func(key int) config {
 		cfg := cfg
 		cfg.Dial = func(ctx context.Context) (*conn, error) {

@@ -38,7 +38,7 @@ func init() {
 // traceLease records the stack of c's new borrower, and watches for a leak.
 func (p *Pool[T]) traceLease(c *conn[T]) {
 	t := trace{gen: c.gen.Load(), since: p.now()}
-	t.depth = runtime.Callers(3, t.pcs[:]) // from the caller of lease up
+	t.depth = runtime.Callers(4, t.pcs[:]) // from the caller of lease up
 
 	p.mu.Lock()
 	defer p.unlock()

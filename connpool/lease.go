@@ -17,26 +17,31 @@ type Lease[T any] struct {
 
 // lease begins the caller's loan of c.
 func (p *Pool[T]) lease(c *conn[T], waited time.Duration) Lease[T] {
-	if p.recorded {
-		p.timings.Load().wait.Record(waited)
-		c.lentAt = p.now()
-	}
-	if p.traced {
-		p.traceLease(c)
+	if p.watched {
+		p.watch(c, waited)
 	}
 	return Lease[T]{c, c.gen.Load()}
 }
 
-// end ends the lease, and reports whether this call was the one to do so.
-func (l Lease[T]) end() bool {
-	c := l.conn
-	if c == nil || !c.gen.CompareAndSwap(l.gen, l.gen+1) {
-		return false
+// watch records the start of a loan, for Timings and leak reports.
+func (p *Pool[T]) watch(c *conn[T], waited time.Duration) {
+	if p.cfg.Timings {
+		p.timings.Load().wait.Record(waited)
+		c.lentAt = p.now()
 	}
-	if p := c.pool; p.recorded {
+	if p.cfg.traced() {
+		p.traceLease(c)
+	}
+}
+
+// end ends the lease, and reports whether this call was the one to do so.
+func (l Lease[T]) end() bool { return l.conn != nil && l.conn.gen.CompareAndSwap(l.gen, l.gen+1) }
+
+// recordHold records the end of a loan, for Timings.
+func (p *Pool[T]) recordHold(c *conn[T]) {
+	if p.cfg.Timings {
 		p.timings.Load().hold.Record(p.now().Sub(c.lentAt))
 	}
-	return true
 }
 
 // Value returns the connection, which the caller may use until the lease ends.
@@ -57,7 +62,11 @@ func (l Lease[T]) release(ctx context.Context) {
 	if !l.end() {
 		return
 	}
-	switch c, p := l.conn, l.conn.pool; {
+	c, p := l.conn, l.conn.pool
+	if p.watched {
+		p.recordHold(c)
+	}
+	switch {
 	case p.recycles:
 		within(ctx, func() { p.recycle(c) })
 	case !p.takeBack(c, true):
@@ -73,6 +82,7 @@ func (l Lease[T]) Discard() { l.discard(context.Background()) }
 func (l Lease[T]) discard(ctx context.Context) {
 	if l.end() {
 		c, p := l.conn, l.conn.pool
+		p.recordHold(c)
 		p.takeBack(c, false)
 		within(ctx, func() { p.destroy(c) })
 	}
@@ -86,6 +96,7 @@ func (l Lease[T]) Hijack() T {
 		panic("connpool: Hijack of a lease that has ended")
 	}
 	p := l.conn.pool
+	p.recordHold(l.conn)
 	p.mu.Lock()
 	defer p.unlock()
 	p.stats.InUse--
@@ -141,26 +152,29 @@ func (p *Pool[T]) recycle(c *conn[T]) {
 // takeBack receives a connection whose lease has ended. If it returns false, as
 // it does for any that is not sound, the caller must destroy c.
 func (p *Pool[T]) takeBack(c *conn[T], sound bool) (kept bool) {
-	now := p.nowIfNeeded()
-	p.mu.Lock()
-	if now == 0 {
-		if p.waiters.Len() > 0 {
-			now = p.now()
-		} else {
-			now = p.coarseNowLocked()
-		}
+	h := p.hub
+	now := h.nowIfNeeded()
+	h.mu.Lock()
+	switch {
+	case now != 0:
+	case p.waiters.Len() > 0:
+		now = h.now()
+	case h.coarse.frozen():
+		now = h.coarse.last
+	default:
+		now = h.readCoarseLocked()
 	}
-	p.stats.InUse--
+	h.stats.InUse--
 	if sound {
 		p.discards = 0
-		c.touch(now)
-		kept = p.total != nil && p.total.cedeLocked(c, now) || p.offerLocked(c, now)
+		c.idleSince, c.provedAt = now, now
+		kept = h.total != nil && h.total.noteReturnLocked(c, now) || p.offerLocked(c, now)
 	} else if p.wantedLocked(c, now) {
 		p.noteDiscardLocked()
 	}
 	if !kept {
 		p.forgetLocked(c)
 	}
-	p.unlock()
+	h.unlock()
 	return kept
 }

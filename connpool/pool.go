@@ -33,20 +33,18 @@ import (
 	"time"
 
 	"github.com/basin/basin/connpool/internal/pace"
-	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/internal/base/list"
 )
 
 // A Pool lends out connections of type T. Make one with [New]. Its methods are
 // safe for concurrent use.
 type Pool[T any] struct {
-	// What a loan touches comes first, and includes copies of a few settings,
-	// because among thousands of keys each cache line is a miss. The hub's lock
-	// guards all that changes.
+	// Among thousands of keys, every cache line that a loan touches is a miss.
+	// So this struct holds only what a loan needs, with copies of a few
+	// settings, and fits in two. The hub's lock guards all that changes.
 	*hub[T]
-	traced      bool                  // whether leases record their stacks
+	watched     bool                  // whether leases are traced or their timings recorded
 	timed       bool                  // whether lending an idle connection depends on the time
-	recorded    bool                  // cfg.Timings
 	recycles    bool                  // cfg.Recycle != nil
 	rotates     bool                  // cfg.Rotate
 	discards    uint8                 // connections discarded since one came back sound
@@ -58,7 +56,12 @@ type Pool[T any] struct {
 	minIdle     int
 	maxIdle     int
 	reviewAfter time.Duration // the soonest that an idle connection needs attention
+	*upkeep[T]
+}
 
+// upkeep is the part of a Pool that opens, checks and closes connections.
+type upkeep[T any] struct {
+	cfg     Config[T]
 	open    int // slots taken: conns, and those being dialled or closed
 	pacer   pace.Pacer
 	alarm   alarm    // for the pacer's next step
@@ -66,7 +69,6 @@ type Pool[T any] struct {
 	checks  checks
 	ready   list.List[*readyCall]
 	key     keyState[T] // unused except in a Keyed
-	cfg     Config[T]
 }
 
 // New returns a pool, or an error that names the bad field of cfg. It does not
@@ -88,17 +90,15 @@ func newPool[T any](h *hub[T], cfg Config[T]) *Pool[T] {
 	cfg.setDefaults()
 	p := &Pool[T]{
 		hub:         h,
-		traced:      cfg.LeakAfter > 0 || checkmode.Enabled,
+		watched:     cfg.Timings || cfg.traced(),
 		timed:       cfg.Check != nil || cfg.MaxLifetime > 0,
-		recorded:    cfg.Timings,
 		recycles:    cfg.Recycle != nil,
 		rotates:     cfg.Rotate,
 		limit:       cfg.MaxOpen,
 		minIdle:     cfg.MinIdle,
 		maxIdle:     cfg.MaxIdle,
 		reviewAfter: cfg.IdleTimeout,
-		pacer:       pace.New(cfg.MinIdle, cfg.MaxBackoff),
-		cfg:         cfg,
+		upkeep:      &upkeep[T]{cfg: cfg, pacer: pace.New(cfg.MinIdle, cfg.MaxBackoff)},
 	}
 	if cfg.KeepAlive > 0 {
 		p.reviewAfter = min(cfg.IdleTimeout, cfg.KeepAlive-cfg.KeepAlive/10)
@@ -108,7 +108,7 @@ func newPool[T any](h *hub[T], cfg Config[T]) *Pool[T] {
 	if p.timed {
 		h.anyTimed.Store(true)
 	}
-	if p.recorded && h.timings.Load() == nil {
+	if cfg.Timings && h.timings.Load() == nil {
 		h.timings.CompareAndSwap(nil, new(timings))
 	}
 	return p
@@ -130,11 +130,14 @@ func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 	}
 	// Done may allocate, and must not run under the lock. So unless a wait is
 	// likely, look for an idle connection without it first.
-	if !p.crowded.Load() {
-		now := p.nowIfNeeded()
-		p.mu.Lock()
+	if h := p.hub; !h.crowded.Load() {
+		var now instant
+		if p.timed {
+			now = h.now()
+		}
+		h.mu.Lock()
 		c := p.takeIdleLocked(now, p.rotates)
-		p.unlock()
+		h.unlock()
 		if c != nil {
 			return p.lease(c, 0), nil
 		}

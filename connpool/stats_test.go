@@ -2,6 +2,7 @@ package connpool_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -112,5 +113,25 @@ func TestLoanAtOnceLeavesTheContextAlone(t *testing.T) {
 			fresh <- ctx
 		}
 		equal(t, o.name+": allocations", testing.AllocsPerRun(100, func() { borrow(<-fresh, t, p).Release() }), 0)
+	}
+}
+
+// BenchmarkKeyedLoan shows what looking up a key adds to a loan, and what the
+// processor's cache misses add once there are many.
+func BenchmarkKeyedLoan(b *testing.B) {
+	for _, keys := range []int{1, 100, 1000, 10_000} {
+		b.Run(fmt.Sprint(keys), func(b *testing.B) {
+			f, ctx := openFleet(b, keys, config{MaxOpen: 1}, nil), b.Context()
+			for key := range keys {
+				f.use(key)
+			}
+			for i := 0; b.Loop(); i++ {
+				l, err := f.Acquire(ctx, i%keys)
+				if err != nil {
+					b.Fatal(err)
+				}
+				l.Release()
+			}
+		})
 	}
 }

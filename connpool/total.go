@@ -22,7 +22,7 @@ import (
 // promised to the hungry key, its heir, and no more are closed for that need.
 type total[T any] struct {
 	*hub[T]
-	touches  uint64              // orders the connections by their last use
+	uses     uint64              // orders the connections by their last use
 	hungry   list.List[*Pool[T]] // the next to be served first
 	heirs    list.List[*Pool[T]] // those that have been promised all that they lack
 	dialling list.List[*Pool[T]] // those with dials in flight
@@ -117,6 +117,18 @@ func (t *total[T]) shareLocked(heir *Pool[T], now instant) {
 	}
 }
 
+func (t *total[T]) noteUseLocked(c *conn[T]) {
+	t.uses++
+	c.use = t.uses
+}
+
+// noteReturnLocked is called when c comes back sound. It reports whether it took
+// c for another key.
+func (t *total[T]) noteReturnLocked(c *conn[T], now instant) bool {
+	t.noteUseLocked(c)
+	return t.hungry.Len() > 0 && t.cedeLocked(c, now)
+}
+
 // noteIdleLocked is called when c has become idle.
 func (t *total[T]) noteIdleLocked(c *conn[T], now instant) {
 	t.ages.add(c)
@@ -159,9 +171,6 @@ func (p *Pool[T]) poorerLocked(q *Pool[T]) bool {
 // did. The slots end up evenly shared among the busy keys. If those outnumber
 // the slots, they take turns in the order that their callers came.
 func (t *total[T]) cedeLocked(c *conn[T], now instant) bool {
-	if t.hungry.Len() == 0 {
-		return false
-	}
 	p, q := t.nextHungryLocked(), c.pool
 	if p == nil || q.waiters.Len() == 0 || !q.wantedLocked(c, now) {
 		return false
