@@ -155,3 +155,42 @@ func ExampleLeak() {
 	}
 	// Output: true
 }
+
+func ExamplePool_Ready() {
+	errDenied := errors.New("wrong password")
+	pool, err := connpool.New(connpool.Config[net.Conn]{
+		Name:    "db",
+		Dial:    func(context.Context) (net.Conn, error) { return nil, errDenied },
+		MaxOpen: 8,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+
+	fmt.Println(pool.Ready(context.Background()))
+	// Output: connpool "db": dial: wrong password
+}
+
+func ExampleKeyed() {
+	hosts, err := connpool.NewKeyed(connpool.KeyedConfig[string, net.Conn]{
+		MaxOpen: 2,
+		Config: func(host string) connpool.Config[net.Conn] {
+			return connpool.Config[net.Conn]{Name: host, Dial: dialEcho, MaxOpen: 2}
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer hosts.Close()
+
+	for _, host := range []string{"a", "b", "a", "c"} { // c takes the place of b
+		err := hosts.Do(context.Background(), host, func(context.Context, net.Conn) error { return nil })
+		fmt.Printf("%s: error %v, %d keys, %d dials\n", host, err, hosts.Keys(), hosts.Stats().Dialed)
+	}
+	// Output:
+	// a: error <nil>, 1 keys, 1 dials
+	// b: error <nil>, 2 keys, 2 dials
+	// a: error <nil>, 2 keys, 2 dials
+	// c: error <nil>, 2 keys, 3 dials
+}

@@ -31,7 +31,7 @@ func writeWithPuddle(ctx context.Context, pool *puddle.Pool[net.Conn], message [
 }
 
 func open(dial func(context.Context) (net.Conn, error)) (*connpool.Pool[net.Conn], error) {
-	return connpool.New(connpool.Config[net.Conn]{Dial: dial, MaxOpen: 16})
+	return connpool.New(connpool.Config[net.Conn]{Dial: dial, MaxOpen: 16, FailFast: true})
 }
 
 func write(ctx context.Context, pool *connpool.Pool[net.Conn], message []byte) error {

@@ -14,6 +14,7 @@ var connConfigs = []connpool.Config[*conn]{
 	{Name: "bare", MaxOpen: 8},
 	{Name: "fussy", MaxOpen: 12, MinIdle: 2, MaxIdle: 8, MaxWaiters: 6, Timings: true,
 		CheckAfter: time.Millisecond, IdleTimeout: idleTimeout, MaxLifetime: 5 * idleTimeout,
+		KeepAlive: idleTimeout / 4, Rotate: true, FailFast: true, MaxBackoff: 20 * time.Millisecond,
 		LeakAfter: time.Millisecond, OnLeak: func(connpool.Leak) {}},
 	{Name: "single", MaxOpen: 1},
 }
@@ -39,14 +40,21 @@ type backend struct {
 }
 
 func newBackend(books *books, d dice, cfg connpool.Config[*conn]) *backend {
-	b := &backend{books: books, dice: d, cfg: cfg}
+	b := newServer(books, d, cfg)
+	b.pool = must(connpool.New(b.cfg))
+	return b
+}
+
+// newServer returns a backend with no pool, whose cfg has the callbacks.
+func newServer(books *books, d dice, cfg connpool.Config[*conn]) *backend {
+	b := &backend{books: books, dice: d}
 	cfg.Dial, cfg.Close = b.dial, b.close
 	cfg.DialTimeout, cfg.AcquireTimeout = 20*time.Millisecond, 20*time.Millisecond
 	if cfg.CheckAfter > 0 {
 		cfg.Check, cfg.Recycle = b.check, b.recycle
 		cfg.Reusable = func(err error) bool { return errors.Is(err, errPlanned) && d.oneIn(2) }
 	}
-	b.pool = must(connpool.New(cfg))
+	b.cfg = cfg
 	return b
 }
 
@@ -192,21 +200,27 @@ func (b *backend) audit() {
 	var s connpool.Stats
 	if !eventually(func() bool {
 		s = b.pool.Stats()
-		return s.InUse == 0 && s.Waiting == 0 && s.Open == s.Idle && uint64(s.Open) == s.Dialed-s.Retired &&
-			s.Dialed == b.dialled.Load() && s.Retired == b.closed.Load()
+		return balanced(s, b.dialled.Load(), b.closed.Load())
 	}) {
 		b.books.report(wrongStats, "%s: Stats are %+v, with %d dialled and %d closed", b.cfg.Name, s, b.dialled.Load(), b.closed.Load())
 	}
+}
+
+// balanced reports whether s is that of a pool at rest, with such a history.
+func balanced(s connpool.Stats, dialled, closed uint64) bool {
+	return s.InUse == 0 && s.Waiting == 0 && s.Open == s.Idle && uint64(s.Open) == s.Dialed-s.Retired &&
+		s.Dialed == dialled && s.Retired == closed
 }
 
 // connLoad exercises connpool.
 type connLoad struct {
 	books    *books
 	backends []*backend
+	fleet    *fleet
 }
 
 func newConnLoad(b *books, d dice) *connLoad {
-	l := &connLoad{books: b}
+	l := &connLoad{books: b, fleet: newFleet(b, d)}
 	for _, cfg := range connConfigs {
 		l.backends = append(l.backends, newBackend(b, d.fork(), cfg))
 	}
@@ -214,7 +228,10 @@ func newConnLoad(b *books, d dice) *connLoad {
 }
 
 func (l *connLoad) actors() []func(dice) {
-	actors := []func(dice){l.liveBriefly}
+	actors := []func(dice){l.liveBriefly, l.fleet.disturb}
+	for range fleetSize {
+		actors = append(actors, l.fleet.borrow)
+	}
 	for _, b := range l.backends {
 		actors = append(actors, b.disturb)
 		for range b.cfg.MaxOpen + 2 {
@@ -235,12 +252,14 @@ func (l *connLoad) liveBriefly(d dice) {
 }
 
 func (l *connLoad) audit() {
+	l.fleet.audit()
 	for _, b := range l.backends {
 		b.audit()
 	}
 }
 
 func (l *connLoad) close() {
+	_ = l.fleet.pool.Close() // fails if closing a connection panicked
 	for _, b := range l.backends {
 		b.shut()
 	}

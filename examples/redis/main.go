@@ -33,6 +33,7 @@ func newClient(addr string, maxOpen int, timeout time.Duration) (*client, error)
 		Check:    resp.Ping,    // the server may have hung up on an idle connection
 		Reusable: resp.IsReply, // an error reply leaves the connection in step
 		MaxOpen:  maxOpen,
+		FailFast: true, // if the server is down, say so at once
 		// A caller that gets a connection still has time to use it.
 		AcquireTimeout: timeout / 2,
 	})

@@ -7,16 +7,17 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/basin/basin/connpool"
 	"github.com/basin/basin/integration/internal/testenv"
 	"github.com/basin/basin/internal/testutil/resp"
 )
 
-func startRedis(t *testing.T) (server *testenv.Server, addr string) {
+func startRedis(t *testing.T, flags ...string) (server *testenv.Server, addr string) {
 	addr = testenv.FreeAddr(t)
 	server = &testenv.Server{
-		Command: []string{testenv.Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", testenv.Port(addr), "--save", ""},
+		Command: append([]string{testenv.Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", testenv.Port(addr), "--save", ""}, flags...),
 		Dir:     t.TempDir(),
 		Ready:   testenv.Listening(addr),
 	}
@@ -24,16 +25,20 @@ func startRedis(t *testing.T) (server *testenv.Server, addr string) {
 	return server, addr
 }
 
+func redisConfig(addr string) connpool.Config[*resp.Conn] {
+	return connpool.Config[*resp.Conn]{
+		Dial:     func(ctx context.Context) (*resp.Conn, error) { return resp.Dial(ctx, addr) },
+		Check:    resp.Ping,
+		Reusable: resp.IsReply,
+	}
+}
+
 func TestRedis(t *testing.T) {
 	testBackend(t, func(t *testing.T) backend[*resp.Conn] {
 		server, addr := startRedis(t)
 		return backend[*resp.Conn]{
 			server: server,
-			config: connpool.Config[*resp.Conn]{
-				Dial:     func(ctx context.Context) (*resp.Conn, error) { return resp.Dial(ctx, addr) },
-				Check:    resp.Ping,
-				Reusable: resp.IsReply,
-			},
+			config: redisConfig(addr),
 			echo: func(ctx context.Context, c *resp.Conn, text string) (string, error) {
 				v, err := c.Do(ctx, "ECHO", text)
 				return v.Text, err
@@ -48,6 +53,44 @@ func TestRedis(t *testing.T) {
 			},
 		}
 	})
+}
+
+func TestKeepAliveOutwitsARedisThatClosesIdleClients(t *testing.T) {
+	t.Parallel()
+	_, addr := startRedis(t, "--timeout", "2")
+	open := func(keepAlive time.Duration) *connpool.Pool[*resp.Conn] {
+		cfg := redisConfig(addr)
+		cfg.KeepAlive, cfg.CheckAfter = keepAlive, time.Hour // so that lending hides nothing
+		p := backend[*resp.Conn]{config: cfg}.open(t)
+		if err := p.Ready(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	kept, neglected := open(100*time.Millisecond), open(0)
+	clients := func() (info string) {
+		if err := kept.Do(t.Context(), func(ctx context.Context, c *resp.Conn) error {
+			v, err := c.Do(ctx, "INFO", "clients")
+			info = v.Text
+			return err
+		}); err != nil {
+			t.Fatalf("with KeepAlive: %v", err)
+		}
+		return info
+	}
+	// Each sleep is longer than the server lets a client be idle.
+	for range 10 {
+		time.Sleep(3500 * time.Millisecond)
+		if strings.Contains(clients(), "connected_clients:1\r") {
+			break
+		}
+	}
+	if neglected.Do(t.Context(), resp.Ping) == nil {
+		t.Error("without KeepAlive, the connection survived too")
+	}
+	if s := kept.Stats(); s.Dialed != 1 {
+		t.Errorf("want the first connection kept: %+v", s)
+	}
 }
 
 func TestRedisExample(t *testing.T) {
