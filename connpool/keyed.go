@@ -29,8 +29,8 @@ type KeyedConfig[K comparable, T any] struct {
 // been idle longest. If none is idle, the busy keys end up with equal shares, or
 // take turns, so that none starves.
 //
-// Each key backs off by itself. One whose dials fail or hang takes at most one
-// slot from the others, and its overdue dials give way to them.
+// Each key backs off by itself. Once its dials are failing or overdue, it takes
+// room from the others for one dial at a time, and overdue dials give way to them.
 //
 // A key with no connection and no caller is forgotten, and takes no memory. If
 // its last dial failed, that happens once MaxBackoff has passed.
@@ -64,9 +64,34 @@ func (k *Keyed[K, T]) Acquire(ctx context.Context, key K) (Lease[T], error) {
 	if err := ctx.Err(); err != nil {
 		return Lease[T]{}, err
 	}
-	if c := k.takeIdle(key); c != nil {
-		return c.pool.lease(c, 0), nil
+	if !findable(key) {
+		return Lease[T]{}, errors.New("connpool: the key holds a NaN, so it could never be found again")
 	}
+	h := k.hub
+	var now instant
+	if h.anyTimed.Load() {
+		now = h.now()
+	}
+	h.mu.Lock()
+	if p := k.pools[key]; p != nil && (now != 0 || !p.timed) {
+		if c := p.takeIdleLocked(now, p.rotates); c != nil {
+			h.unlock()
+			return p.lease(c, 0), nil
+		}
+	}
+	h.unlock()
+	return k.acquireSlow(ctx, key)
+}
+
+// findable reports whether key equals itself. If it is an interface that cannot
+// be hashed, this panics before a map would do so with the lock held.
+func findable[K comparable](key K) bool {
+	same := key
+	return same == key
+}
+
+// acquireSlow is Acquire for a key that has no pool, or no connection to lend.
+func (k *Keyed[K, T]) acquireSlow(ctx context.Context, key K) (Lease[T], error) {
 	done := ctx.Done()
 	var made *Pool[T]
 	for {
@@ -95,25 +120,8 @@ func (k *Keyed[K, T]) Acquire(ctx context.Context, key K) (Lease[T], error) {
 	}
 }
 
-func (k *Keyed[K, T]) takeIdle(key K) *conn[T] {
-	var now instant
-	if k.anyTimed.Load() {
-		now = k.now()
-	}
-	k.mu.Lock()
-	defer k.unlock() // the map panics if key is an interface that cannot be hashed
-	p := k.pools[key]
-	if p == nil || now == 0 && p.timed {
-		return nil
-	}
-	return p.takeIdleLocked(now, p.rotates)
-}
-
 // newPool returns a pool for key, which is not yet in the map.
 func (k *Keyed[K, T]) newPool(key K) (*Pool[T], error) {
-	if same := key; same != key {
-		return nil, errors.New("connpool: the key holds a NaN, so it could never be found again")
-	}
 	cfg := k.config(key)
 	if err := cfg.validate(); err != nil {
 		return nil, cfg.errorf("%w", err)
@@ -144,15 +152,18 @@ func (k *Keyed[K, T]) Do(ctx context.Context, key K, fn func(context.Context, T)
 
 // Clear is [Pool.Clear] on the pool of key, if it has one.
 func (k *Keyed[K, T]) Clear(key K) {
-	wait := func() {}
-	func() {
-		k.mu.Lock()
-		defer k.unlock()
-		if p := k.pools[key]; p != nil {
-			wait = p.clearLocked()
-		}
-	}()
-	wait()
+	if !findable(key) {
+		return
+	}
+	k.mu.Lock()
+	p := k.pools[key]
+	if p == nil {
+		k.unlock()
+		return
+	}
+	closing := p.clearLocked()
+	k.unlock()
+	closing.Wait()
 }
 
 // Keys returns the number of keys that have a pool. It does not block.

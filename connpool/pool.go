@@ -30,6 +30,7 @@ package connpool
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/basin/basin/connpool/internal/pace"
@@ -230,17 +231,17 @@ func (p *Pool[T]) Resize(maxOpen int) error {
 // are closed on their return.
 func (p *Pool[T]) Clear() {
 	p.mu.Lock()
-	wait := p.clearLocked()
+	closing := p.clearLocked()
 	p.unlock()
-	wait()
+	closing.Wait()
 }
 
-func (p *Pool[T]) clearLocked() (wait func()) {
+func (p *Pool[T]) clearLocked() *sync.WaitGroup {
 	p.era++
 	p.pacer.Reset()
 	closing := p.retireIdleLocked(p.idle.Len())
 	p.supplyLocked(p.now())
-	return closing.Wait
+	return closing
 }
 
 // Close fails waiting and later callers with [ErrClosed]. It then blocks until

@@ -88,7 +88,8 @@ func (p *Pacer) Plan(now Instant, d Demand) Plan {
 	switch n := p.backoff.allow(min(d.Want, p.ramp.window)) - p.live.Len(); {
 	case n > 0 && d.Room > 0:
 		plan.Start = min(n, d.Room)
-	case n > p.cancelled && p.lost.Len() > 0:
+	case n > p.cancelled && p.lost.Len() > p.live.Len()+p.cancelled:
+		// Half of the lost dials make room at a time, in case they are only slow.
 		plan.Cancel = p.cancel(p.lost.Front(), now)
 	case d.Callers && p.live.Len() > 0:
 		p.planProbe(&plan, now, d.Room > 0)

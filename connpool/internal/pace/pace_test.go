@@ -202,6 +202,20 @@ func TestServerThatIsOnlySlowIsReached(t *testing.T) {
 	atMost(t, s, "delay when it comes back slow", s.first-outage, firstPatience+3*time.Second)
 }
 
+func TestSlowDialsAreNotAllGivenUpForTheSakeOfAFewQuickOnes(t *testing.T) {
+	const slow = 1500 * ms
+	for seed := range uint64(20) {
+		dice := rand.New(rand.NewPCG(seed, 0))
+		s := sim{callers: 100, slots: 100, server: func(time.Duration) (time.Duration, bool) {
+			if dice.IntN(5) == 0 {
+				return ms, true
+			}
+			return slow, true
+		}}.run(t)
+		atMost(t, s, "time", s.last, 4*slow)
+	}
+}
+
 // Whatever the server does, the plans stay within the slots, and some event or
 // alarm is always due.
 func TestNoWeatherLeavesCallersStranded(t *testing.T) {
