@@ -12,6 +12,12 @@
 // arguments. Whatever comes before Main therefore runs again each time: it
 // must be quick, build the same experiment and leave standard input alone.
 // Anything costly belongs in [Work.Setup].
+//
+// In compare, the copies for a scenario's arms are alive together and take
+// turns, each frozen while another works. If an arm mostly waits, or its Setup
+// or Teardown fails beside the others, they run one after another instead.
+// Give --turn 0 for that if they would disturb one another in some other way,
+// as by writing to the same file.
 package lab
 
 import (
@@ -54,9 +60,9 @@ type Scenario struct {
 	Concurrency int
 }
 
-// Work is something to measure. Each trial is a process that runs just one
-// Work, so its functions may share variables freely, with one another and with
-// those of any other Work.
+// Work is something to measure. Each process runs just one Work, so its
+// functions may share variables freely, with one another and with those of any
+// other Work.
 type Work struct {
 	// Name labels the work. An arm needs one.
 	Name string

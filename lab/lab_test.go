@@ -69,8 +69,18 @@ func experiment() lab.Experiment {
 			against("errors", lab.Work{Op: func(context.Context) error { return errors.New("always") }}),
 			against("setup", lab.Work{Op: allocate, Setup: func(context.Context) error { return errors.New("no database") }}),
 			{Name: "hang", Arms: []lab.Work{{Name: "a", Op: hang}, {Name: "b", Op: allocate, Setup: hang}}},
+			{Name: "lock", Arms: []lab.Work{locking("a"), locking("b")}},
 			against("stuck", lab.Work{Op: allocate, Setup: stickOnThirdTrial}),
 		},
+	}
+}
+
+// locking returns an arm that cannot be set up while another like it is.
+func locking(name string) lab.Work {
+	return lab.Work{
+		Name: name, Op: allocate,
+		Setup:    func(context.Context) error { return os.Mkdir("lock", 0o700) },
+		Teardown: func() error { return os.Remove("lock") },
 	}
 }
 
@@ -119,17 +129,24 @@ func run(t *testing.T, cmd *exec.Cmd, status int) *result.File {
 
 func TestEachTrialIsAFreshProcess(t *testing.T) {
 	cmd := program(t, "fine --trials 3")
-	arms := run(t, cmd, 0).Results[0].Arms
+	s := run(t, cmd, 0).Results[0]
 	notes, _ := os.ReadFile(filepath.Join(cmd.Dir, "notes"))
 	lines := make(map[string]int)
 	for line := range strings.Lines(string(notes)) {
 		lines[line]++
 	}
-	if len(lines) != 4 || lines["teardown\n"] != 3 {
-		t.Errorf("want three processes, each torn down:\n%s", notes)
+	// On a busy machine the first trial may be taken again, whole.
+	if n := lines["teardown\n"]; len(lines) != n+1 || n != 3 && (n != 4 || s.Whole == "") {
+		t.Errorf("want a process for each trial, each torn down:\n%s", notes)
 	}
-	if a, b := arms[0].Summary.BytesPerOp, arms[1].Summary.BytesPerOp; a < 4096 || b > a-2048 {
+	if a, b := s.Arms[0].Summary.BytesPerOp, s.Arms[1].Summary.BytesPerOp; a < 4096 || b > a-2048 {
 		t.Errorf("the arms allocate %v and %v bytes, want 4096 and none", a, b)
+	}
+}
+
+func TestArmsWhoseSetupsClashAreStillCompared(t *testing.T) {
+	if s := run(t, program(t, "lock --trials 2"), 0).Results[0]; s.Whole == "" || len(s.Arms[0].Trials) != 2 || len(s.Arms[1].Trials) != 2 {
+		t.Errorf("got %+v", s)
 	}
 }
 

@@ -107,9 +107,18 @@ func TestCompareReportSetsTheArmsSideBySide(t *testing.T) {
 	shows(t, p, ".verdicts td", "buffer-1k|pays|6.05×|5.17× to 8.53×")
 	shows(t, p, "#scenario-0 td:first-child", "no pool|sync.Pool|Basin")
 	p.Screenshot("compare")
+}
 
+func TestCompareReportCutsNothingOffOnAPhone(t *testing.T) {
+	p := open(t, saved(t, "turns-v1.json", "buffer-1k", "a-scenario-with-a-name-much-longer-than-most-are"), 4)
+	shows(t, p, ".changes td", "down 100%|down 96% to 100%")
+	p.Screenshot("compare-changes")
 	p.Do(chromedp.EmulateViewport(390, 800))
 	p.Wait(`innerWidth == 390 && document.documentElement.scrollWidth <= innerWidth`)
+	if cut := browser.Eval[[]string](p, `[...document.querySelectorAll("td, p, li, h1, h2")].filter(e =>
+		e.getBoundingClientRect().right > innerWidth || e.scrollWidth > e.clientWidth + 1).map(e => e.textContent)`); len(cut) > 0 {
+		t.Errorf("cut off: %q", cut)
+	}
 	p.Screenshot("compare-narrow")
 }
 
@@ -133,7 +142,7 @@ func TestEveryBuiltInScenarioRuns(t *testing.T) {
 			}
 		}
 	}
-	if got, want := strings.Join(names, " "), "buffer-1k buffer-10k json-decode tiny tiny-gc http-json http-buffer recurse same"; got != want {
+	if got, want := strings.Join(names, " "), "buffer-1k buffer-10k json-decode tiny tiny-gc http-json http-buffer http-gzip recurse same"; got != want {
 		t.Errorf("ran %s, want %s", got, want)
 	}
 }

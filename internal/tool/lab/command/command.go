@@ -48,6 +48,7 @@ func (l Lab) Run(name string, args []string, s cli.Streams) int {
 type formats struct {
 	JSON     bool `name:"json" xor:"format" help:"Print the result as JSON."`
 	Benchfmt bool `xor:"format" help:"Print every trial in the format that benchstat reads."`
+	full     bool // set by the commands that have --full
 }
 
 func (o formats) print(w io.Writer, f *result.File) error {
@@ -55,7 +56,11 @@ func (o formats) print(w io.Writer, f *result.File) error {
 		return present.Benchfmt(w, f)
 	}
 	if !o.JSON {
-		_, err := io.WriteString(w, present.Text(f))
+		text := present.Text
+		if o.full {
+			text = present.Full
+		}
+		_, err := io.WriteString(w, text(f))
 		return err
 	}
 	data, err := f.JSON()

@@ -49,7 +49,7 @@ func run(e trial.Experiment, args string) (o outcome) {
 			m := result.Metrics{Completed: 100, Throughput: 1000 * float64(i+1)}
 			s.Arms = append(s.Arms, result.Arm{Name: w.Name, Summary: m, Trials: slices.Repeat([]result.Metrics{m}, f.Settings.Trials)})
 		}
-		s.Comparisons = []result.Comparison{{Arm: "Basin", Against: "no pool", Verdict: result.Pays, Ratio: 2}}
+		s.Comparisons = []result.Comparison{{Arm: "Basin", Against: "no pool", Verdict: result.Pays, Ratio: 2, Changes: []result.Change{{Of: result.Allocation}}}}
 		f.Compare = &result.Compare{Results: []result.Scenario{s}}
 	}
 	var stdout, stderr strings.Builder
@@ -161,6 +161,14 @@ func TestSavedRunGivesTheSameOutputAgain(t *testing.T) {
 	}
 	if files, _ := filepath.Glob("*"); len(files) != 3 {
 		t.Errorf("left behind %v", files)
+	}
+}
+
+func TestFullAddsEachArmsFigures(t *testing.T) {
+	t.Chdir(t.TempDir())
+	short, full := succeed(t, "compare --out r.json").stdout, succeed(t, "compare --full").stdout
+	if strings.Contains(short, "ops/s") || !strings.Contains(full, "ops/s") || succeed(t, "report r.json --full").stdout != full {
+		t.Errorf("compare printed:\n%s\nand with --full:\n%s", short, full)
 	}
 }
 

@@ -32,11 +32,13 @@ type compareCommand struct {
 	Warmup    *time.Duration `placeholder:"TIME" help:"Warm-up before each trial (default: 20ms, or half of --duration)."`
 	Turn      *time.Duration `placeholder:"TIME" help:"How long one arm works while the others are frozen, or 0 to run each arm's trial whole (default: 5ms)."`
 	Profile   string         `placeholder:"DIR" help:"Save each arm's CPU and allocation profiles."`
+	Full      bool           `xor:"format" group:"Output" help:"Print each arm's figures as well."`
 	Revision  revisionFlags  `embed:""`
 	Common    common         `embed:""`
 }
 
 func (c *compareCommand) Run(ctx context.Context, k *kong.Context, s cli.Streams, l Lab) error {
+	c.Common.Formats.full = c.Full
 	if c.Revision != (revisionFlags{}) {
 		return c.againstRevision(ctx, k, s)
 	}

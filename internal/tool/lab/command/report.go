@@ -13,6 +13,7 @@ type reportCommand struct {
 	File    string  `arg:"" help:"A result saved by compare or sweep."`
 	Out     string  `short:"o" aliases:"html" placeholder:"FILE" help:"The page to write, or - for standard output (default: report.html)."`
 	Text    bool    `xor:"format" help:"Print the run's table again."`
+	Full    bool    `help:"Print it with each arm's figures, for a run of compare."`
 	Formats formats `embed:""`
 }
 
@@ -21,7 +22,7 @@ func (c *reportCommand) Run(s cli.Streams) error {
 	if err != nil {
 		return cli.Usagef("%w", err)
 	}
-	if c.Text || c.Formats.JSON || c.Formats.Benchfmt {
+	if c.Formats.full = c.Full; c.Text || c.Full || c.Formats.JSON || c.Formats.Benchfmt {
 		if c.Out == "-" {
 			return cli.Usagef("-o - cannot share standard output with another format")
 		}

@@ -56,9 +56,15 @@ func values(m result.Metrics) []benchfmt.Value {
 		{Unit: "B/op", Value: m.BytesPerOp},
 		{Unit: "allocs/op", Value: m.AllocsPerOp},
 		{Unit: "cpu-ns/op", Value: m.CPUPerOp},
+	}
+	for _, v := range []benchfmt.Value{
 		{Unit: "p50-ns", Value: float64(m.Latency.P50)},
 		{Unit: "p99-ns", Value: float64(m.Latency.P99)},
 		{Unit: "peak-B", Value: float64(m.PeakMemory)},
+	} {
+		if v.Value > 0 { // or else it was not measured
+			list = append(list, v)
+		}
 	}
 	for i, v := range list {
 		list[i].Value = math.Round(v.Value*100) / 100

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -52,7 +53,9 @@ func Arms(s result.Scenario) Table {
 		{"GCs", func(a arm) string { return strconv.FormatInt(a.Summary.GCCycles, 10) }},
 		{"GC pause", func(a arm) string { return Duration(a.Summary.GCPause) }},
 		{"CPU/op", func(a arm) string { return Nanoseconds(a.Summary.CPUPerOp) }},
-		{"peak memory", func(a arm) string { return Bytes(float64(a.Summary.PeakMemory)) }},
+		{"peak memory", func(a arm) string {
+			return cmp.Or(when(a.Summary.PeakMemory == 0, none), Bytes(float64(a.Summary.PeakMemory)))
+		}},
 	})
 }
 
@@ -77,17 +80,6 @@ func Interval(i *result.Interval) string {
 		return "none"
 	}
 	return Times(i.Low) + " to " + Times(i.High)
-}
-
-// verdicts returns each scenario's verdict, one a row.
-func verdicts(c *result.Compare) Table {
-	type scenario = result.Scenario
-	return tabulate(c.Results, []column[scenario]{
-		{"scenario", func(s scenario) string { return s.Name }},
-		{"verdict", func(s scenario) string { return string(s.Verdict) }},
-		{"throughput", func(s scenario) string { return ratio(Main(s)) }},
-		{"interval", func(s scenario) string { return Interval(Main(s).Interval) }},
-	})
 }
 
 func ratio(c result.Comparison) string {

@@ -47,16 +47,16 @@ func Method(f *result.File) []Fact {
 			return facts
 		}
 	}
-	length, each := Duration(s.Duration), "an arm"
-	if s.Tasks > 0 {
-		length = Number(float64(s.Tasks)) + " tasks"
-	}
+	trials := trialsOfCompare(s)
 	if f.Sweep != nil {
-		each = "a point"
+		length := Duration(s.Duration)
+		if s.Tasks > 0 {
+			length = Number(float64(s.Tasks)) + " tasks"
+		}
+		trials = fmt.Sprintf("%d a point, each %s", s.Trials, length)
 		facts = append(facts, sweepMethod(s)...)
 	}
-	return append(facts, Fact{"Trials", fmt.Sprintf("%d %s, each %s", s.Trials, each, length) +
-		when(s.Warmup > 0, " after a warm-up of "+Duration(s.Warmup)) + fmt.Sprintf(", seed %d", f.Seed)})
+	return append(facts, Fact{"Trials", trials + when(s.Warmup > 0, " after a warm-up of "+Duration(s.Warmup)) + fmt.Sprintf(", seed %d", f.Seed)})
 }
 
 func when(condition bool, text string) string {
@@ -66,8 +66,7 @@ func when(condition bool, text string) string {
 	return text
 }
 
-// Text returns a run as a terminal shows it. The verdict comes last, where the
-// eye is.
+// Text returns a run as a terminal shows it.
 func Text(f *result.File) string {
 	if f.Sweep != nil {
 		return Printable(sweepText(f))
@@ -75,26 +74,15 @@ func Text(f *result.File) string {
 	if f.Audit != nil {
 		return Printable(auditText(f))
 	}
-	var b strings.Builder
-	for _, fact := range Method(f) {
-		fmt.Fprintf(&b, "%-8s %s\n", fact.Name+":", fact.Value)
-	}
-	if f.Compare != nil {
-		for _, s := range f.Results {
-			fmt.Fprintf(&b, "\n%s\n", strings.TrimSuffix(s.Name+": "+s.About, ": "))
-			Arms(s).write(&b, "  ", 1)
-			for _, c := range s.Comparisons {
-				fmt.Fprintf(&b, "  %s: %s\n", c.Verdict, Sentence(c))
-			}
-		}
-	}
-	b.WriteString(Troubles(f))
+	return Printable(compareText(f, false))
+}
 
-	fmt.Fprintf(&b, "\n%s\n", Headline(f))
-	if f.Compare != nil && len(f.Results) > 1 {
-		verdicts(f.Compare).write(&b, "  ", 2)
+// Full is like [Text], but a run of compare has each arm's figures as well.
+func Full(f *result.File) string {
+	if f.Compare == nil || f.Audit != nil {
+		return Text(f)
 	}
-	return Printable(b.String())
+	return Printable(compareText(f, true))
 }
 
 // Troubles returns the part of [Text] that has the failures and warnings.
@@ -148,6 +136,6 @@ func (t Table) write(b *strings.Builder, indent string, left int) {
 			}
 			cells[i] = fmt.Sprintf("%*s", width, cell)
 		}
-		fmt.Fprintf(b, "%s%s\n", indent, strings.Join(cells, "  "))
+		fmt.Fprintf(b, "%s%s\n", indent, strings.TrimRight(strings.Join(cells, "  "), " "))
 	}
 }

@@ -1,11 +1,16 @@
-// Published rewrites the tables of docs/experiments.md from four saved runs.
-// That page gives the commands that make them.
+// Published measures what docs/experiments.md reports, and rewrites its tables.
+// Run it from the root of the repository, on an idle machine:
+//
+//	go run ./internal/tool/lab/published DIR
+//
+// It keeps its runs in DIR, and takes only those that are not there yet.
 package main
 
 import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,20 +23,51 @@ import (
 
 const begin, end = "<!-- begin generated tables -->\n", "<!-- end generated tables -->\n"
 
+// commands make the saved runs: two of compare, and then two of sweep.
+var commands = [...]struct{ file, args string }{
+	{"live.json", "compare"},
+	{"empty.json", "compare --live-heap 0 --budget 80s"},
+	{"workers.json", "sweep --sleep 10ms-59ms --workers 50,100,200,300 --tasks 10000"},
+	{"queues.json", "sweep --sleep 10ms-59ms --workers 100 --queue 10,100,1000 --duration 3s"},
+}
+
 func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: published RESULT_DIR PAGE")
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: published DIR")
 		os.Exit(2)
 	}
-	if err := rewrite(os.Args[1], os.Args[2]); err != nil {
+	err := measure(os.Args[1])
+	if err == nil {
+		err = rewrite(os.Args[1], "docs/experiments.md")
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "published:", err)
 		os.Exit(1)
 	}
 }
 
+func measure(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for _, c := range commands {
+		name := filepath.Join(dir, c.file)
+		if _, err := os.Stat(name); err == nil {
+			continue
+		}
+		cmd := exec.Command("go", slices.Concat([]string{"run", "./cmd/basin"}, strings.Fields(c.args), []string{"--out", name})...)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("basin %s: %w", c.args, err)
+		}
+	}
+	return nil
+}
+
 func rewrite(dir, page string) error {
-	var runs [4]*result.File
-	for i, name := range []string{"live.json", "empty.json", "workers.json", "queues.json"} {
+	var runs [len(commands)]*result.File
+	for i, c := range commands {
+		name := c.file
 		f, err := result.Read(filepath.Join(dir, name))
 		if err != nil {
 			return err
@@ -52,6 +88,7 @@ func rewrite(dir, page string) error {
 	}
 	var b strings.Builder
 	writeCompare(&b, runs[0], runs[1])
+	writeGzip(&b, runs[0], runs[1])
 	writeSweeps(&b, runs[2], runs[3])
 	return atomicfile.Write(page, []byte(before+begin+b.String()+end+after))
 }
@@ -74,13 +111,24 @@ func rate(m result.Metrics) string { return present.Number(m.Throughput) }
 
 func p99(m result.Metrics) string { return present.Duration(m.Latency.P99) }
 
-// A trial's collections depend on its length, so these are for 100,000 requests.
+// totals returns an arm's summary with the collections of all its trials, as the
+// summary has the operations of all. One trial has too few to go by.
+func totals(a result.Arm) result.Metrics {
+	m := a.Summary
+	m.GCCycles, m.GCPause, m.GCTime = 0, 0, 0
+	for _, t := range a.Trials {
+		m.GCCycles, m.GCPause, m.GCTime = m.GCCycles+t.GCCycles, m.GCPause+t.GCPause, m.GCTime+t.GCTime
+	}
+	return m
+}
+
+// These are for 100,000 requests.
 func pauses(m result.Metrics) string {
-	return present.Nanoseconds(1e5 * float64(m.GCPause) / (m.Throughput * m.Elapsed.Seconds()))
+	return present.Nanoseconds(1e5 * float64(m.GCPause) / float64(m.Completed))
 }
 
 func cycles(m result.Metrics) string {
-	return present.Number(1e5 * float64(m.GCCycles) / (m.Throughput * m.Elapsed.Seconds()))
+	return present.Number(1e5 * float64(m.GCCycles) / float64(m.Completed))
 }
 
 var figures = []figure{
@@ -118,6 +166,15 @@ func table(b *strings.Builder, title string, header ...string) {
 	row(b, slices.Repeat([]string{"---"}, len(header))...)
 }
 
+// verdict words a scenario's ith comparison, if it has one.
+func verdict(s result.Scenario, i int) string {
+	if i >= len(s.Comparisons) {
+		return ""
+	}
+	c := s.Comparisons[i]
+	return fmt.Sprintf("%s, %s (%s)", c.Verdict, present.Times(c.Ratio), present.Interval(c.Interval))
+}
+
 func writeCompare(b *strings.Builder, live, empty *result.File) {
 	m := live.Machine
 	fmt.Fprintf(b, "\nMeasured with %s on %s/%s, %s of %s. The default `compare` took %.0f s.\n",
@@ -125,15 +182,15 @@ func writeCompare(b *strings.Builder, live, empty *result.File) {
 	heap := "Live heap of " + present.Bytes(float64(live.Settings.LiveHeap))
 
 	table(b, "Verdicts", "Scenario", "Empty heap", heap, "The same, against the usual pool")
-	verdict := func(s result.Scenario, i int) string {
-		if i >= len(s.Comparisons) {
-			return ""
-		}
-		c := s.Comparisons[i]
-		return fmt.Sprintf("%s, %s (%s)", c.Verdict, present.Times(c.Ratio), present.Interval(c.Interval))
-	}
 	for _, s := range live.Results {
 		row(b, "`"+s.Name+"`", verdict(find(empty, s.Name), 0), verdict(s, 0), verdict(s, 1))
+	}
+
+	if changes := present.MainChanges(live.Compare); len(changes.Rows) > 0 {
+		table(b, "What else Basin changes, with the live heap", changes.Header...)
+		for _, cells := range changes.Rows {
+			row(b, append([]string{"`" + cells[0] + "`"}, cells[1:]...)...)
+		}
 	}
 
 	table(b, "Figures", "Scenario", "Figure", "Published: no pool / pool", "Empty heap: no pool / usual / Basin", heap)
@@ -141,11 +198,23 @@ func writeCompare(b *strings.Builder, live, empty *result.File) {
 		arms := func(f *result.File) string {
 			var cells []string
 			for _, arm := range find(f, fig.scenario).Arms {
-				cells = append(cells, fig.measure(arm.Summary))
+				cells = append(cells, fig.measure(totals(arm)))
 			}
 			return strings.Join(cells, " / ")
 		}
 		row(b, "`"+fig.scenario+"`", fig.name, fig.published, arms(empty), arms(live))
+	}
+}
+
+func writeGzip(b *strings.Builder, runs ...*result.File) {
+	table(b, "Gzip in bursts", "Live heap", "Arm", "Bursts a second", "Allocated a burst", "Collector time a burst", "Basin against it")
+	for _, f := range runs {
+		s := find(f, "http-gzip")
+		for i, arm := range s.Arms {
+			m := totals(arm)
+			collector := present.Nanoseconds(float64(m.GCTime) / float64(m.Completed))
+			row(b, present.Bytes(float64(f.Settings.LiveHeap)), arm.Name, rate(m), present.Bytes(m.BytesPerOp), collector, verdict(s, i))
+		}
 	}
 }
 

@@ -12,20 +12,23 @@ import (
 var compareFuncs = template.FuncMap{
 	"arms": present.Arms, "main": present.Main, "sentence": present.Sentence,
 	"interval": present.Interval, "times": present.Times, "armCharts": armCharts, "ratioAxis": newRatioAxis,
+	"mainChanges": present.MainChanges, "changes": present.Changes, "notes": present.Notes,
 	"slug": func(v result.Verdict) string { return present.Slug(string(v)) },
 }
 
 // armCharts sets a scenario's arms side by side.
 func armCharts(s result.Scenario) []chart {
 	var charts []chart
-	add := func(title, note, unit string, field func(result.Metrics) float64) {
+	add := func(title, note, unit string, known func(result.Metrics) bool, field func(result.Metrics) float64) {
 		c := chart{Title: title, Note: note, Unit: unit}
 		for _, arm := range s.Arms {
 			bar := series{Label: arm.Name, Values: []*float64{new(field(arm.Summary))}}
 			for _, m := range arm.Trials {
-				bar.Trials = append(bar.Trials, field(m))
+				if known(m) {
+					bar.Trials = append(bar.Trials, field(m))
+				}
 			}
-			if len(bar.Trials) > 0 {
+			if len(bar.Trials) > 0 && known(arm.Summary) {
 				c.Series = append(c.Series, bar)
 			}
 		}
@@ -33,10 +36,13 @@ func armCharts(s result.Scenario) []chart {
 			charts = append(charts, c)
 		}
 	}
-	add("Throughput", "a second", "", func(m result.Metrics) float64 { return m.Throughput })
-	add("Latency", "p99", "ns", func(m result.Metrics) float64 { return float64(m.Latency.P99) })
-	add("CPU", "an operation", "ns", func(m result.Metrics) float64 { return m.CPUPerOp })
-	add("Memory", "allocated an operation", "bytes", func(m result.Metrics) float64 { return m.BytesPerOp })
+	// An arm whose operations all failed has no latency, and no cost to compare.
+	type m = result.Metrics
+	always, worked, timed := func(m) bool { return true }, func(t m) bool { return t.Completed > 0 }, func(t m) bool { return t.Latency.P99 > 0 }
+	add("Throughput", "a second", "", always, func(t m) float64 { return t.Throughput })
+	add("Latency", "p99", "ns", timed, func(t m) float64 { return float64(t.Latency.P99) })
+	add("CPU", "an operation", "ns", worked, func(t m) float64 { return t.CPUPerOp })
+	add("Memory", "allocated an operation", "bytes", worked, func(t m) float64 { return t.BytesPerOp })
 	return charts
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,9 +42,27 @@ func TestPageLeadsWithTheVerdictAndKeepsTextAsText(t *testing.T) {
 	}
 }
 
+func TestArmThatAlwaysFailedHasNoLatency(t *testing.T) {
+	failed := result.Metrics{Errors: 10, CPUPerOp: 5}
+	fine := result.Metrics{Completed: 10, Throughput: 10, Latency: result.Latency{P99: 7}}
+	s := result.Scenario{Arms: []result.Arm{
+		{Name: "fine", Summary: fine, Trials: []result.Metrics{fine}},
+		{Name: "failed", Summary: failed, Trials: []result.Metrics{failed}},
+	}}
+	for _, c := range armCharts(s) {
+		if drawn := len(c.Series) == 2; drawn != (c.Title == "Throughput") {
+			t.Errorf("%s shows %d arms", c.Title, len(c.Series))
+		}
+	}
+	table := present.Arms(s)
+	if got := table.Rows[1][slices.Index(table.Header, "p99")]; got != "-" {
+		t.Errorf("its p99 is %q", got)
+	}
+}
+
 // Whatever file the reader accepts, every output can show.
 func FuzzAcceptedFileRenders(f *testing.F) {
-	for _, name := range []string{"faults-v1.json", "reject-v1.json", "unsteady-v1.json"} {
+	for _, name := range []string{"faults-v1.json", "reject-v1.json", "unsteady-v1.json", "turns-v1.json"} {
 		f.Add(fixture(f, name))
 	}
 	f.Add(`{"format":1,"results":[]}`)
@@ -60,7 +79,7 @@ func FuzzAcceptedFileRenders(f *testing.F) {
 		if _, err := HTML(file); err != nil {
 			t.Error(err)
 		}
-		if err := present.Benchfmt(io.Discard, file); err != nil || present.Text(file) == "" {
+		if err := present.Benchfmt(io.Discard, file); err != nil || present.Text(file) == "" || present.Full(file) == "" {
 			t.Errorf("no text, or %v", err)
 		}
 	})

@@ -13,11 +13,13 @@ import (
 	"unicode/utf16"
 )
 
-// The files in testdata were saved by the first release, and between them have
-// every field that it wrote. Never regenerate them.
+// The files in testdata were saved by earlier versions, all but the last by the
+// first release, and between them have every field that it wrote. Never
+// regenerate them.
 var fixtures = []string{
 	"testdata/compare-v1.json", "testdata/sweep-v1.json",
 	"testdata/faults-v1.json", "testdata/reject-v1.json", "testdata/unsteady-v1.json",
+	"testdata/turns-v1.json",
 }
 
 func load(t testing.TB, name string) (string, *File) {
