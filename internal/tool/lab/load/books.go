@@ -86,7 +86,7 @@ func (b *books) now() time.Duration { return time.Since(b.epoch) }
 
 func (b *books) openLocked(now time.Duration) {
 	b.opened, b.openedAt, b.edgeDue = true, now, false
-	b.run.Offered = int64(len(b.pending))
+	b.run.Offered, b.run.Warmup = int64(len(b.pending)), now
 	b.aged = -b.ageLocked(now)
 	b.before = meter.Read()
 }
@@ -208,7 +208,9 @@ func (b *books) sample(s workpool.Stats, due time.Duration) {
 	if !b.opened {
 		b.run.Unsteady = b.warmed < c.Workers+c.Queue
 		patience := c.Warmup + max(c.Duration, c.Grace)
-		ready := now >= c.Warmup && !b.run.Unsteady || now >= patience && !b.stretchesLocked(now)
+		// Stretching is in vain for a queue that would not turn over even then.
+		vain := b.warmed >= c.Workers && now.Seconds()*float64(c.Workers+c.Queue) > c.Stretch.Seconds()*float64(b.warmed)
+		ready := now >= c.Warmup && !b.run.Unsteady || now >= patience && (vain || !b.stretchesLocked(now))
 		if b.awaitEdgeLocked(ready, now) || ready && b.warmed == 0 {
 			b.openLocked(now)
 		}
@@ -227,8 +229,8 @@ func (b *books) sample(s workpool.Stats, due time.Duration) {
 	case c.Tasks > 0:
 		over = now >= min(b.lastFinish+c.Stall, MaxDuration)
 	case c.steady():
-		few := b.run.Completed+b.run.Errors < max(minEnded, minRounds*int64(c.Workers))
-		over = b.awaitEdgeLocked(now >= b.openedAt+c.Duration && !(few && b.stretchesLocked(now)), now)
+		enough := b.run.Completed+b.run.Errors >= max(minEnded, minRounds*int64(c.Workers))
+		over = b.awaitEdgeLocked(now >= b.openedAt+c.Duration && (enough || !b.stretchesLocked(now)), now)
 	default:
 		over = now >= c.Duration+c.Grace
 	}

@@ -264,6 +264,10 @@ func TestWindowStretchesForSlowTasksOnly(t *testing.T) {
 	}
 	_, took := run(t, c, sleep(ms))
 	about(t, "time taken by quick tasks", took, 500*ms, 0.05)
+	c.Queue = 2000
+	_, took = run(t, c, sleep(200*ms))
+	about(t, "time taken with a queue that cannot turn over", took, 2*time.Second, 0.15)
+	c.Queue = 16
 	_, took = run(t, c, never)
 	about(t, "time taken by hung tasks", took, 11500*ms, 0.05)
 }

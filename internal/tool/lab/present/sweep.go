@@ -177,7 +177,7 @@ func Findings(f *result.File) []string {
 	var longest time.Duration
 	held := 0
 	for _, p := range f.Points {
-		best, longest = max(best, p.Throughput), max(longest, p.Elapsed)
+		best, longest = max(best, p.Throughput), max(longest, p.Warmup+p.Elapsed)
 		if p.Little.Holds {
 			held++
 		}
@@ -198,8 +198,8 @@ func Findings(f *result.File) []string {
 		}
 		list = append(list, "It takes more workers than the knee, where "+reason+".")
 	}
-	if s := f.Settings; s.Rate == 0 && s.Tasks == 0 && longest > 2*s.Duration {
-		list = append(list, fmt.Sprintf("Tasks were slow, so trials ran on until enough had ended, for up to %s.", Duration(longest)))
+	if s := f.Settings; s.Rate == 0 && s.Tasks == 0 && longest > 2*(s.Warmup+s.Duration) {
+		list = append(list, fmt.Sprintf("Some trials ran on until enough tasks had ended, for up to %s.", Duration(longest)))
 	}
 	if t := f.Textbook; t != nil {
 		list = append(list, fmt.Sprintf("The textbook estimate, cores / (1 - blocked share), is %d / (1 - %.4f) = %s workers. "+

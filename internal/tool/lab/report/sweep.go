@@ -137,16 +137,15 @@ func byWorkers(s *result.Sweep, chosen int, choice, target *mark) section {
 	)}
 }
 
-// fewQueues returns the chosen queue, which thus gets the main colour, and then
-// as many of the others as there are colours for, from the shortest to the longest.
-func fewQueues(queues []int, chosen int) []int {
+// fewQueues returns as many queues as there are colours for, from the shortest to
+// the longest. The chosen one comes last, so that it is drawn on top.
+func fewQueues(queues []int, chosen int) (few []int) {
 	others := slices.DeleteFunc(slices.Clone(queues), func(q int) bool { return q == chosen })
-	few := []int{chosen}
 	n := min(len(others), maxLines-1)
 	for i := range n {
 		few = append(few, others[i*(len(others)-1)/max(n-1, 1)])
 	}
-	return few
+	return append(few, chosen)
 }
 
 func byQueue(s *result.Sweep, workers int, choice, target *mark) section {

@@ -29,7 +29,7 @@ func TestSweepChartsMarkTheChoiceAndDrawItsQueue(t *testing.T) {
 	for _, s := range c.Series {
 		labels = append(labels, s.Label)
 	}
-	if got, want := fmt.Sprint(*c.XMark, labels, c.Note), "{chosen: 8 8} [queue 8 queue 1 queue 2 queue 4 queue 6 queue 9]cores busy, for 6 of the queues"; got != want {
+	if got, want := fmt.Sprint(*c.XMark, labels, c.Note), "{chosen: 8 8} [queue 1 queue 2 queue 4 queue 6 queue 9 queue 8]cores busy, for 6 of the queues"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	for _, s := range sweepSections(grid(nil)) {

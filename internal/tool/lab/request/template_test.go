@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -105,7 +106,7 @@ func TestBodyFileWithoutATableIsSentAsItIs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r := template.At(0); r.Method != "PUT" || r.Body != body {
+	if r := template.At(0); r.Method != http.MethodPut || r.Body != body {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -65,6 +65,8 @@ type Run struct {
 	Service    Latency `json:"service"`
 	Little     Little  `json:"little"`
 
+	// Warmup is how long a saturated pool ran before measuring began.
+	Warmup time.Duration `json:"warmup_ns,omitempty"`
 	// Hung is the number of Unfinished requests of a saturating load that were in
 	// service and never answered, though they were given time to.
 	Hung int64 `json:"hung,omitempty"`

@@ -113,10 +113,11 @@ func (s *sweeper) measure(ctx context.Context, sizes ...result.Size) {
 	}
 }
 
-// longEnough reports whether a point's first trial stretched to the length of
+// longEnough reports whether a point's trial stretched to the length of
 // all that were planned, and so can stand for them.
 func (s *sweeper) longEnough(p *result.Point) bool {
-	return s.Free.Duration && s.Free.Trials && p.Sound() && p.Trials[0].Elapsed >= time.Duration(s.Settings.Trials)*s.Settings.Duration
+	set := s.Settings
+	return s.Free.Duration && s.Free.Trials && p.Sound() && p.Warmup+p.Elapsed >= time.Duration(set.Trials)*(set.Warmup+set.Duration)
 }
 
 // at returns the point of one size, or nil if it could not be measured.

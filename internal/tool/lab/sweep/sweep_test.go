@@ -231,7 +231,7 @@ func TestTrialsLengthenForSlowTasks(t *testing.T) {
 	if f.Knee == nil || *f.Knee < 11 || *f.Knee > 14 || len(f.Warnings) > 0 {
 		t.Errorf("want a knee near 12, and no warning:\n%s", present.Text(f))
 	}
-	says(t, f, "Tasks were slow, so trials ran on")
+	says(t, f, "Some trials ran on")
 
 	plan = sleep(4*time.Second, 4*time.Second, 0)
 	plan.Free = Free{true, true, true}

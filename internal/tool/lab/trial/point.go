@@ -15,7 +15,8 @@ type Point struct {
 	Source work.Source
 }
 
-// work returns what is to be set up and torn down around the measurement.
+// work returns the experiment's own task, or one with nothing to set up if the
+// source has a task of its own.
 func (p *Point) work(e Experiment) Work {
 	if op := p.Source.Op(p.Load); op != nil {
 		return Work{Op: func(ctx context.Context) error { return op(ctx, 0) }}
