@@ -135,7 +135,8 @@ func write[P []byte | string](b *Buffer, p P, larger func(*Buffer, P)) {
 
 func (b *Buffer) writeLarger(p []byte) {
 	if size := b.startSize(); len(p) <= size {
-		b.mem = append(b.pool.Get(size)[:0], p...)
+		b.mem = b.pool.Get(size)[:len(p)]
+		copy(b.mem, p)
 	} else {
 		b.makeRoom(len(p), p)
 	}
