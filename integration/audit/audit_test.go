@@ -226,7 +226,7 @@ func TestAProgramIsCountedUntilItEnds(t *testing.T) {
 func TestBenchmarksGiveVerdictsAndAReport(t *testing.T) {
 	p := newProject(t)
 	saved := filepath.Join(t.TempDir(), "audit")
-	text, _ := p.run(0, "audit --bench . ./... --out "+saved+".json --html "+saved+".html")
+	text, _ := p.run(0, "audit --bench . --budget 10m ./... --out "+saved+".json --html "+saved+".html")
 	f, err := result.Read(saved + ".json")
 	p.must(err)
 	page, err := os.ReadFile(saved + ".html")
@@ -240,7 +240,13 @@ func TestBenchmarksGiveVerdictsAndAReport(t *testing.T) {
 			t.Errorf("the text or the page lacks %q", got.Advice)
 		}
 	}
+	if got := find(t, f, "speed.stock"); !strings.HasPrefix(got.Advice, "do not rely on it") {
+		t.Errorf("got %+v for a pool that its benchmark cannot do without", got)
+	}
 	for _, s := range f.Results {
+		if strings.HasPrefix(s.Name, "speed.stock") {
+			continue
+		}
 		if off, on := s.Arms[0].Summary.BytesPerOp, s.Arms[1].Summary.BytesPerOp; off < 256<<10 || off > 257<<10 || on > 1024 {
 			t.Errorf("%s allocates %v bytes without its pool and %v with it, want a page and nothing", s.Name, off, on)
 		}

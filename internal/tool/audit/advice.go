@@ -78,15 +78,19 @@ func (p *pool) advice(timed bool) string {
 	switch {
 	case p.gets+p.puts == 0:
 		return "no advice: this run never used it"
+	case p.needed != "":
+		return "do not rely on it: " + p.needed + " fails if it loses its values, as it may in any collection"
 	case emptied:
 		return fmt.Sprintf("use %s: collections empty it, so %s of Gets miss", p.replacement(), percent(p.share(p.afterGC)))
-	case useless && len(p.uses) == 0:
+	case verdict == result.NoDifference && p.spares != "" && !p.outgrown:
+		return "keep it if CPU is scarce: it is no faster, but it spares the collector in " + p.spares
+	case useless && len(p.uses) == 0 && (verdict == result.Costs || p.spares == ""):
 		return "remove it: " + p.grounds()
 	case p.outgrown:
 		return fmt.Sprintf("cap its size: it kept a value of %s, far more than others needed", present.Bytes(float64(p.largest)))
 	case verdict == result.Pays:
 		return "keep it: " + p.grounds()
-	case useless:
+	case useless && len(p.uses) > 0:
 		return fmt.Sprintf("remove it, unless it pays in the %s that there was no time for: %s", present.Count(len(p.uses), "benchmark"), p.grounds())
 	case p.gets == 0 && p.puts >= fewGets:
 		return "remove it: nothing takes values from it"
@@ -97,7 +101,7 @@ func (p *pool) advice(timed bool) string {
 	case hits < poorHitRate:
 		return fmt.Sprintf("remove it: only %s of Gets find a value", percent(hits))
 	case len(p.timings) > 0:
-		return "keep it for now: it is reused, but the timing was inconclusive"
+		return "keep it for now: the timing is inconclusive, and a larger --budget may settle it"
 	case timed && len(p.uses) > 0:
 		return "keep it for now: it is reused, but there was no time to measure it"
 	case timed:

@@ -120,6 +120,7 @@ func TestAdviceFollowsTheEvidence(t *testing.T) {
 		row     probe.Row
 		timings []result.Timing
 		untimed int
+		spares  string
 		want    string
 	}{
 		{row: busy, want: "keep it"},
@@ -136,9 +137,11 @@ func TestAdviceFollowsTheEvidence(t *testing.T) {
 		{row: busy, timings: []result.Timing{same, costs}, want: "remove it: B0.5 is 2.00× as fast without it"},
 		{row: busy, timings: []result.Timing{same, same}, want: "remove it: it makes no difference to 2 benchmarks"},
 		{row: busy, timings: []result.Timing{same}, untimed: 4, want: "remove it, unless it pays in the 4 benchmarks"},
+		{row: busy, timings: []result.Timing{same}, spares: "B1", want: "keep it if CPU is scarce"},
+		{row: busy, timings: []result.Timing{costs, same}, spares: "B1", want: "remove it"},
 		{row: busy, timings: []result.Timing{same, unsure}, want: "keep it for now"},
 	} {
-		p := &pool{tally: tally{}.plus(test.row), timings: test.timings, uses: make([]use, test.untimed)}
+		p := &pool{tally: tally{}.plus(test.row), timings: test.timings, uses: make([]use, test.untimed), spares: test.spares}
 		if got := p.advice(test.timings != nil); !strings.HasPrefix(got, test.want) {
 			t.Errorf("%+v gives %q", test, got)
 		}

@@ -114,11 +114,14 @@ func (r *run) unpooled(profiles []*advise.Profile) (list []result.Unpooled) {
 	return list
 }
 
+// The names of the arms.
+const off, on = "no pool", "the pool"
+
 const (
 	// enough is the number of timings after which a pool that pays gets no more.
 	enough = 3
-	// leastContest is about what a contest takes that is clear at the first look.
-	leastContest = 2500 * time.Millisecond
+	// leastContest is about what the fewest trials of a close contest take.
+	leastContest = 5 * time.Second
 )
 
 // time measures the pools in rounds. A round times each pool in the benchmark
@@ -129,7 +132,7 @@ func (r *run) time(ctx context.Context, pools []*pool, deadline time.Time) {
 	}
 	for round := 0; ctx.Err() == nil && len(r.file.Failures) == 0; round++ {
 		pools = slices.DeleteFunc(pools, func(p *pool) bool {
-			return len(p.uses) == 0 || len(p.timings) >= enough && p.verdict() == result.Pays
+			return len(p.uses) == 0 || p.needed != "" || len(p.timings) >= enough && p.verdict() == result.Pays
 		})
 		left := time.Until(deadline)
 		if fit := max(int(left/leastContest), 0); round > 0 && fit < len(pools) {
@@ -141,7 +144,7 @@ func (r *run) time(ctx context.Context, pools []*pool, deadline time.Time) {
 			return
 		}
 		if slices.ContainsFunc(pools, func(p *pool) bool { return len(p.uses) > 1 }) {
-			left /= 2 // for the later rounds
+			left -= left / 3 // which the later rounds get
 		}
 		r.round(ctx, pools, max(left, time.Millisecond))
 	}
@@ -154,7 +157,7 @@ func (r *run) round(ctx context.Context, pools []*pool, budget time.Duration) {
 		contests = append(contests, turns.Contest{
 			Name:  p.name + " in " + u.title,
 			About: p.position,
-			Arms:  []turns.Arm{u.Arm("no pool", probe.OffEnv(r.census.offKeys(p, u.Binary))), u.Arm("the pool")},
+			Arms:  []turns.Arm{u.Arm(off, probe.OffEnv(r.census.offKeys(p, u.Binary))), u.Arm(on)},
 		})
 	}
 	part := result.File{Seed: r.file.Seed, Settings: r.file.Settings}
@@ -164,12 +167,31 @@ func (r *run) round(ctx context.Context, pools []*pool, budget time.Duration) {
 	// Contests begin in order, so an interruption leaves out only the last ones.
 	for i, s := range part.Results {
 		p := pools[i]
-		p.timings = append(p.timings, result.Timing{Benchmark: p.uses[0].title, Comparison: present.Main(s)})
-		p.uses = p.uses[1:]
+		t := result.Timing{Benchmark: p.uses[0].title, Comparison: present.Main(s)}
+		p.timings, p.uses = append(p.timings, t), p.uses[1:]
+		if sparesCollector(s) {
+			p.spares = t.Benchmark
+		}
+		// Code that relies on its pool is a finding, and no failure of the audit.
+		failed := func(arm string) int {
+			return slices.IndexFunc(part.Failures, func(f result.Failure) bool { return f.Trial == s.Name+", "+arm })
+		}
+		if j := failed(off); j >= 0 && failed(on) < 0 {
+			p.needed, part.Failures = t.Benchmark, slices.Delete(part.Failures, j, j+1)
+		}
 	}
 	f := r.file
 	f.Compare = cmp.Or(f.Compare, &result.Compare{Results: []result.Scenario{}})
 	f.Results = append(f.Results, part.Results...)
 	f.Failures = append(f.Failures, part.Failures...)
 	f.Warnings = append(f.Warnings, part.Warnings...)
+}
+
+// sparesCollector reports whether the pool saves the collector at least a
+// twentieth of a processor. With a processor idle, throughput does not show that.
+func sparesCollector(s result.Scenario) bool {
+	return slices.ContainsFunc(present.Main(s).Changes, func(c result.Change) bool {
+		saved := (c.From - c.To) / 1e9 * s.Arms[1].Summary.Throughput
+		return c.Of == result.CollectorTime && c.Direction == result.Lower && saved >= 0.05
+	})
 }

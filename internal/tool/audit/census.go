@@ -44,6 +44,9 @@ type pool struct {
 	keys    map[*userbench.Binary][]probe.Key
 	uses    []use // the benchmarks that use it and are yet to be timed
 	timings []result.Timing
+
+	needed string // a benchmark that fails with the pool off
+	spares string // one in which it saves the collector much work
 }
 
 // newCensus takes the output of "go list -deps -test".

@@ -20,3 +20,16 @@ func Render() { pages.Put(pages.Get()) }
 var last *page
 
 func Wasteful() { last = new(page) }
+
+var stock sync.Pool
+
+// Restock counts on getting back what it has just put, sooner or later.
+func Restock() {
+	for i := 0; i < 100; i++ {
+		stock.Put(&last)
+		if stock.Get() != nil {
+			return
+		}
+	}
+	panic("out of stock")
+}

@@ -30,3 +30,9 @@ func BenchmarkWasteful(b *testing.B) {
 		Wasteful()
 	}
 }
+
+func BenchmarkRestock(b *testing.B) {
+	for i := 0; i < b.N; i++ {
+		Restock()
+	}
+}
