@@ -56,7 +56,11 @@ func Run(ctx context.Context, args []string, s cli.Streams) error {
 	}
 	defer build.Close()
 
-	facts, err := saveFacts(ctx, build, listArgs)
+	packages, err := list(ctx, build, listArgs)
+	if err != nil {
+		return err
+	}
+	facts, err := saveTemp(readFacts(packages, build.ReadFile))
 	if err != nil {
 		return err
 	}
@@ -66,7 +70,7 @@ func Run(ctx context.Context, args []string, s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	out := newOutput(s, build.Blame, &source{read: build.ReadFile, dir: here, goroot: build.GOROOT})
+	out := newOutput(s, build.Blame, &source{read: build.ReadFile, dir: here, goroot: build.GOROOT, packages: packages})
 	cmd := build.Command(ctx, "test", slices.Concat([]string{"-race"}, args)...)
 	cmd.Env = append(cmd.Environ(), "BASIN_TEST_FACTS="+facts)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -109,13 +113,8 @@ func patch(goroot string) (map[string][]byte, error) {
 	return files, nil
 }
 
-// saveFacts writes what the source says of the fields in the tests' packages
-// to a temporary file, and returns its name.
-func saveFacts(ctx context.Context, build *overlay.Build, listArgs []string) (string, error) {
-	facts, err := readFacts(ctx, build, listArgs)
-	if err != nil {
-		return "", err
-	}
+// saveTemp writes the facts to a temporary file, and returns its name.
+func saveTemp(facts string) (string, error) {
 	f, err := os.CreateTemp("", "basin-facts-")
 	if err != nil {
 		return "", err

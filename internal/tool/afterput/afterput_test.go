@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -76,7 +77,7 @@ Goroutine 10 (running) created at:
   main.main()
       _testmain.go:48 +0x164
 ==================
-`, earlier, dir, root)
+`, earlier, filepath.ToSlash(dir), filepath.ToSlash(root))
 }
 
 const (
@@ -103,6 +104,10 @@ func filter(stdout, stderr string) (printed string, o *output) {
 	}}
 	src.dir, _ = filepath.Abs("/m")
 	src.goroot, _ = filepath.Abs("/go")
+	src.packages = []listedPackage{{ImportPath: "example.com/m", Dir: src.dir}}
+	for _, std := range []string{"bytes", "runtime", "testing"} {
+		src.packages = append(src.packages, listedPackage{ImportPath: std, Dir: filepath.Join(src.goroot, "src", std)})
+	}
 	o = newOutput(cli.Streams{Out: &b, Err: &b}, func(out []byte) error {
 		if bytes.HasPrefix(out, []byte("# runtime\n")) {
 			return errors.New("the toolchain is not understood")
@@ -136,6 +141,18 @@ func TestStandInsRacesAreReworded(t *testing.T) {
 		if got, o := filter(in, ""); got != want || !errors.Is(o.verdict(nil), cli.ErrReported) {
 			t.Errorf("got:\n%s\nwant:\n%s", got, want)
 		}
+	}
+}
+
+func TestTrimmedPathsAreRestored(t *testing.T) {
+	trimmed := regexp.MustCompile(`(?m)^      \S*/(go/src|m)/`).ReplaceAllStringFunc(race(markValue), func(s string) string {
+		if strings.HasSuffix(s, "/m/") {
+			return "      example.com/m@v1.0.0/"
+		}
+		return "      "
+	})
+	if got, _ := filter(trimmed, ""); got != reworded {
+		t.Errorf("got:\n%s\nfrom:\n%s", got, trimmed)
 	}
 }
 

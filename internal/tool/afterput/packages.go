@@ -65,27 +65,40 @@ func selection(args []string) ([]string, error) {
 	return append(flags, packages...), nil
 }
 
-// readFacts reads the source of the selected packages and what their tests
-// import, but for the standard library.
-func readFacts(ctx context.Context, build *overlay.Build, selection []string) (string, error) {
+// A listedPackage is a package as go list describes it.
+type listedPackage struct {
+	ImportPath, Dir   string
+	GoFiles, CgoFiles []string
+	Standard, DepOnly bool
+	Module            struct{ Main bool }
+}
+
+// list returns the selected packages and all that their tests import. One may
+// appear again with its test files.
+func list(ctx context.Context, build *overlay.Build, selection []string) ([]listedPackage, error) {
 	args := []string{"-e", "-race", "-test", "-deps", "-json=ImportPath,Dir,GoFiles,CgoFiles,Standard,DepOnly,Module"}
 	listed, err := build.Command(ctx, "list", append(args, selection...)...).Output()
 	if err != nil {
-		return "", ctx.Err() // go test is about to say what is wrong
+		return nil, ctx.Err() // go test is about to say what is wrong
 	}
+	var packages []listedPackage
+	for dec := json.NewDecoder(bytes.NewReader(listed)); dec.More(); {
+		var p listedPackage
+		if err := dec.Decode(&p); err != nil {
+			return nil, fmt.Errorf("cannot read what go list printed: %w", err)
+		}
+		p.ImportPath, _, _ = strings.Cut(p.ImportPath, " ") // "p [p.test]"
+		packages = append(packages, p)
+	}
+	return packages, nil
+}
+
+// readFacts reads the source of the packages, but for the standard library's.
+func readFacts(listed []listedPackage, read func(name string) ([]byte, error)) string {
 	packages := make(map[string]map[string][]byte)
 	wanted := make(map[string]bool)
-	for dec := json.NewDecoder(bytes.NewReader(listed)); dec.More(); {
-		var p struct {
-			ImportPath, Dir   string
-			GoFiles, CgoFiles []string
-			Standard, DepOnly bool
-			Module            struct{ Main bool }
-		}
-		if err := dec.Decode(&p); err != nil {
-			return "", fmt.Errorf("cannot read what go list printed: %w", err)
-		}
-		path, _, _ := strings.Cut(p.ImportPath, " ") // "p [p.test]" is p with more files
+	for _, p := range listed {
+		path := p.ImportPath
 		if p.Standard && p.DepOnly || strings.HasSuffix(path, ".test") {
 			continue
 		}
@@ -96,7 +109,7 @@ func readFacts(ctx context.Context, build *overlay.Build, selection []string) (s
 			if packages[path][name] != nil {
 				continue
 			}
-			src, _ := build.ReadFile(filepath.Join(p.Dir, name)) // go test will say, too
+			src, _ := read(filepath.Join(p.Dir, name)) // go test will say, too
 			packages[path][name] = src
 			// Parsing every dependency would be slow, and most pool nothing.
 			wanted[path] = wanted[path] || p.Module.Main || !p.DepOnly ||
@@ -109,5 +122,5 @@ func readFacts(ctx context.Context, build *overlay.Build, selection []string) (s
 			reader.Read(path, files)
 		}
 	}
-	return reader.Facts(), nil
+	return reader.Facts()
 }

@@ -8,16 +8,19 @@ import (
 	"go/token"
 	"go/types"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // A source reads the program's files, to say what the race detector cannot.
 type source struct {
-	read   func(name string) ([]byte, error)
-	dir    string // positions are given from here
-	goroot string
+	read     func(name string) ([]byte, error)
+	dir      string // positions are given from here
+	goroot   string
+	packages []listedPackage
 
 	fset  *token.FileSet
 	files map[string]*ast.File // nil for one that cannot be read
@@ -25,12 +28,20 @@ type source struct {
 
 // standard reports whether f is in the standard library.
 func (s *source) standard(f frame) bool {
-	root := filepath.Join(s.goroot, "src")
-	if filepath.IsAbs(f.file) {
-		return strings.HasPrefix(filepath.Clean(f.file), root+string(filepath.Separator))
+	return strings.HasPrefix(filepath.Clean(f.file), filepath.Join(s.goroot, "src")+string(filepath.Separator))
+}
+
+var moduleVersion = regexp.MustCompile(`@[^/]*`)
+
+// locate returns the path of a file whose name -trimpath may have shortened.
+func (s *source) locate(file string) string {
+	importPath := moduleVersion.ReplaceAllString(path.Dir(file), "")
+	for _, p := range s.packages {
+		if p.ImportPath == importPath {
+			return filepath.Join(p.Dir, path.Base(file))
+		}
 	}
-	_, err := os.Stat(filepath.Join(root, filepath.Dir(f.file))) // built with -trimpath
-	return err == nil
+	return file
 }
 
 func (s *source) position(file string, line int) string {

@@ -84,6 +84,12 @@ func (p *pkg) declare(n ast.Node) bool {
 		if n.Recv == nil && n.Type.Results.NumFields() > 0 {
 			p.results[n.Name.Name] = n.Type.Results.List[0].Type
 		}
+	case *ast.ValueSpec:
+		p.declarePool(n.Names[0], n)
+	case *ast.AssignStmt:
+		if name, ok := n.Lhs[0].(*ast.Ident); ok && n.Tok == token.DEFINE {
+			p.declarePool(name, n.Rhs[0])
+		}
 	case *ast.GenDecl:
 		for _, spec := range n.Specs {
 			t, ok := spec.(*ast.TypeSpec)
@@ -100,6 +106,24 @@ func (p *pkg) declare(n ast.Node) bool {
 		}
 	}
 	return true
+}
+
+// declarePool records that the Get of a generic pool returns its type argument.
+func (p *pkg) declarePool(name *ast.Ident, decl ast.Node) {
+	for n := range ast.Preorder(decl) {
+		switch n := n.(type) {
+		case *ast.FuncLit:
+			return
+		case *ast.IndexExpr:
+			get := name.Name + ".Get"
+			if earlier, ok := p.results[get]; ok && p.key(earlier) != p.key(n.Index) {
+				p.results[get] = nil // two pools have one name
+			} else {
+				p.results[get] = n.Index
+			}
+			return
+		}
+	}
 }
 
 func (p *pkg) declareFields(key string, s *ast.StructType) {

@@ -30,6 +30,7 @@ func TestMemoryThatIsReusedIsOwned(t *testing.T) {
 		cutBack + method("if cap(x.f) > n { x.f = nil }"),
 		"var pool = sync.Pool{New: func() any { return &T{f: make([]byte, 8)} }}",
 		"func newT() *T { x := new(T); x.f = make([]byte, 8); return x }",
+		"var pool = objpool.Of[T]()\nfunc f() { x := pool.Get(); x.f = x.f[:0] }\ntype U struct{ f []byte }",
 		"func f() { x := pool.Get().(*T); x.f = x.f[:0] }\ntype U struct{ f []byte }\nfunc (u *U) set(in []byte) { u.f = in }",
 	} {
 		if got := fact("[]byte", code); got != "owned" {
