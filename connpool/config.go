@@ -13,7 +13,7 @@ import (
 	"github.com/basin/basin/internal/base/checkmode"
 )
 
-// Unlimited, as a MaxOpen or a MaxWaiters, sets no limit.
+// Unlimited is the MaxOpen or MaxWaiters that sets no limit.
 const Unlimited = math.MaxInt
 
 const defaultIdleTimeout = 5 * time.Minute

@@ -66,7 +66,9 @@ func (p *Pool[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], err
 	p.waiters.PushBack(&w.node, w)
 	p.stats.Waiting++
 	p.stats.Waited++
-	p.supplyLocked(now)
+	if full := p.conns >= p.limit && p.conns == p.open; !full || p.idle.Len() > 0 {
+		p.supplyLocked(now)
+	}
 	return w, nil
 }
 
