@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -158,10 +159,18 @@ func TestNoGoroutineOrAllocationIsAdded(t *testing.T) {
 	}
 }
 
-func TestFilledPoolWithNoNewGivesItsValues(t *testing.T) {
-	var pool sync.Pool
-	for range 100 {
-		pool.Put(new(int))
+func TestStockedPoolGivesItsValues(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	for _, pool := range []*sync.Pool{{}, poolOf[int]()} {
+		for range 200 {
+			pool.Put(new(1))
+		}
+		for range 10 {
+			n := pool.Get().(*int)
+			if *n != 1 {
+				t.Fatal("Get made a new value")
+			}
+			pool.Put(n)
+		}
 	}
-	*pool.Get().(*int) = 1
 }

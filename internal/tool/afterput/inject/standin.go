@@ -10,6 +10,7 @@
 package testdeps
 
 import (
+	"internal/runtime/atomic" // which the race detector does not see
 	"os"
 	"runtime"
 	"sync"
@@ -20,6 +21,7 @@ import (
 // brief, which bounds the cost of a hot loop.
 const (
 	holdBacks = 32 // Gets from one stack that pass over an idle value
+	stocked   = 4  // the surplus at which a pool's users may count on its values
 
 	markedBytes = 1 << 20 // marked in full from one stack,
 	leastCharge = 4 << 10 // counting each Put as at least this
@@ -46,9 +48,24 @@ var (
 	// lent holds the pool that each value last came from, and its last span then.
 	lent [1 << 12]struct{ value, pool, last uintptr }
 
-	// seenEmpty holds pools with no New whose users have been given nil.
-	seenEmpty [1 << 12]uintptr
+	pools [1 << 16]poolState
 )
+
+type poolState struct {
+	addr    uintptr
+	surplus int64 // of Puts over Gets
+	empty   bool  // it has no New, and its users have been given nil
+}
+
+//go:norace
+func stateOf(p *sync.Pool) *poolState {
+	addr := uintptr(unsafe.Pointer(p))
+	s := &pools[slot(addr)]
+	if s.addr != addr {
+		s.addr, s.surplus, s.empty = addr, 0, false
+	}
+	return s
+}
 
 func init() {
 	// A process that a test starts with an environment of its own has no facts.
@@ -105,6 +122,7 @@ func probeHook(x any) bool {
 //
 //go:norace
 func putHook(p *sync.Pool, x any) {
+	atomic.Xaddint64(&stateOf(p).surplus, 1)
 	var found [maxSpans]Span
 	spans := finder.Find(found[:0], x)
 	if len(spans) == 0 {
@@ -144,12 +162,14 @@ func putHook(p *sync.Pool, x any) {
 //
 //go:norace
 func reuseHook(p *sync.Pool, x any, replaceable bool) bool {
-	pool := uintptr(unsafe.Pointer(p))
-	empty := &seenEmpty[slot(pool)%uintptr(len(seenEmpty))]
+	pool := stateOf(p)
+	surplus := atomic.Xaddint64(&pool.surplus, -1)
 	if x == nil {
-		*empty = pool
+		pool.empty = true
 		return true
 	}
+	_, plain := x.([]byte) // one is as good as another
+	replaceable = (replaceable || pool.empty) && (plain || surplus < stocked)
 	var found [maxSpans]Span
 	spans := finder.Find(found[:0], x)
 	if len(spans) == 0 {
@@ -158,7 +178,7 @@ func reuseHook(p *sync.Pool, x any, replaceable bool) bool {
 	value, size := uintptr(spans[0].Addr), uintptr(fullSpan)
 	if record := idle[slot(value)]; record>>1 == value {
 		idle[slot(value)] = 0
-		if (replaceable || *empty == pool) && sync.BasinHooks.CountingAllocs == 0 {
+		if replaceable && sync.BasinHooks.CountingAllocs == 0 {
 			var pcs [32]uintptr
 			if spend(pcs[:runtime.BasinCallers(pcs[:])], 1, holdBacks) {
 				return false
@@ -172,6 +192,6 @@ func reuseHook(p *sync.Pool, x any, replaceable bool) bool {
 		runtime.BasinUnmark(runtime.BasinSpan{Addr: s.Addr, Size: min(s.Size, size)})
 	}
 	l := &lent[slot(value)%uintptr(len(lent))]
-	l.value, l.pool, l.last = value, pool, uintptr(spans[len(spans)-1].Addr)
+	l.value, l.pool, l.last = value, pool.addr, uintptr(spans[len(spans)-1].Addr)
 	return true
 }
