@@ -2,6 +2,9 @@ module github.com/basin/basin
 
 go 1.26.0
 
+// It builds only inside golangci-lint, and its import is to be no requirement of ours.
+ignore ./poolcheck/golangci
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794

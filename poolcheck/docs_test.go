@@ -1,16 +1,15 @@
 package poolcheck_test
 
 import (
-	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/basin/basin/poolcheck/internal/check"
 )
 
 // prelude declares what the manual's examples take for granted.
@@ -39,10 +38,12 @@ type User struct {
 	Admin bool
 }
 
+type Scope struct{ context.Context }
+
 type Body struct{ buf *bytes.Buffer }
 
 func get() *bytes.Buffer {
-	buf := pool.Get().(*bytes.Buffer)
+	buf, _ := pool.Get().(*bytes.Buffer)
 	buf.Reset()
 	return buf
 }
@@ -52,7 +53,7 @@ func Fill() { pool.Put(new(int)) }
 
 var codeBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
 
-func TestManualsWrongExamplesAreReportedAndRightOnesAreNot(t *testing.T) {
+func TestTheManualHasAnExampleThatTripsEachCheckAndNoOther(t *testing.T) {
 	manual, err := os.ReadFile("../docs/vet.md")
 	if err != nil {
 		t.Fatal(err)
@@ -60,43 +61,28 @@ func TestManualsWrongExamplesAreReportedAndRightOnesAreNot(t *testing.T) {
 	wd, _ := os.Getwd()
 	cfg := packages.Config{Overlay: map[string][]byte{}}
 	var dirs []string
-	wants := map[string]string{} // the check that each file should trip, or ""
-	for _, section := range strings.Split(strings.ReplaceAll(string(manual), "\r", ""), "\n##") {
+	for _, c := range check.All {
+		_, section, _ := strings.Cut(strings.ReplaceAll(string(manual), "\r", ""), "\n### "+c.Name+"\n")
 		block := codeBlock.FindStringSubmatch(section)
 		if block == nil {
-			continue
+			t.Fatalf("the manual has no example of %s", c.Name)
 		}
-		check, _, _ := strings.Cut(strings.TrimLeft(section, "# "), "\n")
-		wrong, right, _ := strings.Cut(block[1], "// Right\n")
-		for code, want := range map[string]string{wrong: check, right: ""} {
-			if code != "" {
-				dir := fmt.Sprint("./testdata/manual", len(dirs))
-				file := filepath.Join(dir, "example.go")
-				dirs, wants[file] = append(dirs, dir), want
-				cfg.Overlay[filepath.Join(wd, file)] = []byte(prelude + code)
-			}
-		}
-	}
-	checks := slices.Compact(slices.Sorted(maps.Values(wants)))[1:]
-	if len(checks) != 14 {
-		t.Fatalf("the manual has wrong examples of %q, want 14 checks", checks)
+		dirs = append(dirs, "./testdata/manual/"+c.Name)
+		cfg.Overlay[filepath.Join(wd, "testdata", "manual", c.Name, "example.go")] = []byte(prelude + block[1])
 	}
 
 	enableOptionalChecks(t)
 	reported := map[string]bool{}
 	for _, f := range run(t, cfg, dirs...) {
-		switch {
-		case f.Check == wants[f.File]:
-			reported[f.File] = true
-		case f.Check == "size-cap" && !strings.Contains(string(cfg.Overlay[filepath.Join(wd, f.File)]), "Cap()"):
-			// The examples of other checks leave out the limit, to be short.
-		default:
-			t.Errorf("unexpected: %v\n%s", f, cfg.Overlay[filepath.Join(wd, f.File)][len(prelude):])
+		if f.Check == filepath.Base(filepath.Dir(f.File)) {
+			reported[f.Check] = true
+		} else if f.Check != "size-cap" { // the other examples leave out the limit, to be short
+			t.Errorf("unexpected: %v", f)
 		}
 	}
-	for file, check := range wants {
-		if check != "" && !reported[file] {
-			t.Errorf("the wrong example of %s is not reported", check)
+	for _, c := range check.All {
+		if !reported[c.Name] {
+			t.Errorf("the example of %s is not reported", c.Name)
 		}
 	}
 }

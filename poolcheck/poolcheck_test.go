@@ -78,5 +78,5 @@ func TestDefaultChecksFindMisuseAndNothingElse(t *testing.T) {
 
 func TestOptionalChecksRunOnRequest(t *testing.T) {
 	enableOptionalChecks(t)
-	matchWants(t, run(t, packages.Config{}, "./testdata/optional"), []string{filepath.FromSlash("testdata/optional/optional.go")})
+	matchWants(t, run(t, packages.Config{}, "./testdata/optional", "./testdata/sound"), []string{filepath.FromSlash("testdata/optional/optional.go")})
 }

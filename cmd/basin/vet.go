@@ -20,6 +20,7 @@ type vetCommand struct {
 	Packages []string `arg:"" optional:"" default:"." help:"Packages to check, as for go vet. The default is the current directory."`
 	Tags     string   `placeholder:"TAG,..." help:"Build tags."`
 	JSON     bool     `help:"Print the findings as a JSON array."`
+	Fix      bool     `help:"Mend the findings that have a certain fix, and report the rest."`
 
 	SizeCap      bool `help:"Also report a growing buffer that is put back whatever its size."`
 	PartialReset bool `help:"Also report a field that a reset leaves out."`
@@ -42,6 +43,20 @@ func (c *vetCommand) Run(ctx context.Context, s cli.Streams) error {
 		return cli.Usagef("the code does not load")
 	} else if err != nil {
 		return err
+	}
+
+	if c.Fix {
+		fixed, err := vetdriver.Apply(findings)
+		for _, f := range fixed {
+			fmt.Fprintf(s.Err, "%s:%d: fixed: %s\n", f.File, f.Line, f.Fix.Message)
+		}
+		if err != nil {
+			return err
+		}
+		if len(fixed) > 0 { // the lines have moved
+			c.Fix = false
+			return c.Run(ctx, s)
+		}
 	}
 
 	if c.JSON {

@@ -115,3 +115,51 @@ func TestVetRunsUnderGoVet(t *testing.T) {
 		t.Errorf("go vet: %v\n%s", err, out)
 	}
 }
+
+const beforeFix = `package fix
+
+import (
+	"crypto/sha256"
+	"hash"
+	"sync" // for Pool
+)
+
+var pool, hashes = sync.Pool{}, sync.Pool{New: func() any { return sha256.New() }}
+
+func First(last *[]byte) []byte {
+	b := pool.Get().(*[8]byte)
+	defer pool.Put(b)
+	*last = b[4:]
+	return b[:1] // é
+}
+
+func Sum(data []byte) []byte {
+	h := hashes.Get().(hash.Hash) // taken
+	defer hashes.Put(h)
+	h.Write(data)
+	return h.Sum(nil)
+}
+
+func Late(b *[8]byte) []byte {
+	pool.Put(b)
+	return b[:]
+}
+`
+
+func TestVetFixesWhatIsCertainAndReportsTheRest(t *testing.T) {
+	want := strings.NewReplacer("import (\n", "import (\n\t\"bytes\"\n", "b[4:]", "bytes.Clone(b[4:])",
+		"b[:1]", "bytes.Clone(b[:1])", "// taken\n", "// taken\n\th.Reset()\n").Replace(beforeFix)
+	enterVetModule(t)
+	for _, saved := range []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("\n", "\r\n", "package", "\ufeffpackage")} {
+		if err := os.WriteFile("fix.go", []byte(saved.Replace(beforeFix)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		status, stdout, stderr := runVet("--fix")
+		if status != 1 || !strings.HasPrefix(stdout, "fix.go:29:") || strings.Count(stdout, "\n") != 1 || strings.Count(stderr, "fixed") != 3 {
+			t.Errorf("status %d\nstdout: %s\nstderr: %s", status, stdout, stderr)
+		}
+		if got, _ := os.ReadFile("fix.go"); string(got) != saved.Replace(want) {
+			t.Errorf("the file is now:\n%q", got)
+		}
+	}
+}

@@ -92,7 +92,7 @@ func (d *driver) check(p *packages.Package, u *unit) {
 		ExportObjectFact: d.exportFact,
 		Report: func(diag analysis.Diagnostic) {
 			pos := d.fset.Position(diag.Pos)
-			u.findings = append(u.findings, Finding{relative(pos.Filename), pos.Line, pos.Column, diag.Category, diag.Message})
+			u.findings = append(u.findings, Finding{relative(pos.Filename), pos.Line, pos.Column, diag.Category, diag.Message, d.fixOf(p, diag)})
 		},
 	})
 }

@@ -22,6 +22,7 @@ type Finding struct {
 	Column  int    `json:"column"`
 	Check   string `json:"check"`
 	Message string `json:"message"`
+	Fix     *Fix   `json:"-"` // nil if none is certainly right
 }
 
 func (f Finding) String() string {

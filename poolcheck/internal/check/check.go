@@ -29,7 +29,7 @@ type Check struct {
 
 // All is the table of checks.
 var All = []*Check{
-	escape, useAfterPut, doublePut, noReset, closeTwice, noReuse, nonPointer,
+	escape, useAfterPut, doublePut, noReset, closeTwice, pooledContext, wrongType, noReuse, nonPointer,
 	lease, slab, selfWait, zeroing,
 	sizeCap, partialReset, goroutine,
 }
@@ -131,4 +131,11 @@ func (p *Pass) reportEscapes(kind summary.FreeKind, format string) {
 			p.report(p.escapePos(e), format, p.nameOf(r), e.Route, p.where(r.Source))
 		}
 	}
+}
+
+// holds reports whether v may be the value that s gets or puts.
+func (p *Pass) holds(s summary.Site, v ssa.Value) bool {
+	return slices.ContainsFunc(p.Origins(v), func(o summary.Origin) bool {
+		return slices.ContainsFunc(p.Pooled(s), func(pooled summary.Origin) bool { return o.Root == pooled.Root && o.Path == pooled.Path })
+	})
 }

@@ -14,37 +14,68 @@ import (
 var noReset = &Check{
 	Name:  "no-reset",
 	Finds: "a pooled value that is decoded into or appended to, and not reset",
-	run:   (*Pass).checkStale,
+	run: func(p *Pass) {
+		for _, s := range p.Sites {
+			if !s.IsPut {
+				p.checkStale(s)
+			}
+		}
+		for _, r := range p.recycledStructs() {
+			p.checkEndless(r)
+		}
+	},
 }
 
-// checkStale reports a pooled value that is decoded into or appended to, and
-// that no Get or Put site of its pool resets.
-func (p *Pass) checkStale() {
-	for _, s := range p.Sites {
-		if s.IsPut {
-			continue
-		}
-		fill, ok := p.fills(s)
-		if !ok {
-			continue
-		}
-		sites := p.SitesOf(s)
-		put := slices.IndexFunc(sites, func(s summary.Site) bool { return s.IsPut })
-		if put < 0 || slices.ContainsFunc(sites, func(s summary.Site) bool { return p.Cleans(s) || p.overwrites(s, fill) || p.Configures(s, "Reset") }) {
-			continue
-		}
-		// The Put to name is the one in the same function, if there is one.
-		put = max(put, slices.IndexFunc(sites, func(put summary.Site) bool {
-			return put.IsPut && code.Outermost(put.Call.Parent()) == code.Outermost(s.Call.Parent())
-		}))
-		verb := "appended to"
-		if fill.Kind == summary.Decodes {
-			verb = "decoded into"
-		}
-		p.report(p.posOf(fill.At),
-			"a pooled value is %s and put back %s but never reset, so the next user sees this one's data: reset it after Get or before Put",
-			verb, p.where(sites[put].Call))
+// checkStale reports a value that get's function decodes into or appends to, and that nothing resets.
+func (p *Pass) checkStale(get summary.Site) {
+	fill, ok := p.fills(get)
+	if !ok {
+		return
 	}
+	sites := p.SitesOf(get)
+	// A function that has both the Get and the Put may be its own next user,
+	// so what other functions do is no help to it.
+	own := slices.DeleteFunc(slices.Clone(sites), func(s summary.Site) bool {
+		return s.Call != get.Call && !slices.ContainsFunc(p.Pooled(s), func(o summary.Origin) bool { return o.Root == get.Value })
+	})
+	if slices.ContainsFunc(own, isPut) {
+		sites = own
+	}
+	put := slices.IndexFunc(sites, isPut)
+	if put < 0 || slices.ContainsFunc(sites, func(s summary.Site) bool { return p.Cleans(s) || p.overwrites(s, fill) || p.Configures(s, "Reset") }) {
+		return
+	}
+	verb, state := "appended to", "never reset"
+	if fill.Kind == summary.Decodes {
+		verb = "decoded into"
+	} else if slices.ContainsFunc(p.EditsAt(get), func(e summary.Edit) bool { return e.Kind == summary.Drains }) {
+		state = "emptied only if it is all read without an error"
+	}
+	p.suggest(p.report(p.posOf(fill.At),
+		"a pooled value is %s and put back %s but %s, so the next user sees this one's data: reset it after Get or before Put",
+		verb, p.where(sites[put].Call), state), p.resetAfter(get))
+}
+
+func isPut(s summary.Site) bool { return s.IsPut }
+
+// checkEndless reports a list in a struct which is reset field by field, if the package only ever appends to it.
+func (p *Pass) checkEndless(r recycled) {
+	for f := range r.fields.Fields() {
+		if f.Exported() || !code.Is[*types.Slice](f.Type()) || !p.OnlyGrows(f) {
+			continue
+		}
+		stores, plain := p.storesInUse(f)
+		if plain && len(stores) > 0 && !slices.ContainsFunc(stores, func(st *ssa.Store) bool { return !isAppend(st.Val) || consults(st.Parent(), f) }) {
+			p.report(p.posOf(stores[0]),
+				"%s is appended to, but the reset of the value that is put back %s leaves it out, so the next user sees this one's data: empty it with the other fields",
+				f.Name(), p.where(r.put.Call))
+		}
+	}
+}
+
+func isAppend(v ssa.Value) bool {
+	call, ok := v.(*ssa.Call)
+	return ok && code.CalleeName(&call.Call) == "append"
 }
 
 // fills returns the first edit that adds to the value which s gets.

@@ -2,9 +2,12 @@ package check
 
 import (
 	"bytes"
+	"cmp"
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -25,9 +28,9 @@ var noReuse = &Check{
 	},
 }
 
-// checkLocalPools reports a pool that lasts for one call and has one Get.
+// checkLocalPools reports a pool that lasts for one call, in which nothing is put before a Get.
 func (p *Pass) checkLocalPools(fn *ssa.Function) {
-	if name := code.Outermost(fn).Name(); name == "main" || strings.HasPrefix(name, "init") || code.InTest(p.Fset, fn.Pos()) {
+	if name := code.Outermost(fn).Name(); fn.Parent() == nil && (name == "main" || strings.HasPrefix(name, "init")) || code.InTest(p.Fset, fn.Pos()) {
 		return
 	}
 	for instr := range code.Instructions(fn) {
@@ -37,37 +40,31 @@ func (p *Pass) checkLocalPools(fn *ssa.Function) {
 		}
 		var u summary.Usage
 		p.Follow(&u, v, 0)
-		if u.Escapes || u.Returned || len(u.Gets) == 0 || slices.ContainsFunc(u.Gets, func(get ssa.CallInstruction) bool {
-			return get.Parent() != fn || slices.ContainsFunc(u.Puts, func(put ssa.CallInstruction) bool { return precedes(put, get, instr.Block()) })
-		}) {
+		uses := slices.Concat(u.Gets, u.Puts)
+		assigned := code.Assignments(v) // a pointer in what is assigned may lead to an older pool
+		if u.Escapes || u.Returned || len(uses) == 0 || len(assigned) > 0 && u.Indirect || u.Reuses(fn, instr.Block()) {
 			continue
 		}
-		get := u.Gets[0]
-		pool := p.OfCall(get.Common()).Gets[0].Pool
-		if pool.Param == code.NoParam || len(p.Origins(code.Arguments(get.Common())[pool.Param])) != 1 || p.PoolAt(fn, get, pool).Path.Has(access.Deref) {
-			continue // v only points to the pool
-		}
-		if slices.ContainsFunc(code.Assignments(v), func(from ssa.Value) bool { return !code.IsNew(code.LoadedFrom(from)) }) {
-			p.report(p.posOf(get), "this pool is a copy made in each call, so Get never finds what was put back: use it through a pointer")
+		if slices.ContainsFunc(assigned, isCopy) {
+			p.report(p.posOf(uses[0]), "this pool is a copy made in each call, so Get never finds what was put back: use it through a pointer")
 		} else {
-			p.report(p.posOf(get),
+			p.report(p.posOf(uses[0]),
 				"this pool is made anew in each call, so Get never finds what was put back: keep it in a package variable or a long-lived struct")
 		}
 	}
 }
 
-// precedes reports whether put may run before get, on a pool that block made makes.
-func precedes(put, get ssa.CallInstruction, made *ssa.BasicBlock) bool {
-	if _, deferred := put.(*ssa.Defer); deferred {
-		return false
+// isCopy reports whether the struct v may have been in some variable before.
+func isCopy(v ssa.Value) bool {
+	isOld := func(v ssa.Value) bool {
+		made, ok := code.LoadedFrom(v).(*ssa.Alloc)
+		return !ok || len(code.Assignments(made)) > 0
 	}
-	if put.Parent() != get.Parent() {
-		return !slices.ContainsFunc(code.Referrers(code.ClosureOf(put.Parent())), func(instr ssa.Instruction) bool {
-			_, deferred := instr.(*ssa.Defer)
-			return deferred
-		})
+	if call, i := code.ResultOf(v); call != nil && code.TypeName(v.Type()) == code.SyncPool {
+		callee := call.Call.StaticCallee()
+		return callee == nil || len(callee.Blocks) == 0 || slices.ContainsFunc(code.Returned(callee, i), isOld)
 	}
-	return code.Follows(get, put, made)
+	return isOld(v)
 }
 
 // checkUnfilledPools reports a pool in a private variable or field that nothing is put into.
@@ -102,13 +99,15 @@ func (p *Pass) checkUnfilledPools() {
 			}
 		}
 	}
+	live := sync.OnceValue(p.reachable)
+	canRun := func(call ssa.CallInstruction) bool { return live()[call.Parent()] }
 	for _, obj := range order {
 		u := usages[obj]
 		if len(u.Gets) == 0 || u.Escapes || u.Returned {
 			continue
 		}
 		// A Put that cannot run counts only beside a Get that cannot either.
-		filled := slices.ContainsFunc(u.Puts, p.canRun) || len(u.Puts) > 0 && !slices.ContainsFunc(u.Gets, p.canRun)
+		filled := slices.ContainsFunc(u.Puts, canRun) || len(u.Puts) > 0 && !slices.ContainsFunc(u.Gets, canRun)
 		if !filled && !p.inOtherBuilds(obj.Name()+".Put") {
 			p.report(p.posOf(u.Gets[0]),
 				"nothing is ever put back into %s, so each Get makes a new value: put values back when done, or remove the pool", obj.Name())
@@ -116,19 +115,30 @@ func (p *Pass) checkUnfilledPools() {
 	}
 }
 
-// canRun reports whether call is outside the private functions that nothing refers to.
-func (p *Pass) canRun(call ssa.CallInstruction) bool {
-	fn := code.Outermost(call.Parent())
-	obj := fn.Object()
-	if obj == nil || obj.Exported() || fn.Signature.Recv() != nil || obj.Name() == "main" || obj.Name() == "init" {
-		return true
-	}
-	for _, used := range p.TypesInfo.Uses {
-		if used == obj {
-			return true
+// reachable returns the functions that can run: all but the private ones that only dead code refers to.
+func (p *Pass) reachable() map[*ssa.Function]bool {
+	live := map[*ssa.Function]bool{}
+	var reach func(*ssa.Function)
+	reach = func(fn *ssa.Function) {
+		if fn = cmp.Or(fn.Origin(), fn); live[fn] {
+			return
+		}
+		live[fn] = true
+		for instr := range code.Instructions(fn) {
+			for _, op := range instr.Operands(nil) {
+				if callee, ok := (*op).(*ssa.Function); ok {
+					reach(callee)
+				}
+			}
 		}
 	}
-	return p.inOtherBuilds(obj.Name())
+	for _, fn := range p.Funcs {
+		name := fn.Name()
+		if fn.Parent() == nil && (token.IsExported(name) || fn.Signature.Recv() != nil || name == "main" || strings.HasPrefix(name, "init") || p.inOtherBuilds(name)) {
+			reach(fn)
+		}
+	}
+	return live
 }
 
 // inOtherBuilds reports whether a file that the build tags leave out may contain text.

@@ -22,18 +22,9 @@ func (p *Pass) checkWaits(call ssa.CallInstruction) {
 	if !strings.HasPrefix(code.CalleeName(common), summary.Workpool) || len(common.Args) < 2 {
 		return
 	}
-	pools, tasks := p.Origins(p.WorkpoolOf(common)), p.Origins(common.Args[len(common.Args)-1])
-	if len(pools) != 1 || len(tasks) != 1 || p.isUnlimited(pools[0].Root) {
-		return
-	}
-	task, _ := tasks[0].Root.(*ssa.Function)
-	var receiver ssa.Value // of a method value
-	if closure, ok := tasks[0].Root.(*ssa.MakeClosure); ok {
-		if task = closure.Fn.(*ssa.Function); task.Parent() == nil {
-			receiver = closure.Bindings[0]
-		}
-	}
-	if task == nil {
+	pools := p.Origins(p.WorkpoolOf(common))
+	task, receiver := p.funcOf(common.Args[len(common.Args)-1])
+	if len(pools) != 1 || task == nil || p.isUnlimited(pools[0].Root) {
 		return
 	}
 	for _, w := range p.WaitsIn(task) {
@@ -72,4 +63,19 @@ func (p *Pass) isUnlimited(pool ssa.Value) bool {
 		}
 	}
 	return false
+}
+
+// funcOf returns the one function that v can be, or nil. For a method value, it also returns the receiver.
+func (p *Pass) funcOf(v ssa.Value) (fn *ssa.Function, receiver ssa.Value) {
+	from := p.Origins(v)
+	if len(from) != 1 {
+		return nil, nil
+	}
+	fn, _ = from[0].Root.(*ssa.Function)
+	if closure, ok := from[0].Root.(*ssa.MakeClosure); ok {
+		if fn = closure.Fn.(*ssa.Function); fn.Parent() == nil {
+			receiver = closure.Bindings[0]
+		}
+	}
+	return fn, receiver
 }

@@ -1,10 +1,12 @@
 package check
 
 import (
+	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
@@ -13,40 +15,58 @@ var sizeCap = &Check{
 	Name:     "size-cap",
 	Finds:    "a growing buffer that is put back whatever its size",
 	Optional: true,
-	run:      (*Pass).checkSize,
-}
-
-// checkSize reports, on request, a buffer that grows and goes back to its pool whatever its size.
-func (p *Pass) checkSize() {
-	for _, s := range p.Sites {
-		if !s.IsPut || p.Sizes(s) || p.Configures(s, "Keep") || p.isHelper(s) {
-			continue
-		}
-		if slices.ContainsFunc(p.SitesOf(s), p.enlarges) || code.TypeName(summary.PooledType(s)) == "bytes.Buffer" {
-			p.report(p.posOf(s.Call),
+	run: func(p *Pass) {
+		for _, put := range p.firstPuts(func(s summary.Site) bool { return !p.Sizes(s) && !p.Configures(s, "Keep") && p.keepsGrowth(s) }) {
+			p.report(p.posOf(put.Call),
 				"a buffer that grows is put back whatever its size, so one large use can pin its memory for good: drop it if its capacity is over a limit")
 		}
-	}
+	},
 }
 
-// isHelper reports whether s calls a function of this package that has a Put of
-// its own to report. A generic one cannot know that it is given a buffer.
-func (p *Pass) isHelper(s summary.Site) bool {
-	fn := code.Declared(s.Call.Common())
-	if fn == nil || fn.Pkg() != p.Pkg {
+// keepsGrowth reports whether put gives back a buffer that its users enlarge, alone or in a field.
+func (p *Pass) keepsGrowth(put summary.Site) bool {
+	t := summary.PooledType(put)
+	fields := code.StructOf(code.Pointee(t))
+	switch {
+	case code.TypeName(t) == "bytes.Buffer":
+		return true
+	case code.Is[*types.Slice](code.Pointee(t)):
+		return slices.ContainsFunc(p.SitesOf(put), p.appendsTo)
+	case fields == nil:
 		return false
 	}
-	return fn.Signature().TypeParams().Len()+fn.Signature().RecvTypeParams().Len() == 0
+	for i := range fields.NumFields() {
+		field := access.Of(p.Step(t, i))
+		if p.isGrowingBuffer(fields.Field(i)) && !slices.ContainsFunc(p.EditsAt(put), func(e summary.Edit) bool {
+			return e.Kind == summary.Zeroes && field.Within(e.Path)
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
-func (p *Pass) enlarges(s summary.Site) bool {
-	return slices.ContainsFunc(p.Pooled(s), func(o summary.Origin) bool { return o.Shape&summary.Appended != 0 }) ||
-		slices.ContainsFunc(p.EditsIn(code.Outermost(s.Call.Parent())), func(e summary.Edit) bool {
-			if !slices.ContainsFunc(p.Pooled(s), func(o summary.Origin) bool { return o.Root == e.Root }) {
-				return false
-			}
-			st, ok := e.At.(*ssa.Store)
-			return e.Kind == summary.Grows && code.Method(summary.PooledType(s), "Sum") == nil ||
-				ok && slices.ContainsFunc(p.Origins(st.Val), func(o summary.Origin) bool { return o.Shape&summary.Appended != 0 })
+// appendsTo reports whether the function of s appends to the slice that it gets or puts, and keeps the result.
+func (p *Pass) appendsTo(s summary.Site) bool {
+	isLonger := func(o summary.Origin) bool { return o.Shape&summary.Appended != 0 }
+	return slices.ContainsFunc(p.Pooled(s), isLonger) || slices.ContainsFunc(p.EditsAt(s), func(e summary.Edit) bool {
+		st, ok := e.At.(*ssa.Store)
+		return e.Kind == summary.Grows || ok && slices.ContainsFunc(p.Origins(st.Val), isLonger)
+	})
+}
+
+// isGrowingBuffer reports whether f is this package's, and holds bytes that it adds to and then empties for reuse.
+// Other lists, and other packages' types such as compressors, usually have a bound of their own.
+func (p *Pass) isGrowingBuffer(f *types.Var) bool {
+	if f.Pkg() != p.Pkg {
+		return false
+	}
+	if code.TypeName(f.Type()) == "bytes.Buffer" {
+		return !code.Is[*types.Pointer](f.Type()) || p.Recycles(f)
+	}
+	stores, _ := p.storesInUse(f)
+	return types.Identical(f.Type().Underlying(), types.NewSlice(types.Typ[types.Byte])) && p.Recycles(f) &&
+		slices.ContainsFunc(stores, func(st *ssa.Store) bool {
+			return slices.ContainsFunc(p.Origins(st.Val), func(o summary.Origin) bool { return o.Shape&summary.Appended != 0 })
 		})
 }

@@ -1,11 +1,78 @@
 package check
 
-import "github.com/basin/basin/poolcheck/internal/summary"
+import (
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/flow"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
 
 var useAfterPut = &Check{
 	Name:  "use-after-put",
 	Finds: "a value, or its memory, that is used after it was put back",
 	run: func(p *Pass) {
 		p.reportUses(summary.PutBack, "%s is used after it was put back %s, so another user may already have it: put it back after the last use")
+		for _, e := range events[flow.UseAfterSend](p) {
+			if put := p.putOfReceived(channelOf(e.Send, e.Index)); put != nil {
+				p.report(p.posOf(e.At),
+					"a pooled value is used after it was sent %s, and its receiver puts it back %s, so another user may already have it: finish with it before sending it",
+					p.where(e.Send), p.where(put))
+			}
+		}
 	},
+}
+
+// channelOf returns the channel that instr, or case i of it, sends on. It returns nil if a callee sends.
+func channelOf(instr ssa.Instruction, i int) ssa.Value {
+	switch instr := instr.(type) {
+	case *ssa.Send:
+		return instr.Chan
+	case *ssa.Select:
+		return instr.States[i].Chan
+	}
+	return nil
+}
+
+// putOfReceived returns a call that puts back what it receives from the field or package variable ch, or nil.
+func (p *Pass) putOfReceived(ch ssa.Value) ssa.CallInstruction {
+	isIt := func(other ssa.Value) bool {
+		_, global := code.LoadedFrom(ch).(*ssa.Global)
+		return global && code.LoadedFrom(other) == code.LoadedFrom(ch) || code.LoadedField(ch) != nil && code.LoadedField(other) == code.LoadedField(ch)
+	}
+	for _, s := range p.Sites {
+		// A Put that depends on a reference count frees nothing for certain.
+		if !s.IsPut || len(p.OfCall(s.Call.Common()).Outcomes) == 0 {
+			continue
+		}
+		for _, o := range p.Pooled(s) {
+			if o.Path.Empty() && slices.ContainsFunc(receivedFrom(o.Root), isIt) {
+				return s.Call
+			}
+		}
+	}
+	return nil
+}
+
+// receivedFrom returns the channels that v may have been received from.
+func receivedFrom(v ssa.Value) (channels []ssa.Value) {
+	switch v := v.(type) {
+	case *ssa.Extract:
+		return receivedFrom(v.Tuple)
+	case *ssa.UnOp:
+		if v.Op == token.ARROW {
+			return []ssa.Value{v.X}
+		}
+	case *ssa.Select:
+		for _, state := range v.States {
+			if state.Dir == types.RecvOnly {
+				channels = append(channels, state.Chan)
+			}
+		}
+	}
+	return channels
 }

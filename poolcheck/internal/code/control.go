@@ -105,3 +105,31 @@ func reaches(from, to, avoiding *ssa.BasicBlock) bool {
 func InTest(fset *token.FileSet, pos token.Pos) bool {
 	return strings.HasSuffix(fset.Position(pos).Filename, "_test.go")
 }
+
+// PrecedesSuccess reports whether control passes through b before every return
+// but those that give an error other than the constant nil.
+func PrecedesSuccess(b *ssa.BasicBlock) bool {
+	succeeds := false
+	for _, end := range b.Parent().Blocks {
+		if !Returns(end) {
+			continue
+		}
+		results := end.Instrs[len(end.Instrs)-1].(*ssa.Return).Results
+		n := len(results)
+		if b.Dominates(end) {
+			succeeds = true
+		} else if n == 0 || !IsError(results[n-1].Type()) || IsZero(results[n-1]) {
+			return false
+		}
+	}
+	return succeeds
+}
+
+// IsDeferred reports whether a defer statement calls the literal fn.
+func IsDeferred(fn *ssa.Function) bool {
+	closure := ClosureOf(fn)
+	return closure != nil && slices.ContainsFunc(Referrers(closure), func(instr ssa.Instruction) bool {
+		_, deferred := instr.(*ssa.Defer)
+		return deferred
+	})
+}

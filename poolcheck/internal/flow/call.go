@@ -106,17 +106,22 @@ func (w *walker) enter(f *frame, inv invocation, next func([]*value)) {
 	if fn.Parent() == nil {
 		w.callers[fn] = inv.site
 	}
-	for i, p := range fn.Params {
-		w.bind(p, inv.args[i])
-	}
-	for i, v := range fn.FreeVars {
-		w.bind(v, inv.callee.bindings[i])
-	}
+	w.bindOperands(inv)
 	w.run(&frame{fn: fn, call: inv.site, caller: f, resume: func(results []*value) {
 		if w.admit(f, inv.site) {
 			next(results)
 		}
 	}}, fn.Blocks[0], 0)
+}
+
+// bindOperands gives the literal that inv calls its arguments and captured variables.
+func (w *walker) bindOperands(inv invocation) {
+	for i, p := range inv.callee.fn.Params {
+		w.bind(p, inv.args[i])
+	}
+	for i, v := range inv.callee.fn.FreeVars {
+		w.bind(v, inv.callee.bindings[i])
+	}
 }
 
 // apply carries out one outcome of a call, and returns its results.
@@ -304,60 +309,22 @@ func (w *walker) builtin(name string, call *ssa.CallCommon, args []*value) *valu
 	return new(value)
 }
 
-// release takes a value away from the function.
-func (w *walker) release(r *release) {
-	r.value = r.value.start()
-	v := r.value
-	r.guarded = w.guards(v)
-	if v.literal != "" || r.argument() != nil && !code.Refers(code.Concrete(r.argument()), false) {
-		return
-	}
-	if v.freed != nil {
-		if !r.guarded {
-			w.emit(SecondRelease{w.describe(v.freed), w.describe(r)})
-		}
-		return
-	}
-	if r.Kind == summary.PutBack {
-		w.use(v)
-	}
-	set(&w.trail, &v.freed, r)
-	push(&w.trail, &w.freed, r)
-	w.distinguish(r.at)
-	if v.lease != nil {
-		set(&w.trail, &v.lease.settled, true)
-	}
-
-	if c := v.content; v.adopts && c.start().literal == "" && c.gone() == nil {
-		inner := *r
-		inner.value = c
-		w.release(&inner)
-	}
-	w.noteShares()
-}
-
-// finish ends a path at a return.
-func (w *walker) finish(results []*value) {
-	ret := w.at.(*ssa.Return)
-	w.noteReturned(ret, results)
-	w.noteStored()
-	w.noteLeaks(ret, results)
-	w.noteRemnants()
-	w.addOutcome(results)
-	w.addLoans()
-	w.addUndos(ret, results)
-}
-
 // applyKeep shares an argument as k says.
 func (w *walker) applyKeep(k summary.Keep, args []*value) {
-	switch v := args[k.Param]; {
+	v := w.follow(args[k.Of.Param], k.Of.Path)
+	if k.Part {
+		v = viewOf(v, false)
+	}
+	in := &value{outer: true}
+	if k.In.Param != code.NoParam {
+		in = args[k.In.Param]
+	}
+	switch {
 	case k.How == summary.Sent:
-		w.send(v, 0)
-	case k.In.Param == code.NoParam:
-		w.insert(&value{outer: true}, v)
-	case k.How == summary.Assigned:
-		w.assign(w.follow(args[k.In.Param], k.In.Path), v)
+		w.send(in, v, 0)
+	case k.How == summary.Assigned && k.In.Param != code.NoParam:
+		w.assign(w.follow(in, k.In.Path), v)
 	default:
-		w.insert(args[k.In.Param], v)
+		w.insert(in, v)
 	}
 }

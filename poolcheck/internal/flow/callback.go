@@ -16,9 +16,7 @@ func (w *walker) addUndos(ret *ssa.Return, results []*value) {
 			continue
 		}
 		w.try(func() {
-			for j, v := range fn.fn.FreeVars {
-				w.bind(v, fn.bindings[j])
-			}
+			w.bindOperands(invocation{callee: fn})
 			w.run(&frame{fn: fn.fn, call: ret, resume: func([]*value) {
 				for j, v := range results {
 					if r := v.gone(); r != nil && !r.guarded {

@@ -17,6 +17,7 @@ func (w *walker) execute(f *frame, instr ssa.Instruction) {
 	case *ssa.Store:
 		addr, v := w.eval(instr.Addr), w.eval(instr.Val)
 		w.use(addr)
+		w.touch(addr, instr.Val.Type())
 		w.store(addr, v, instr.Val.Type())
 		if _, isVariable := code.Unwrap(instr.Addr).(*ssa.Alloc); !isVariable || addr.outlives() {
 			w.handOver(v)
@@ -26,7 +27,7 @@ func (w *walker) execute(f *frame, instr ssa.Instruction) {
 		w.insert(w.eval(instr.Map), w.eval(instr.Value))
 		w.insert(w.eval(instr.Map), w.eval(instr.Key))
 	case *ssa.Send:
-		w.send(w.eval(instr.X), 0)
+		w.send(w.eval(instr.Chan), w.eval(instr.X), 0)
 	case *ssa.Defer:
 		for code.IsLoopBody(f.fn) && f.caller != nil {
 			f = f.caller
@@ -34,7 +35,7 @@ func (w *walker) execute(f *frame, instr ssa.Instruction) {
 		push(&w.trail, &f.defers, w.prepare(instr))
 		w.distinguish(instr)
 	case *ssa.Go:
-		w.spawn(w.prepare(instr))
+		w.spawn(f, w.prepare(instr))
 	case ssa.Value:
 		w.bind(instr, w.compute(instr))
 	}
@@ -94,6 +95,12 @@ func (w *walker) compute(v ssa.Value) *value {
 		return entry
 	case *ssa.Range:
 		w.use(w.eval(v.X))
+		return derived(w.eval(v.X))
+	case *ssa.Next:
+		if over := w.eval(v.Iter).inputs; !v.IsString && len(over) == 1 {
+			entry := w.content(w.part(over[0], access.Element, new(value)), false)
+			return &value{tuple: []*value{new(value), new(value), entry}}
+		}
 	}
 	return new(value)
 }
@@ -107,6 +114,7 @@ func (w *walker) unary(v *ssa.UnOp) *value {
 		w.synchronize()
 	case token.MUL:
 		w.use(x)
+		w.touch(x, v.Type())
 		if _, ok := v.X.(*ssa.Global); ok && code.IsError(v.Type()) {
 			sentinel := w.operate(token.FUNC, w.constant("sentinel"), x) // the same each time
 			sentinel.nonNil = true

@@ -25,6 +25,12 @@ type Use struct {
 	Release Release
 }
 
+// A UseAfterSend is a use of a pooled value's field after the value was sent, with no wait between.
+type UseAfterSend struct {
+	At, Send ssa.Instruction
+	Index    int // of the case, if Send is a select
+}
+
 // A SecondRelease is the release of a value that is already gone.
 type SecondRelease struct{ First, Second Release }
 
@@ -68,6 +74,7 @@ type Remnant struct {
 }
 
 func (Use) event()           {}
+func (UseAfterSend) event()  {}
 func (SecondRelease) event() {}
 func (Escape) event()        {}
 func (Capture) event()       {}

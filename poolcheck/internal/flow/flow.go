@@ -57,12 +57,13 @@ func (s *survey) Covered(fn *ssa.Function) bool { return s.entered[fn] }
 // Refine walks the paths through fn and adds their outcomes to sum. It goes
 // twice, from opposite ends, so that its bounds do not always cut the same paths.
 func (s *survey) Refine(sum *summary.Summary, fn *ssa.Function) {
-	if !s.releases(fn) {
+	if !s.releases(fn) && !s.sendsPooled(fn) {
 		return
 	}
+	var unsure []summary.Ref
 	for _, backwards := range []bool{false, true} {
 		w := &walker{
-			survey: s, fn: fn, sum: sum, backwards: backwards, budget: maxSteps,
+			survey: s, fn: fn, sum: sum, unsure: &unsure, backwards: backwards, budget: maxSteps,
 			visits:     map[visit]int{},
 			constants:  map[string]*value{},
 			operations: map[operation]*value{},
@@ -73,10 +74,19 @@ func (s *survey) Refine(sum *summary.Summary, fn *ssa.Function) {
 		}
 		w.run(&frame{fn: fn, resume: w.finish}, fn.Blocks[0], 0)
 	}
+	for i, o := range sum.Outcomes {
+		sum.Outcomes[i].Frees = slices.DeleteFunc(o.Frees, func(f summary.Free) bool { return slices.Contains(unsure, f.Of) })
+	}
 	sum.SettleOutcomes(fn.Signature)
 }
 
-// releases reports whether fn is worth a walk.
+// sendsPooled reports whether fn both gets a value and sends something.
+func (s *survey) sendsPooled(fn *ssa.Function) bool {
+	return len(code.Within[*ssa.Send](fn))+len(code.Within[*ssa.Select](fn)) > 0 &&
+		slices.ContainsFunc(code.Within[*ssa.Call](fn), func(call *ssa.Call) bool { return len(s.pkg.OfCall(&call.Call).Gets) > 0 })
+}
+
+// releases reports whether fn gives or takes the right to a value.
 func (s *survey) releases(fn *ssa.Function) bool {
 	return slices.ContainsFunc(code.Within[ssa.Instruction](fn), func(instr ssa.Instruction) bool {
 		switch instr := instr.(type) {

@@ -11,7 +11,9 @@ import (
 func (w *walker) addOutcome(results []*value) {
 	var o summary.Outcome
 	for _, r := range w.freed {
-		if of, partial, ok := r.value.ref(); ok && !partial && !r.guarded {
+		if of, partial, ok := r.value.ref(); ok && w.comparesWithNeighbor(r.value) {
+			*w.unsure = add(*w.unsure, of)
+		} else if ok && !partial && !r.guarded {
 			o.Frees = add(o.Frees, summary.Free{Of: of, Kind: r.Kind})
 		} else if w.isVariadicArgument(r.value) && !r.guarded {
 			o.Frees = add(o.Frees, summary.Free{Of: summary.Ref{Param: len(w.fn.Params) - 1, Path: summary.EachElement}, Kind: r.Kind})
@@ -29,6 +31,17 @@ func (w *walker) addOutcome(results []*value) {
 		}
 	}
 	w.sum.AddOutcome(o)
+}
+
+// comparesWithNeighbor reports whether the path has compared v with another value in the
+// same holder, as code does to tell memory of its own from memory that it has borrowed.
+func (w *walker) comparesWithNeighbor(v *value) bool {
+	return slices.ContainsFunc(w.tested, func(cond *value) bool {
+		return cond.dependsOn(func(test *value) bool {
+			x, y := test.equal[0], test.equal[1]
+			return x != y && (x == v || y == v) && x.root() == y.root()
+		})
+	})
 }
 
 // isVariadicArgument reports whether v is any one of the function's variadic arguments.

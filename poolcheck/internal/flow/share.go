@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -13,6 +14,7 @@ import (
 type share struct {
 	value *value
 	in    *value // the collection that holds it, or nil
+	on    *value // the channel that it was sent on, or nil
 	by    ssa.Instruction
 	index int // of the case, if by is a select
 }
@@ -20,7 +22,7 @@ type share struct {
 // escape notes that v, which is gone, leaves the function.
 func (w *walker) escape(at ssa.Instruction, index int, route Route, v *value) {
 	r := v.gone()
-	w.emit(Escape{w.inSource(at), index, route, v == r.value, w.describe(r)})
+	w.emit(Escape{w.inSource(at), index, route, v == r.value && !r.adopted, w.describe(r)})
 }
 
 func (w *walker) noteReturned(ret *ssa.Return, results []*value) {
@@ -46,7 +48,9 @@ func (w *walker) noteStored() {
 	}
 	for _, s := range w.shared {
 		if s.in != nil && s.in.outlives() {
-			if v := s.value.holdsGone(); v != nil {
+			if v := s.value.holdsGone(); v != nil && s.on != nil {
+				w.escape(s.by, s.index, Sent, v)
+			} else if v != nil {
 				w.escape(s.by, 0, Stored, v)
 			}
 		}
@@ -94,11 +98,11 @@ func (w *walker) abandon() {
 
 func (w *walker) neverReturns() bool { return !slices.ContainsFunc(w.fn.Blocks, code.Returns) }
 
-func (w *walker) send(v *value, index int) {
+func (w *walker) send(on, v *value, index int) {
 	if gone := v.holdsGone(); gone != nil {
 		w.escape(w.at, index, Sent, gone)
 	}
-	w.share(share{value: v, by: w.at, index: index})
+	w.share(share{value: v, on: on, by: w.at, index: index})
 }
 
 // insert adds v to the collection in.
@@ -146,11 +150,21 @@ func (w *walker) unshare(done func(share) bool) {
 func (w *walker) noteShares() {
 	for _, s := range w.shared {
 		if v := s.value.holdsGone(); v != nil && s.in == nil {
-			if spawn, ok := s.by.(*ssa.Go); ok {
+			if spawn, ok := s.by.(*ssa.Go); ok && s.on == nil {
 				w.emit(Capture{spawn, w.describe(v.gone())})
 			} else {
 				w.escape(s.by, s.index, Sent, v)
 			}
+		}
+	}
+}
+
+// touch notes a read or write of the variable of type t at addr, if it lies in a pooled value
+// that has been sent away. A channel in the value is how its receiver answers.
+func (w *walker) touch(addr *value, t types.Type) {
+	for _, s := range w.shared {
+		if s.on != nil && s.value.isLive() && addr.parent == s.value && !code.Is[*types.Chan](t) {
+			w.emit(UseAfterSend{w.at, s.by, s.index})
 		}
 	}
 }

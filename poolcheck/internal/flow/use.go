@@ -30,6 +30,11 @@ func (w *walker) useArguments(inv invocation, sum *summary.Summary) {
 	if slices.Contains(pointerOnly, code.ShortName(common)) {
 		return
 	}
+	for _, r := range sum.Reads {
+		if holder := inv.args[r.Param]; len(holder.parts) > 0 && holder.gone() == nil {
+			w.use(w.follow(holder, r.Path))
+		}
+	}
 	for i, arg := range inv.args {
 		if sum.Frees(i) && name != code.Lease+".Hijack" {
 			continue // release has more to say

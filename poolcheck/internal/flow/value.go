@@ -57,6 +57,7 @@ type release struct {
 	summary.Free // in the terms of the callee
 	at           ssa.CallInstruction
 	value        *value
+	adopted      bool // value is a slice that goes back in a field of what the call is given
 	guarded      bool // see guards
 }
 

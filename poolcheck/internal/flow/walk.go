@@ -26,6 +26,7 @@ type walker struct {
 	trail
 	fn         *ssa.Function
 	sum        *summary.Summary
+	unsure     *[]summary.Ref // what fn frees on conditions that outcomes cannot state
 	at         ssa.Instruction
 	backwards  bool // take false branches first
 	budget     int
@@ -209,7 +210,7 @@ func (w *walker) choose(sel *ssa.Select, next func()) {
 		w.try(func() {
 			w.at = sel
 			if i >= 0 && sel.States[i].Dir == types.SendOnly {
-				w.send(w.eval(sel.States[i].Send), i)
+				w.send(w.eval(sel.States[i].Chan), w.eval(sel.States[i].Send), i)
 			} else if i >= 0 {
 				w.synchronize()
 			}

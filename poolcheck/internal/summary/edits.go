@@ -2,6 +2,8 @@ package summary
 
 import (
 	"go/types"
+	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
@@ -24,6 +26,7 @@ func (c *Package) EditsIn(fn *ssa.Function) []Edit {
 	if ok {
 		return edits
 	}
+	c.edits[fn] = nil // for a literal that calls itself
 	e := editor{Package: c}
 	for _, e.at = range code.Within[ssa.Instruction](fn) {
 		switch instr := e.at.(type) {
@@ -122,9 +125,7 @@ func (e *editor) call(call *ssa.CallCommon) {
 	}
 	switch fn := code.Declared(call); {
 	case fn == nil && sum == nothing:
-		for _, arg := range args {
-			e.record(arg, access.Path{}, HandsOff)
-		}
+		e.callValue(call)
 	case fn != nil && !explained && isResetName(name):
 		for _, arg := range args[:min(1, len(args))] {
 			e.record(arg, access.Path{}, HandsOff)
@@ -133,7 +134,7 @@ func (e *editor) call(call *ssa.CallCommon) {
 		e.record(args[0], access.Path{}, Decodes)
 	}
 	for i, arg := range args {
-		if !accumulates(code.Concrete(arg)) {
+		if !Accumulates(code.Concrete(arg)) {
 			continue
 		}
 		switch isReceiver := i == 0 && call.IsInvoke(); {
@@ -141,11 +142,57 @@ func (e *editor) call(call *ssa.CallCommon) {
 			e.record(arg, access.Path{}, Grows)
 		case isReceiver || !types.IsInterface(arg.Type()):
 		case code.Method(arg.Type(), "Read") != nil:
-			e.record(arg, access.Path{}, Empties) // reading drains it
+			e.record(arg, access.Path{}, Drains)
 		case code.Method(arg.Type(), "Write") != nil:
 			e.record(arg, access.Path{}, Grows)
 		}
 	}
+}
+
+// callValue records a call of a function value. Unless that is a literal, only its name tells what it does.
+func (e *editor) callValue(call *ssa.CallCommon) {
+	kind := Lends
+	for _, o := range e.Origins(call.Value) {
+		if closure, ok := o.Root.(*ssa.MakeClosure); ok {
+			for _, w := range e.writesOf(closure.Fn.(*ssa.Function)) {
+				if w.To.Param < len(call.Args) {
+					e.record(call.Args[w.To.Param], w.To.Path, w.Kind)
+				}
+			}
+		} else if resetLike.MatchString(o.Root.Name() + o.Path.String()) {
+			kind = HandsOff
+		}
+	}
+	for _, arg := range call.Args {
+		e.record(arg, access.Path{}, kind)
+	}
+}
+
+var resetLike = regexp.MustCompile(`(?i:reset|clea[rn]|zero|prep|recycl|wipe|release|free)|\b(init|put)|Init|Put`)
+
+// maxWrites bounds the writes that a summary lists one by one.
+const maxWrites = 64
+
+// writesOf returns the edits that fn makes through its parameters. Past the
+// bound, the deepest are replaced by a note that their field is altered.
+func (c *Package) writesOf(fn *ssa.Function) (writes []Write) {
+	var all []Write
+	for _, e := range c.EditsIn(fn) {
+		if i := code.ParamIndex(fn, e.Root); i != code.NoParam && e.Kind != Lends {
+			all = append(all, Write{Ref{i, e.Path}, e.Kind})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Write) int { return max(a.To.Path.Len(), 2) - max(b.To.Path.Len(), 2) })
+	seen := map[Write]bool{}
+	for _, w := range all {
+		if !seen[w] && len(writes) >= maxWrites && w.To.Path.Len() > 2 {
+			w = Write{Ref{w.To.Param, w.To.Path.Head(1)}, Alters}
+		}
+		if !seen[w] {
+			seen[w], writes = true, append(writes, w)
+		}
+	}
+	return writes
 }
 
 func isResetName(name string) bool {
@@ -153,8 +200,8 @@ func isResetName(name string) bool {
 	return strings.HasPrefix(name, "reset") || strings.HasPrefix(name, "clear") || name == "truncate"
 }
 
-// accumulates reports whether a t remembers what is written to it, as buffers and hashes do.
-func accumulates(t types.Type) bool {
+// Accumulates reports whether a t remembers what is written to it, as buffers and hashes do.
+func Accumulates(t types.Type) bool {
 	if name := code.TypeName(t); name == "" || name == "bytes.Buffer" || name == "strings.Builder" {
 		return name != ""
 	}

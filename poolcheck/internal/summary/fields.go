@@ -3,7 +3,6 @@ package summary
 import (
 	"go/token"
 	"go/types"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
@@ -45,6 +44,8 @@ func (c *Package) surveyFields() {
 				c.surveyCall(&instr.Call)
 			case *ssa.Store:
 				c.surveyStore(instr)
+			case *ssa.FieldAddr:
+				c.addresses[code.FieldOf(instr)] = append(c.addresses[code.FieldOf(instr)], instr)
 			}
 		}
 	}
@@ -96,23 +97,37 @@ func (c *Package) surveyStore(st *ssa.Store) {
 	}
 }
 
-// comesFrom reports whether the slice v may be made from field f.
+// comesFrom reports whether the slice v may be made from field f, in at most depth operations.
 func comesFrom(v ssa.Value, f *types.Var, depth int) bool {
-	if depth == 0 || !code.Is[*types.Slice](f.Type()) {
+	if !code.Is[*types.Slice](f.Type()) {
 		return false
 	}
-	from := func(v ssa.Value) bool { return comesFrom(v, f, depth-1) }
-	switch v := v.(type) {
-	case *ssa.Slice:
-		return from(v.X)
-	case *ssa.Extract:
-		return from(v.Tuple)
-	case *ssa.Phi:
-		return slices.ContainsFunc(v.Edges, from)
-	case *ssa.Call:
-		return slices.ContainsFunc(v.Call.Args, from)
+	level, seen := []ssa.Value{v}, map[ssa.Value]bool{}
+	for range depth {
+		var next []ssa.Value
+		for _, v := range level {
+			if seen[v] {
+				continue
+			}
+			seen[v] = true
+			switch v := v.(type) {
+			case *ssa.Slice:
+				next = append(next, v.X)
+			case *ssa.Extract:
+				next = append(next, v.Tuple)
+			case *ssa.Phi:
+				next = append(next, v.Edges...)
+			case *ssa.Call:
+				next = append(next, v.Call.Args...)
+			default:
+				if code.LoadedField(v) == f {
+					return true
+				}
+			}
+		}
+		level = next
 	}
-	return code.LoadedField(v) == f
+	return false
 }
 
 // IsCounter reports whether f is used as a reference count is.
@@ -153,5 +168,13 @@ func (c *Package) Step(t types.Type, i int) access.Step {
 	return step
 }
 
-// IsReplaced reports whether the package assigns to f after its struct is made.
-func (c *Package) IsReplaced(f *types.Var) bool { return c.fields[f.Origin()]&replaced != 0 }
+// Addresses returns every place where the package reads, writes or takes the address of field f.
+func (c *Package) Addresses(f *types.Var) []*ssa.FieldAddr { return c.addresses[f.Origin()] }
+
+// Recycles reports whether the package empties field f so as to use its memory again.
+func (c *Package) Recycles(f *types.Var) bool { return c.fields[f.Origin()].recycles() }
+
+// OnlyGrows reports whether nothing in the package shortens or replaces the slice in field f.
+func (c *Package) OnlyGrows(f *types.Var) bool {
+	return c.fields[f.Origin()]&(resized|emptied|replaced) == 0
+}

@@ -9,24 +9,28 @@ import (
 	"github.com/basin/basin/poolcheck/internal/code"
 )
 
-// addKeeps records the parameters that fn stores or sends on every path.
+// addKeeps records the parameters, and views of them, that fn stores or sends whenever it succeeds.
 func (c *Package) addKeeps(s *Summary, fn *ssa.Function) {
-	if slices.ContainsFunc(s.Writes, func(w Write) bool { return w.Kind.Resets() }) {
-		return // they may be gone again by the end
+	// What is inserted somewhere may be gone again by the end, if anything is reset.
+	lasts := !slices.ContainsFunc(s.Writes, func(w Write) bool { return w.Kind.Resets() })
+	insert := func(at ssa.Instruction, v, in ssa.Value, how KeepKind) {
+		if lasts && code.IsUnavoidable(at.Block()) {
+			c.addKeep(s, fn, v, in, how)
+		}
 	}
 	for instr := range code.Instructions(fn) {
 		switch instr := instr.(type) {
 		case *ssa.MapUpdate:
-			c.addKeep(s, instr, instr.Value, instr.Map, inserted)
+			insert(instr, instr.Value, instr.Map, Inserted)
 		case *ssa.Send:
-			c.addKeep(s, instr, instr.X, instr.Chan, Sent)
+			insert(instr, instr.X, instr.Chan, Sent)
 		case *ssa.Store:
 			if call, ok := instr.Val.(*ssa.Call); ok && code.CalleeName(&call.Call) == "append" {
 				for _, v := range code.Listed(call.Call.Args[1]) {
-					c.addKeep(s, instr, v, instr.Addr, inserted)
+					insert(instr, v, instr.Addr, Inserted)
 				}
-			} else if len(s.Writes) == 1 && code.Is[*types.Slice](instr.Val.Type()) && code.ParamIndex(fn, instr.Val) != code.NoParam {
-				c.addKeep(s, instr, instr.Val, instr.Addr, Assigned) // a setter
+			} else if c.sets(instr) {
+				c.addKeep(s, fn, instr.Val, instr.Addr, Assigned)
 			}
 		case *ssa.Select, *ssa.UnOp, *ssa.Call:
 			if code.Waits(instr) {
@@ -36,19 +40,37 @@ func (c *Package) addKeeps(s *Summary, fn *ssa.Function) {
 	}
 }
 
-func (c *Package) addKeep(s *Summary, at ssa.Instruction, v, in ssa.Value, how KeepKind) {
-	fn := at.Parent()
-	if !code.Refers(v.Type(), false) || !code.IsUnavoidable(at.Block()) {
+// sets reports whether st leaves a slice in a variable for later. It does not if its function
+// only points a reader or the like at its input: as a reset does, or one that goes on to work with it.
+func (c *Package) sets(st *ssa.Store) bool {
+	fn, to := st.Parent(), c.Origins(st.Addr)
+	if !code.Is[*types.Slice](st.Val.Type()) || len(to) != 1 || len(c.Origins(st.Val)) != 1 ||
+		code.IsNew(st.Addr) || isResetName(fn.Name()) || !code.PrecedesSuccess(st.Block()) {
+		return false
+	}
+	isHolder := func(v ssa.Value) bool {
+		return slices.ContainsFunc(c.Origins(v), func(o Origin) bool { return o.Root == to[0].Root && to[0].Path.Within(o.Path) })
+	}
+	return !slices.ContainsFunc(c.EditsIn(fn), func(e Edit) bool {
+		return e.At != st && e.Root == to[0].Root && e.Path == to[0].Path && !code.Follows(st, e.At, nil)
+	}) && !slices.ContainsFunc(code.Within[ssa.CallInstruction](fn), func(call ssa.CallInstruction) bool {
+		return slices.ContainsFunc(code.Arguments(call.Common()), isHolder) && !code.Follows(st, call, nil)
+	})
+}
+
+// addKeep records that fn keeps v in the variable, collection or channel in.
+func (c *Package) addKeep(s *Summary, fn *ssa.Function, v, in ssa.Value, how KeepKind) {
+	if !code.Refers(v.Type(), false) {
 		return
 	}
 	for _, from := range c.Origins(v) {
 		i := code.ParamIndex(fn, from.Root)
-		if i == code.NoParam || !from.Path.Empty() {
+		if i == code.NoParam || !from.Path.Empty() && (!from.Path.Owned() || !code.Is[*types.Slice](v.Type()) || c.takes(fn, from)) {
 			continue
 		}
 		for _, to := range c.Origins(in) {
-			if _, global := to.Root.(*ssa.Global); global || code.ParamIndex(fn, to.Root) != code.NoParam {
-				s.Keeps = add(s.Keeps, Keep{i, Ref{code.ParamIndex(fn, to.Root), to.Path}, how})
+			if _, global := to.Root.(*ssa.Global); global || to.Root != from.Root && code.ParamIndex(fn, to.Root) != code.NoParam {
+				s.Keeps = add(s.Keeps, Keep{Ref{i, from.Path}, from.Shape&Advanced != 0, Ref{code.ParamIndex(fn, to.Root), to.Path}, how})
 			}
 		}
 	}

@@ -78,17 +78,19 @@ var known = map[string]*Summary{
 	code.Basin + "connpool.Pool.Acquire":    {Leases: []int{0}},
 	code.Basin + "connpool.Pool.TryAcquire": {Leases: []int{0}},
 	code.Basin + "connpool.Pool.Do":         {Loans: []Loan{{2, 1, Released}}},
+	code.Basin + "connpool.Keyed.Acquire":   {Leases: []int{0}},
+	code.Basin + "connpool.Keyed.Do":        {Loans: []Loan{{3, 1, Released}}},
 	code.Lease + ".Value":                   {Views: []View{{Shape: Advanced}}, Borrows: []int{0}},
 	code.Lease + ".Release":                 freer(Ref{}, Released),
 	code.Lease + ".Discard":                 freer(Ref{}, Released),
 	code.Lease + ".Hijack":                  freer(Ref{}, Hijacked),
 
-	"sync.Map.Store":          {Keeps: []Keep{{Param: 2}}},
-	"sync.Map.LoadOrStore":    {Keeps: []Keep{{Param: 2}}},
-	"sync.Map.Swap":           {Keeps: []Keep{{Param: 2}}},
+	"sync.Map.Store":          {Keeps: []Keep{{Of: Ref{Param: 2}}}},
+	"sync.Map.LoadOrStore":    {Keeps: []Keep{{Of: Ref{Param: 2}}}},
+	"sync.Map.Swap":           {Keeps: []Keep{{Of: Ref{Param: 2}}}},
 	"sync.Map.Delete":         writer(0, Empties),
 	"sync.Map.LoadAndDelete":  writer(0, Empties),
-	"sync/atomic.Value.Store": {Keeps: []Keep{{Param: 1}}},
+	"sync/atomic.Value.Store": {Keeps: []Keep{{Of: Ref{Param: 1}}}},
 
 	"net/http.NewRequest":            requester(2),
 	"net/http.NewRequestWithContext": requester(3),
@@ -109,8 +111,10 @@ func knownSummary(name string, sig *types.Signature) *Summary {
 		switch verb {
 		case "Write", "WriteString", "WriteByte", "WriteRune", "ReadFrom":
 			return writer(0, Grows)
-		case "Reset", "Truncate", "WriteTo":
+		case "Reset", "Truncate":
 			return writer(0, Empties)
+		case "WriteTo":
+			return writer(0, Drains)
 		case "Grow":
 			return nothing
 		}

@@ -31,6 +31,7 @@ type Package struct {
 	funcVars     map[*ssa.Global]*ssa.Function
 	usesWorkpool bool
 	fields       map[*types.Var]fieldUse
+	addresses    map[*types.Var][]*ssa.FieldAddr
 
 	// Answers that are worked out once.
 	steps     map[*types.Var]access.Step
@@ -47,6 +48,7 @@ func New(pass *analysis.Pass) *Package {
 		usesWorkpool: imports(pass.Pkg, code.Basin+"workpool", map[*types.Package]bool{}),
 		funcVars:     map[*ssa.Global]*ssa.Function{},
 		fields:       map[*types.Var]fieldUse{},
+		addresses:    map[*types.Var][]*ssa.FieldAddr{},
 		steps:        map[*types.Var]access.Step{},
 		traced:       map[ssa.Value][]Origin{},
 		edits:        map[*ssa.Function][]Edit{},
@@ -143,7 +145,7 @@ func (c *Package) export() {
 			s.Gets = slices.Clone(s.Gets)
 			for i, g := range s.Gets {
 				s.Gets[i].Clean = g.Clean || slices.ContainsFunc(c.Sites, func(other Site) bool {
-					return g.Pool.mayBe(other.Pool) && (c.Cleans(other) || c.Configures(other, "Reset"))
+					return g.Pool.MayBe(other.Pool) && (c.Cleans(other) || c.Configures(other, "Reset"))
 				})
 			}
 			c.ExportObjectFact(obj, &s)

@@ -3,7 +3,6 @@ package summary
 import (
 	"cmp"
 	"go/types"
-	"regexp"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -58,6 +57,8 @@ func (c *Package) PoolOf(fn *ssa.Function, v ssa.Value, p access.Path) PoolRef {
 	q := PoolRef{Param: code.ParamIndex(fn, from[0].Root), Path: from[0].Path.Join(p)}
 	if g, ok := from[0].Root.(*ssa.Global); ok {
 		q.Global = g.String()
+	} else if root := from[0].Root; c.IsNewPool(root) && !q.Path.Has(access.Deref) && !q.Path.HasField() {
+		q.Global = root.Parent().String() + "#" + root.Name()
 	}
 	return q
 }
@@ -100,28 +101,6 @@ func (c *Package) EditsAt(s Site) (edits []Edit) {
 	return edits
 }
 
-// Cleans reports whether the value is reset at s, wholly or in part.
-func (c *Package) Cleans(s Site) bool {
-	edits := c.EditsAt(s)
-	fills := slices.ContainsFunc(edits, func(e Edit) bool { return e.Kind == Grows || e.Kind == Decodes })
-	return s.Clean || slices.ContainsFunc(edits, func(e Edit) bool { return e.Kind.Resets() && (!fills || !isConsumer(e.At)) })
-}
-
-// isConsumer reports whether instr calls a function value that is not named as one that resets would be.
-func isConsumer(instr ssa.Instruction) bool {
-	call, ok := instr.(ssa.CallInstruction)
-	if !ok || code.CalleeName(call.Common()) != "" {
-		return false
-	}
-	if f := code.LoadedField(call.Common().Value); f != nil {
-		return !resetLike.MatchString(f.Name())
-	}
-	param, ok := call.Common().Value.(*ssa.Parameter)
-	return ok && !resetLike.MatchString(param.Name())
-}
-
-var resetLike = regexp.MustCompile("(?i)reset|clea|init|zero|prep|recycl|free|release|put|wipe")
-
 // addSites records the results that fn takes from pools and the parameters that it puts back.
 func (c *Package) addSites(sum *Summary, fn *ssa.Function) {
 	sites := c.sitesIn(fn)
@@ -137,7 +116,7 @@ func (c *Package) addSites(sum *Summary, fn *ssa.Function) {
 		}
 		for i := range fn.Signature.Results().Len() {
 			for _, v := range code.Returned(fn, i) {
-				if slices.ContainsFunc(c.Origins(v), func(o Origin) bool { return o.Root == s.Value && o.Path.Address().Empty() }) {
+				if c.isValueOf(s, v) {
 					sum.Gets = add(sum.Gets, Get{i, s.Pool, c.Cleans(s) || c.isResliced(v), only})
 				}
 			}
@@ -166,7 +145,7 @@ func (c *Package) isResliced(v ssa.Value) bool {
 func (c *Package) SitesOf(s Site) (sites []Site) {
 	for _, other := range c.Sites {
 		sameFunc := code.Outermost(other.Call.Parent()) == code.Outermost(s.Call.Parent())
-		if s.Pool.mayBe(other.Pool) || sameFunc && !s.Pool.known() && !other.Pool.known() {
+		if s.Pool.MayBe(other.Pool) || sameFunc && !s.Pool.known() && !other.Pool.known() {
 			sites = append(sites, other)
 		}
 	}
@@ -180,7 +159,7 @@ func (c *Package) Configures(s Site, field string) bool {
 		return false
 	}
 	isIt := func(v ssa.Value) bool {
-		return c.PoolOf(s.Call.Parent(), v, access.Path{}).mayBe(PoolRef{Global: s.Pool.Global, Path: s.Pool.Path.Address()})
+		return c.PoolOf(s.Call.Parent(), v, access.Path{}).MayBe(PoolRef{Global: s.Pool.Global, Path: s.Pool.Path.Address()})
 	}
 	made := false
 	for _, fn := range c.Funcs {
@@ -225,22 +204,4 @@ func PooledType(s Site) types.Type {
 		}
 	}
 	return code.Concrete(s.Value)
-}
-
-// Sizes reports whether the function that puts at s compares the size of its value.
-func (c *Package) Sizes(s Site) bool {
-	return s.Sized || slices.ContainsFunc(code.Within[*ssa.Call](code.Outermost(s.Call.Parent())), func(call *ssa.Call) bool {
-		args := code.Arguments(&call.Call)
-		name := code.ShortName(&call.Call)
-		compared := slices.ContainsFunc(code.Referrers(call), func(instr ssa.Instruction) bool {
-			op, ok := instr.(*ssa.BinOp)
-			return ok && !code.IsZero(op.X) && !code.IsZero(op.Y) && (op.Block() != s.Call.Block() && op.Parent() == s.Call.Parent())
-		})
-		if len(args) == 0 || name != "cap" && name != "Cap" && (!compared || name != "len" && name != "Len") {
-			return false
-		}
-		return slices.ContainsFunc(c.Origins(args[0]), func(o Origin) bool {
-			return slices.ContainsFunc(c.Pooled(s), func(p Origin) bool { return p.Root == o.Root })
-		})
-	})
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/basin/basin/poolcheck/internal/code"
 )
 
-// A function with more writes than this is taken to overwrite all that it writes to.
-const maxWrites = 32
-
 // OfCall returns what is known about the function that call calls.
 func (c *Package) OfCall(call *ssa.CallCommon) *Summary {
 	if call.IsInvoke() {
@@ -77,18 +74,8 @@ func (c *Package) summarize(fn *ssa.Function) *Summary {
 		return s
 	}
 	s.Views = c.viewsOf(fn)
-	for _, e := range c.EditsIn(fn) {
-		if i := code.ParamIndex(fn, e.Root); i != code.NoParam {
-			s.Writes = add(s.Writes, Write{Ref{i, e.Path}, e.Kind})
-		}
-	}
-	if len(s.Writes) > maxWrites {
-		all := s.Writes
-		s.Writes = nil
-		for _, w := range all {
-			s.Writes = add(s.Writes, Write{Ref{Param: w.To.Param}, Zeroes})
-		}
-	}
+	s.Writes = c.writesOf(fn)
+	s.Reads = c.readsOf(fn)
 	s.Counts = c.counts(fn)
 	s.MakesNew = c.makesPool(fn)
 	c.addKeeps(s, fn)

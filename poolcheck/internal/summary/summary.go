@@ -15,6 +15,7 @@ func FactTypes() []analysis.Fact { return []analysis.Fact{new(Summary), new(kept
 type Summary struct {
 	Views    []View
 	Writes   []Write
+	Reads    []Ref // slices in its parameters' fields, whose elements it always reads
 	Gets     []Get
 	Puts     []Put
 	Waits    []Wait
@@ -34,7 +35,7 @@ func (*Summary) AFact() {}
 func (*Summary) String() string { return "summary" }
 
 func (s *Summary) empty() bool {
-	n := len(s.Views) + len(s.Writes) + len(s.Gets) + len(s.Puts) + len(s.Waits) + len(s.Keeps)
+	n := len(s.Views) + len(s.Writes) + len(s.Reads) + len(s.Gets) + len(s.Puts) + len(s.Waits) + len(s.Keeps)
 	return n+len(s.Borrows)+len(s.Boxes) == 0 && !s.ChangesHands() && !s.Counts && !s.MakesNew
 }
 
@@ -96,22 +97,26 @@ const (
 	Reslices                  // keeps the memory and some content
 	Grows                     // adds to the content
 	Decodes                   // sets the fields that some input names
-	HandsOff                  // passes it to unknown code, which may reset it
+	HandsOff                  // passes it to unknown code that is named as a reset would be
+	Drains                    // reads the content away, unless that fails
+	Lends                     // passes it to some other function value
+	Alters                    // stands for changes that were too many to list
 )
 
+// Resets reports whether a write of kind k drops the old content.
 func (k WriteKind) Resets() bool { return k == Zeroes || k == Empties || k == HandsOff }
 
-// A PoolRef names a pool by its path from a package variable, from a
+// A PoolRef names a pool by its path from a variable, from a
 // parameter or, failing both, by the fields that lead to it.
 type PoolRef struct {
-	Global string
+	Global string // a package variable, or the place in a function where the pool is made
 	Param  int
 	Path   access.Path
 }
 
-// mayBe reports whether p and q can be one pool. The pool inside a wrapper
+// MayBe reports whether p and q can be one pool. The pool inside a wrapper
 // type, as its methods see it, may be that of any variable of the type.
-func (p PoolRef) mayBe(q PoolRef) bool {
+func (p PoolRef) MayBe(q PoolRef) bool {
 	if p.Global != "" && q.Global != "" {
 		return p.Global == q.Global && p.Path == q.Path
 	}
@@ -145,18 +150,19 @@ type Wait struct {
 	Context int // the parameter that the wait's context comes from, or noParam
 }
 
-// A Keep says that a parameter always outlives the call, in a place that
-// parameter In.Param reaches or, for noParam, in a global.
+// A Keep says that Of outlives each call that succeeds, in a place that
+// parameter In.Param reaches or, for [code.NoParam], in a global.
 type Keep struct {
-	Param int
-	In    Ref
-	How   KeepKind
+	Of   Ref
+	Part bool // it is only some of Of's memory
+	In   Ref
+	How  KeepKind
 }
 
 type KeepKind uint8
 
 const (
-	inserted KeepKind = iota // in some collection
+	Inserted KeepKind = iota // in some collection
 	Assigned                 // to the variable at In.Path
 	Sent
 )

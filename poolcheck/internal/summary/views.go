@@ -54,8 +54,8 @@ func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access
 		if !o.Path.Empty() {
 			continue
 		}
-		for step, stored := range c.InitialFields(o.Root) {
-			c.addViews(s, fn, result, inside.Then(step), stored)
+		for field, stored := range c.filledFields(fn, o.Root) {
+			c.addViews(s, fn, result, inside.Join(field), stored)
 		}
 		if call, i := code.ResultOf(o.Root); call != nil {
 			for _, held := range c.OfCall(&call.Call).Views {
@@ -65,6 +65,51 @@ func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access
 			}
 		}
 	}
+}
+
+// filledFields yields the fields of the struct v, which fn makes or obtains, with what fn leaves in
+// them, itself or by way of a setter. It leaves out a field that may end up holding something else.
+func (c *Package) filledFields(fn *ssa.Function, v ssa.Value) iter.Seq2[access.Path, ssa.Value] {
+	return func(yield func(access.Path, ssa.Value) bool) {
+		if _, isGlobal := v.(*ssa.Global); isGlobal || code.StructOf(code.Pointee(v.Type())) == nil {
+			return
+		}
+		var fields []access.Path
+		stored := map[access.Path][]ssa.Value{}
+		for _, e := range c.EditsIn(fn) {
+			if e.Root == v && e.Path.Len() == 1 && e.Kind != Lends && e.Kind != Drains {
+				fields, stored[e.Path] = add(fields, e.Path), append(stored[e.Path], c.storedBy(e))
+			}
+		}
+		for _, field := range fields {
+			values := stored[field]
+			first := c.Origins(values[0])
+			agree := len(values) == 1 || len(first) == 1 && !slices.ContainsFunc(values, func(other ssa.Value) bool {
+				from := c.Origins(other)
+				return len(from) != 1 || from[0].Root != first[0].Root
+			})
+			if values[0] != nil && agree && !yield(field, values[0]) {
+				return
+			}
+		}
+	}
+}
+
+// storedBy returns the value that e stores, or nil if that is not known.
+func (c *Package) storedBy(e Edit) ssa.Value {
+	switch at := e.At.(type) {
+	case *ssa.Store:
+		if code.FieldOf(at.Addr) != nil {
+			return at.Val
+		}
+	case *ssa.Call:
+		for _, k := range c.OfCall(&at.Call).Keeps {
+			if k.How == Assigned && k.In.Path == e.Path && k.Of.Path.Empty() {
+				return code.Arguments(&at.Call)[k.Of.Param]
+			}
+		}
+	}
+	return nil
 }
 
 // InitialFields yields the fields of the new struct v that are assigned just once.
@@ -105,4 +150,30 @@ func (c *Package) exchanges(e Edit) bool {
 	return !slices.ContainsFunc(code.Within[*ssa.UnOp](st.Parent()), func(load *ssa.UnOp) bool {
 		return code.LoadedField(load) == code.FieldOf(st.Addr) && code.Follows(load, st, nil)
 	})
+}
+
+// readsOf returns the slices, in fields of fn's parameters, whose elements fn reads on every path.
+func (c *Package) readsOf(fn *ssa.Function) (reads []Ref) {
+	for _, instr := range fn.Blocks[0].Instrs {
+		load, ok := instr.(*ssa.UnOp)
+		if !ok || code.LoadedField(load) == nil || !code.Is[*types.Slice](load.Type()) {
+			continue
+		}
+		isRead := slices.ContainsFunc(code.Referrers(load), func(use ssa.Instruction) bool {
+			switch use.(type) {
+			case *ssa.Convert, *ssa.IndexAddr:
+				return true
+			}
+			call, ok := use.(*ssa.Call)
+			return ok && code.Declared(&call.Call) != nil && !c.OfCall(&call.Call).ChangesHands()
+		})
+		from := c.Origins(load)
+		if !isRead || len(from) != 1 || code.ParamIndex(fn, from[0].Root) == code.NoParam {
+			continue
+		}
+		if !slices.ContainsFunc(c.EditsIn(fn), func(e Edit) bool { return e.Root == from[0].Root && from[0].Path.Address().Within(e.Path) }) {
+			reads = add(reads, Ref{code.ParamIndex(fn, from[0].Root), from[0].Path})
+		}
+	}
+	return reads
 }

@@ -50,7 +50,8 @@ func (c *Package) WaitsIn(fn *ssa.Function) (found []Waiting) {
 		common := call.Common()
 		w := Waiting{Call: call, Ctx: code.ArgumentOf(common, code.Context)}
 		switch code.CalleeName(common) {
-		case code.WorkPool + ".Do", code.WorkPool + ".Wait", Workpool + "Map", Workpool + "Future.Wait", Workpool + "Keyed.Wait":
+		case code.WorkPool + ".Do", Workpool + "Keyed.Do", Workpool + "Batcher.Flush", Workpool + "Batcher.Close",
+			code.WorkPool + ".Wait", Workpool + "Map", Workpool + "Future.Wait", Workpool + "Keyed.Wait":
 			w.From = c.WorkpoolOf(common)
 		case Workpool + "Group.Wait":
 			if made := c.maker(common.Args[0]); made != nil {

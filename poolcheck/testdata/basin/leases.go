@@ -177,3 +177,16 @@ func several(p *pool) {
 		l.Release()
 	}
 }
+
+func keyedLease(ctx context.Context, k *connpool.Keyed[string, *[]byte]) (kept *[]byte) {
+	lease, err := k.Acquire(ctx, "a") // want `not released before the return`
+	if err != nil || lease.Value() == nil {
+		return nil
+	}
+	lease.Release()
+	k.Do(ctx, "b", func(_ context.Context, conn *[]byte) error {
+		kept = conn
+		return nil
+	})
+	return kept // want `conn or its connection is returned but is released`
+}

@@ -94,11 +94,11 @@ func checkedGet() int {
 	return buf.Len()
 }
 
-func drains(w io.Writer, s string) {
+func drains(s string) {
 	buf := drained.Get().(*bytes.Buffer)
 	defer drained.Put(buf)
 	buf.WriteString(s)
-	io.Copy(w, buf)
+	io.ReadAll(buf)
 }
 
 type user struct {

@@ -14,7 +14,7 @@ import (
 
 // Each of these has the shape of released code that was once wrongly reported.
 
-var subtle sync.Pool
+var subtle, buffers, writers, tables, streams, interners, works sync.Pool
 
 func storesBackBeforePut(w io.Writer, records [][]byte) {
 	bp := subtle.Get().(*[]byte)
@@ -30,7 +30,7 @@ func storesBackBeforePut(w io.Writer, records [][]byte) {
 }
 
 func writerFor(w io.Writer) *bufio.Writer {
-	if bw, ok := subtle.Get().(*bufio.Writer); ok {
+	if bw, ok := writers.Get().(*bufio.Writer); ok {
 		bw.Reset(w)
 		return bw
 	}
@@ -38,8 +38,8 @@ func writerFor(w io.Writer) *bufio.Writer {
 }
 
 func underlyingWriterLivesOn(w io.Writer) {
-	subtle.Put(writerFor(w))
-	subtle.Put(bufio.NewWriter(w))
+	writers.Put(writerFor(w))
+	writers.Put(bufio.NewWriter(w))
 	w.Write(nil)
 }
 
@@ -47,8 +47,8 @@ func filtered(m map[string]string) (map[string]string, func()) {
 	if len(m) < 2 {
 		return m, func() {}
 	}
-	out := subtle.Get().(map[string]string)
-	return out, func() { subtle.Put(out) }
+	out := tables.Get().(map[string]string)
+	return out, func() { tables.Put(out) }
 }
 
 func callersMapLivesOn(m map[string]string) int {
@@ -61,7 +61,7 @@ type stream struct{ io.Reader }
 
 func closeBody(r io.Reader) {
 	if s, ok := r.(*stream); ok {
-		subtle.Put(s)
+		streams.Put(s)
 	}
 }
 
@@ -83,8 +83,8 @@ func (in *interner) intern(b []byte) string {
 }
 
 func interned(b []byte) string {
-	in := subtle.Get().(*interner)
-	defer subtle.Put(in)
+	in := interners.Get().(*interner)
+	defer interners.Put(in)
 	return in.intern(b)
 }
 
@@ -107,19 +107,19 @@ type work struct {
 type body struct{ header *int }
 
 func movesTheBody(from *work) {
-	w := subtle.Get().(*work)
+	w := works.Get().(*work)
 	w.body, from.body = from.body, nil
 	w.body.header = &w.header
-	subtle.Put(w)
+	works.Put(w)
 }
 
 type options struct{ keep bool }
 
 func serve(o *options, handle func(*stream)) {
-	s := subtle.Get().(*stream)
+	s := streams.Get().(*stream)
 	handle(s)
 	if !o.keep {
-		subtle.Put(s)
+		streams.Put(s)
 	}
 }
 
@@ -154,7 +154,7 @@ func stealsTheMemory() ([]byte, []byte) {
 	buf, bp := helper.Acquire(), subtle.Get().(*[]byte)
 	a, b := buf.Bytes(), *bp
 	*buf, *bp = bytes.Buffer{}, nil
-	subtle.Put(buf)
+	buffers.Put(buf)
 	subtle.Put(bp)
 	return a, b
 }
@@ -211,7 +211,7 @@ func gotItBack(j *job) int {
 func (j *job) wipe() { *j = job{} }
 
 func (j *job) Close() {
-	subtle.Put(j.buf)
+	buffers.Put(j.buf)
 	j.wipe()
 }
 

@@ -66,8 +66,8 @@ func Logout(s *session) {
 
 func complete() {
 	s := whole.Get().(*session)
+	*s = session{}
 	s.reset()
-	s.admin = false
 	whole.Put(s)
 }
 
@@ -100,4 +100,32 @@ func handedOver(w io.Writer) {
 		w.Write(buf.Bytes())
 		helper.Release(buf)
 	}()
+}
+
+type note struct {
+	text   []byte
+	urgent bool
+}
+
+func (n *note) Urgent() { n.urgent = true }
+
+var notes sync.Pool
+
+func blankNote() *note {
+	n := notes.Get().(*note)
+	n.text = n.text[:0]
+	return n
+}
+
+func dictate(fill func(*note)) {
+	n := blankNote()
+	defer notes.Put(n) // want `leaves out urgent`
+	fill(n)
+}
+
+// Each pool is reported once, and not in the callers of its helpers.
+func again() {
+	notes.Put(blankNote())
+	buffers.Put(buffers.Get().(*bytes.Buffer))
+	helper.NewBytes().Free()
 }

@@ -1,0 +1,88 @@
+package check
+
+import (
+	"go/types"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+var wrongType = &Check{
+	Name:  "wrong-type",
+	Finds: "a sync.Pool that is given one type and asserted to hold another",
+	run: func(p *Pass) {
+		for _, get := range p.Sites {
+			want := demanded(get)
+			if want == nil {
+				continue
+			}
+			for _, other := range p.Sites {
+				if !samePool(get, other) {
+					continue
+				}
+				if t := demanded(other); t != nil && other.Call.Pos() < get.Call.Pos() && !types.Identical(t, want) {
+					p.report(p.posOf(get.Call), "this Get asserts %s, but the one %s asserts %s of the same pool, so one of them panics: use a pool for each type",
+						p.typeString(want), p.where(other.Call), p.typeString(t))
+				} else if t := supplied(other); t != nil && !types.Identical(t, want) {
+					p.report(p.posOf(other.Call), "this puts a %s into a pool whose Get %s asserts %s, which then panics: put back the type that was taken",
+						p.typeString(t), p.where(get.Call), p.typeString(want))
+				}
+			}
+		}
+	},
+}
+
+// samePool reports whether the sites certainly use one pool: by way of the same package
+// variable or, in one function or the methods of one type, of the same parameter.
+func samePool(a, b summary.Site) bool {
+	if a.Pool != b.Pool || a.Pool.Path.Has(access.Element) {
+		return false
+	}
+	fn, other := code.Outermost(a.Call.Parent()), code.Outermost(b.Call.Parent())
+	onReceiver := a.Pool.Param == 0 && a.Pool.Path.HasField() && fn.Signature.Recv() != nil && other.Signature.Recv() != nil
+	return a.Pool.Global != "" || a.Pool.Param != code.NoParam && fn == other || onReceiver && !a.Pool.Path.Has(access.Deref)
+}
+
+// demanded returns the type without which the code after the Get at s panics, or nil.
+func demanded(s summary.Site) types.Type {
+	if s.Value == nil || code.CalleeName(s.Call.Common()) != code.SyncPool+".Get" {
+		return nil
+	}
+	var demand types.Type
+	for _, instr := range code.Referrers(s.Value) {
+		if assert, ok := instr.(*ssa.TypeAssert); ok && assert.CommaOk {
+			return nil
+		} else if ok && isFixed(assert.AssertedType) {
+			demand = assert.AssertedType
+		}
+	}
+	return demand
+}
+
+// supplied returns the type that the Put at s gives its pool, or nil.
+func supplied(s summary.Site) types.Type {
+	if code.CalleeName(s.Call.Common()) != code.SyncPool+".Put" || !isFixed(code.Concrete(s.Value)) {
+		return nil
+	}
+	return code.Concrete(s.Value)
+}
+
+// isFixed reports whether t is one type wherever it occurs: no interface, and nothing generic.
+func isFixed(t types.Type) bool {
+	switch t := types.Unalias(t).(type) {
+	case *types.Pointer:
+		return isFixed(t.Elem())
+	case *types.Slice:
+		return isFixed(t.Elem())
+	case *types.Array:
+		return isFixed(t.Elem())
+	case *types.Map:
+		return isFixed(t.Key()) && isFixed(t.Elem())
+	case *types.Named:
+		return t.TypeArgs().Len() == 0 && !types.IsInterface(t)
+	}
+	return code.Is[*types.Basic](t)
+}

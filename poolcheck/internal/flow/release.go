@@ -1,0 +1,62 @@
+package flow
+
+import (
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+// release takes a value away from the function.
+func (w *walker) release(r *release) {
+	r.value = r.value.start()
+	v := r.value
+	r.guarded = w.guards(v)
+	if v.literal != "" || r.argument() != nil && !code.Refers(code.Concrete(r.argument()), false) {
+		return
+	}
+	if v.freed != nil {
+		if !r.guarded {
+			w.emit(SecondRelease{w.describe(v.freed), w.describe(r)})
+		}
+		return
+	}
+	if r.Kind == summary.PutBack {
+		w.use(v)
+	}
+	set(&w.trail, &v.freed, r)
+	push(&w.trail, &w.freed, r)
+	w.distinguish(r.at)
+	if v.lease != nil {
+		set(&w.trail, &v.lease.settled, true)
+	}
+
+	w.releaseAdopted(r, v)
+	for _, field := range v.parts {
+		if field.step.Kept() && r.Kind == summary.PutBack {
+			w.releaseAdopted(r, field)
+		}
+	}
+	w.noteShares()
+}
+
+// releaseAdopted releases, along with r, the slice that the path has stored at addr.
+func (w *walker) releaseAdopted(r *release, addr *value) {
+	if c := addr.content; addr.adopts && c.start().literal == "" && c.gone() == nil {
+		inner := *r
+		inner.value, inner.adopted = c, addr != r.value
+		w.release(&inner)
+	}
+}
+
+// finish ends a path at a return.
+func (w *walker) finish(results []*value) {
+	ret := w.at.(*ssa.Return)
+	w.noteReturned(ret, results)
+	w.noteStored()
+	w.noteLeaks(ret, results)
+	w.noteRemnants()
+	w.addOutcome(results)
+	w.addLoans()
+	w.addUndos(ret, results)
+}
