@@ -137,7 +137,7 @@ func TestSmallFileThatWouldFillMemoryIsRefused(t *testing.T) {
 		n                   int
 		cause               string
 	}{
-		{`"points": [`, `{},`, `{}]`, 7 << 20, "limit of 300000 objects"},
+		{`"points": [`, `{},`, `{}]`, maxItems, "limit of 300000 objects"},
 		{`"points": [`, `null,`, `{}]`, maxItems, "limit of 300000 objects"},
 		{`"points": [{"trials": [`, `0, `, `{}]}]`, maxItems, "limit of 300000 objects"},
 		{`"results": [{"scenario": "\"", "arms": [`, `{},`, `{}]}]`, maxItems, "limit of 300000 objects"},
