@@ -177,7 +177,8 @@ func TestPrivateRoomNeverTurnsAPutAway(t *testing.T) {
 
 type item struct {
 	busy atomic.Bool
-	uses int // unguarded: the store must order its owners
+	uses int      // unguarded: the store must order its owners
+	_    [16]byte // or the runtime would pack it with other tiny objects, which could keep it alive
 }
 
 func TestClearLetsGoOfPrivateItems(t *testing.T) {
