@@ -1,6 +1,11 @@
 package workpool
 
-import "sync"
+import (
+	"context"
+	"sync"
+
+	"github.com/basin/basin/workpool/internal/sched"
+)
 
 // A Bound runs one function on a pool, for many values. Make one with [Bind].
 type Bound[T any] struct {
@@ -14,7 +19,13 @@ func Bind[T any](p *Pool, fn func(T)) *Bound[T] { return &Bound[T]{pool: p, fn: 
 
 // Go is like [Pool.Go] for a call of the bound function with v. It needs no
 // closure, so once warm it does not allocate.
-func (b *Bound[T]) Go(v T) error {
+func (b *Bound[T]) Go(v T) error { return b.post(v, sched.Obey) }
+
+// TryGo is like [Bound.Go] but never blocks: if the pool is full it returns
+// [ErrFull], whatever Overflow says.
+func (b *Bound[T]) TryGo(v T) error { return b.post(v, sched.Try) }
+
+func (b *Bound[T]) post(v T, ifFull sched.IfFull) error {
 	if b.fn == nil {
 		return errNilFunc
 	}
@@ -23,7 +34,7 @@ func (b *Bound[T]) Go(v T) error {
 		t = &boundTask[T]{b: b}
 	}
 	t.arg = v
-	err := b.pool.post(t, obey)
+	err := b.pool.core.Post(nil, t, ifFull) //nolint:staticcheck // the submitter has no context
 	if err != nil {
 		t.take()
 	}
@@ -44,7 +55,7 @@ func (t *boundTask[T]) take() T {
 	return arg
 }
 
-func (t *boundTask[T]) run() error {
+func (t *boundTask[T]) Run(context.Context) error {
 	fn := t.b.fn
 	fn(t.take())
 	return nil
@@ -52,6 +63,5 @@ func (t *boundTask[T]) run() error {
 
 // These are also called after take, so they must not touch t.
 
-func (*boundTask[T]) fail(error)             {}
-func (*boundTask[T]) finish()                {}
-func (*boundTask[T]) links() (*call, *Group) { return nil, nil }
+func (*boundTask[T]) Call() *sched.Call { return nil }
+func (*boundTask[T]) Finish(error)      {}

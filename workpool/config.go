@@ -1,11 +1,15 @@
 package workpool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/basin/basin/workpool/internal/sched"
+	"github.com/basin/basin/workpool/internal/share"
 )
 
 const (
@@ -53,6 +57,10 @@ type Config struct {
 	Share Share
 	// MaxQueueDelay, if not zero, drops tasks that have waited this long.
 	MaxQueueDelay time.Duration
+	// TaskTimeout, if not zero, gives each task's context a deadline this long
+	// after the task starts. That context also ends when the task returns.
+	// Tasks that take no context, such as those of Go, are unaffected.
+	TaskTimeout time.Duration
 
 	// OnPanic is called when a task panics or calls [runtime.Goexit], with
 	// the values of the task's context. The default logs the error and its
@@ -89,6 +97,8 @@ type SubConfig struct {
 	Order         Order
 	Share         Share
 	MaxQueueDelay time.Duration
+	// TaskTimeout is the parent's if it is zero.
+	TaskTimeout time.Duration
 
 	// Priority ranks the sub-pool, higher first, if the parent's Share is
 	// [Priority].
@@ -108,6 +118,44 @@ func (c Config) own() SubConfig {
 		Order:         c.Order,
 		Share:         c.Share,
 		MaxQueueDelay: c.MaxQueueDelay,
+		TaskTimeout:   c.TaskTimeout,
+	}
+}
+
+// engine returns c, with its defaults, for the pool p.
+func (c SubConfig) engine(p *Pool) sched.PoolConfig {
+	return sched.PoolConfig{
+		Name:          c.Name,
+		Limit:         cmp.Or(c.MaxWorkers, Unlimited),
+		QueueSize:     max(cmp.Or(c.QueueSize, defaultQueueSize), 0),
+		Overflow:      sched.Overflow(c.Overflow),
+		LIFO:          c.Order == LIFO,
+		MaxQueueDelay: c.MaxQueueDelay,
+		TaskTimeout:   c.TaskTimeout,
+		Share:         share.Policy(c.Share),
+		Weight:        max(c.Weight, 1),
+		Priority:      c.Priority,
+		Front:         p,
+	}
+}
+
+// engine returns the part of c that a whole tree shares, with its defaults.
+func (c Config) engine() sched.Config {
+	onStuck := c.OnStuck
+	if onStuck == nil {
+		onStuck = logStuck
+	}
+	return sched.Config{
+		MinWorkers:  c.MinWorkers,
+		IdleTimeout: cmp.Or(c.IdleTimeout, defaultIdleTimeout),
+		StuckAfter:  c.StuckAfter,
+		Adaptive:    c.Adaptive,
+		Timings:     c.Timings,
+		Labels:      c.Labels,
+		PanicError:  newPanicError,
+		OnPanic:     panicReporter(c.OnPanic),
+		OnDrop:      c.OnDrop,
+		OnStuck:     func(r sched.Stuck) { onStuck(newStuck(r)) },
 	}
 }
 
@@ -154,6 +202,8 @@ func (c SubConfig) checkQueue() error {
 		return badField("QueueSize", c.QueueSize, "0 or more, NoQueue or Unlimited")
 	case c.MaxQueueDelay < 0:
 		return badField("MaxQueueDelay", c.MaxQueueDelay, "0 or more")
+	case c.TaskTimeout < 0:
+		return badField("TaskTimeout", c.TaskTimeout, "0 or more")
 	case c.QueueSize == Unlimited && c.Overflow != Block:
 		return fmt.Errorf("workpool: Overflow %v would be ignored, as QueueSize is Unlimited", c.Overflow)
 	case c.QueueSize == NoQueue && c.Overflow == DropOldest:

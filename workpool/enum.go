@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/basin/basin/workpool/internal/sched"
 	"github.com/basin/basin/workpool/internal/share"
 )
 
@@ -13,15 +14,16 @@ type Overflow int
 
 const (
 	// Block makes the submitter wait for room.
-	Block Overflow = iota
+	Block = Overflow(sched.Block)
 	// Reject refuses the task with [ErrFull].
-	Reject
+	Reject = Overflow(sched.Reject)
 	// CallerRuns runs the task on the submitter's goroutine, outside the
 	// limit. It blocks instead if the pool is paused, or if the task belongs
-	// to a [Keyed] or to a [Group] with a limit.
-	CallerRuns
+	// to a [Keyed] or to a [Group] with a limit. Under [Config.Labels] the
+	// submitter waits while another goroutine runs it, so that each keeps its labels.
+	CallerRuns = Overflow(sched.CallerRuns)
 	// DropOldest drops the task that has been queued longest.
-	DropOldest
+	DropOldest = Overflow(sched.DropOldest)
 )
 
 // Order says which of a pool's own queued tasks starts next.

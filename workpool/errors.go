@@ -1,29 +1,34 @@
 package workpool
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
+
+	"github.com/basin/basin/workpool/internal/sched"
 )
 
 var (
 	// ErrFull means that a task was refused for lack of room.
-	ErrFull = errors.New("workpool: pool is full")
+	ErrFull = sched.ErrFull
 	// ErrClosed means that a task was refused or dropped, or its context
 	// cancelled, because the pool was closed.
-	ErrClosed = errors.New("workpool: pool is closed")
+	ErrClosed = sched.ErrClosed
 	// ErrDropped matches every reason for which an accepted task did not run.
-	ErrDropped = errors.New("workpool: task dropped")
+	ErrDropped = sched.ErrDropped
+	// ErrStale means that a task was dropped after it had waited for
+	// [Config.MaxQueueDelay]. It matches [ErrDropped].
+	ErrStale = sched.ErrStale
+	// ErrDisplaced means that [DropOldest] dropped a task to make room for a
+	// newer one. It matches [ErrDropped].
+	ErrDisplaced = sched.ErrDisplaced
 )
 
 var (
-	errDisplaced = fmt.Errorf("%w to make room for a newer one", ErrDropped)
-	errStale     = fmt.Errorf("%w after waiting for MaxQueueDelay", ErrDropped)
-	errShutdown  = fmt.Errorf("%w: %w", ErrDropped, ErrClosed)
-
 	errNilFunc    = errors.New("workpool: nil func")
 	errNilContext = errors.New("workpool: nil context")
-	errSelfWait   = errors.New("workpool: Wait called by a task that it would wait for")
 	errGoexit     = errors.New("runtime.Goexit was called")
 )
 
@@ -35,7 +40,7 @@ type PanicError struct {
 
 // newPanicError must be called by a deferred function, with the result of
 // recover.
-func newPanicError(value any) *PanicError {
+func newPanicError(value any) error {
 	if value == nil {
 		value = errGoexit
 	}
@@ -51,4 +56,16 @@ func (e *PanicError) Error() string {
 func (e *PanicError) Unwrap() error {
 	err, _ := e.Value.(error)
 	return err
+}
+
+// panicReporter returns a function that calls onPanic, or logs if that is nil.
+func panicReporter(onPanic func(context.Context, *PanicError)) func(context.Context, string, error) {
+	return func(ctx context.Context, pool string, err error) {
+		p, _ := errors.AsType[*PanicError](err)
+		if onPanic != nil {
+			onPanic(ctx, p)
+			return
+		}
+		slog.ErrorContext(ctx, "workpool: task panicked", "pool", pool, "panic", p.Value, "stack", string(p.Stack))
+	}
 }

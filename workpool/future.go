@@ -1,6 +1,10 @@
 package workpool
 
-import "context"
+import (
+	"context"
+
+	"github.com/basin/basin/workpool/internal/sched"
+)
 
 // Do runs fn on the pool and returns its error. If the pool is full it does
 // what Overflow says. It returns only once fn has finished or will never
@@ -10,30 +14,48 @@ import "context"
 // dropped and Do returns ctx.Err(). If fn panics, Do returns a [*PanicError].
 // A running task that passes its context lends its slot while it waits.
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
+	t := new(struct {
+		doTask
+		set sched.Set
+	})
+	if err := t.init(ctx, p, fn); err != nil {
+		return err
+	}
+	t.set.Init(p.core)
+	caller := p.core.Caller(ctx)
+	if err := p.core.Submit(&sched.Request{Task: &t.doTask, Set: &t.set, Ctx: ctx, Owner: caller}); err != nil {
+		return err
+	}
+	t.set.Join(ctx, caller, t.isDone)
+	return t.err
+}
+
+// A doTask is a task whose submitter waits for it.
+type doTask struct {
+	ctx  sched.Follower
+	fn   func(context.Context) error
+	err  error
+	done bool
+}
+
+func (t *doTask) init(ctx context.Context, p *Pool, fn func(context.Context) error) error {
 	if err := checkArgs(ctx, fn == nil); err != nil {
 		return err
 	}
-	t := newFutureTask(ctx, p, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
-	f := t.future
-	if err := t.submit(ctx); err != nil {
-		return err
-	}
-	if isClosed(f.done) {
-		return f.err
-	}
-	defer p.s.caller(ctx).lend().regain()
-	select {
-	case <-f.done:
-	case <-ctx.Done():
-		t.call.withdraw(ctx.Err())
-		<-f.done
-	}
-	return f.err
+	t.fn = fn
+	t.ctx.Init(p.core, ctx)
+	return ctx.Err()
 }
+
+func (t *doTask) Call() *sched.Call             { return &t.ctx.Call }
+func (t *doTask) Run(ctx context.Context) error { return t.fn(ctx) }
+func (t *doTask) Finish(err error)              { t.fn, t.err, t.done = nil, err, true }
+func (t *doTask) isDone() bool                  { return t.done }
 
 // A Future is the result of a task that [Async] submitted.
 type Future[T any] struct {
-	s     *scheduler
+	pool  *sched.Pool
+	set   *sched.Set
 	done  chan struct{}
 	value T
 	err   error
@@ -44,21 +66,44 @@ type Future[T any] struct {
 // happens before fn starts, fn is dropped. Every failure, a refusal too, is
 // reported by the Future.
 func Async[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *Future[T] {
-	if err := checkArgs(ctx, fn == nil); err != nil {
-		f := &Future[T]{s: p.s, done: make(chan struct{}), err: err}
-		close(f.done)
-		return f
-	}
-	t := newFutureTask(ctx, p, fn)
-	f := t.future
-	t.guard.watch(ctx, &t.call)
-	if err := t.submit(ctx); err != nil {
-		t.fail(err)
-		t.finish()
-	} else if err := ctx.Err(); err != nil {
-		go t.call.withdraw(err) // the guard may have come too early
+	both := new(struct {
+		Future[T]
+		tasks sched.Set
+	})
+	f := &both.Future
+	f.pool, f.set, f.done = p.core, &both.tasks, make(chan struct{})
+	f.set.Init(p.core)
+	if err := f.start(ctx, fn); err != nil {
+		f.finish(err)
 	}
 	return f
+}
+
+func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, error)) error {
+	if err := checkArgs(ctx, fn == nil); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t := &futureTask[T]{fn: fn, future: f}
+	t.ctx.Init(f.pool, ctx)
+	t.ctx.Watch(ctx)
+	return f.pool.Submit(&sched.Request{Task: t, Set: f.set, Ctx: ctx, Owner: f.pool.Caller(ctx)})
+}
+
+func (f *Future[T]) finish(err error) {
+	f.err = err
+	close(f.done)
+}
+
+func (f *Future[T]) isDone() bool {
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Wait blocks until the task has finished or will never start, and returns its
@@ -70,8 +115,10 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 	if ctx == nil {
 		return zero, errNilContext
 	}
-	if err := f.s.await(ctx, f.done); err != nil {
-		return zero, err
+	if !f.isDone() {
+		if err := f.set.Await(ctx, f.pool.Caller(ctx), f.isDone); err != nil {
+			return zero, err
+		}
 	}
 	return f.value, f.err
 }
@@ -83,66 +130,19 @@ func (f *Future[T]) Done() <-chan struct{} { return f.done }
 // A futureTask is apart from its Future so that neither the result nor the
 // context, both of which users may keep, keeps the other alive.
 type futureTask[T any] struct {
-	call   call
+	ctx    sched.Follower
 	fn     func(context.Context) (T, error)
 	future *Future[T]
-	guard  guard
 }
 
-func newFutureTask[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *futureTask[T] {
-	t := &futureTask[T]{fn: fn, future: &Future[T]{s: p.s, done: make(chan struct{})}}
-	t.call.init(p, ctx)
-	t.call.follow(ctx, p.halt)
-	t.call.nestIn(ctx)
-	return t
+func (t *futureTask[T]) Call() *sched.Call { return &t.ctx.Call }
+
+func (t *futureTask[T]) Run(ctx context.Context) (err error) {
+	t.future.value, err = t.fn(ctx)
+	return err
 }
 
-func (t *futureTask[T]) submit(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	p := t.call.pool
-	return p.submit(&request{task: t, ctx: ctx, caller: p.s.caller(ctx)})
-}
-
-func (t *futureTask[T]) run() error {
-	t.guard.stop()
-	if err := t.call.Err(); err != nil {
-		return err
-	}
-	t.future.value, t.future.err = t.fn(&t.call)
-	t.call.pool.noteResult(t.future.err)
-	return nil
-}
-
-func (t *futureTask[T]) fail(err error) {
-	t.guard.stop()
-	t.future.err = err
-}
-
-func (t *futureTask[T]) finish() {
-	done := t.future.done
+func (t *futureTask[T]) Finish(err error) {
+	t.future.finish(err)
 	t.fn, t.future = nil, nil
-	close(done)
-}
-
-func (t *futureTask[T]) links() (*call, *Group) { return &t.call, nil }
-
-// A guard withdraws a queued task when a context ends, for tasks whose waiter
-// may not be there to do it.
-type guard struct{ release func() bool }
-
-// watch must be called before the task is submitted. The submitter must check
-// ctx once more afterwards.
-func (g *guard) watch(ctx context.Context, c *call) {
-	if ctx.Done() != nil {
-		g.release = context.AfterFunc(ctx, func() { c.withdraw(ctx.Err()) })
-	}
-}
-
-func (g *guard) stop() {
-	if g.release != nil {
-		g.release()
-		g.release = nil
-	}
 }

@@ -3,95 +3,105 @@ package workpool
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
-	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/sched"
 )
-
-var errZeroLimit = errors.New("workpool: group has a limit of 0")
 
 // A Group is a set of tasks that succeed or fail together, like an
 // errgroup.Group whose goroutines come from a pool. Make one with
 // [Pool.Group], and use it once.
 //
 // The first task to return an error, panic, be refused or be dropped cancels
-// the group's context. Tasks that have not started by then are dropped.
+// the group's context, unless [Group.KeepGoing] was called. Tasks that have not
+// started by then are dropped.
 type Group struct {
 	// These never change.
-	pool    *Pool
-	values  context.Context // what it was made with
-	caller  *call           // the task that made it, if any
+	pool    *sched.Pool
+	parent  context.Context // what it was made with
+	owner   *sched.Call     // the task that made it, if any
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	unwatch func() bool // stops the purge that follows cancellation
 
-	err    atomic.Pointer[error]          // the first
 	source atomic.Pointer[joinctx.Source] // see join
 
-	_ [64]byte // workers read what is above for each task, and submitters write what is below
+	mu        sync.Mutex
+	errs      []error // only the first, unless keepGoing
+	keepGoing bool
 
-	// Guarded by the scheduler's mu.
-	node   list.Node[*Group] // in pool.groups
-	queued list.List[*entry]
-	lane   *lane       // nil if there is no limit
-	funcs  []groupFunc // the newest chunk; see newFuncLocked
-
-	tasks tally
+	tasks sched.Set
 }
 
 // Group returns a new group, and a context derived from ctx that is cancelled
-// when a task of the group fails, when Wait returns, or when a Shutdown
-// expires. If ctx is that of a running task, the group is nested in that task.
-// Like the functions of package context, Group panics if ctx is nil.
+// when a task of the group fails, when Wait returns, or when the pool has
+// closed or its Shutdown has expired. If ctx is that of a running task, the
+// group is nested in that task. Like the functions of package context, Group
+// panics if ctx is nil.
 func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {
 	if ctx == nil {
 		panic(errNilContext)
 	}
-	g := &Group{pool: p, values: p.label(ctx), caller: p.s.caller(ctx)}
-	g.ctx, g.cancel = context.WithCancelCause(g.values)
-	p.s.mu.Lock()
-	p.groups.PushBack(&g.node, g)
-	p.s.unlock()
-	g.unwatch = context.AfterFunc(g.ctx, func() { drop(g.purge()...) })
+	g := p.newGroup(ctx)
+	g.tasks.OnError = g.fail
 	return g, g.ctx
+}
+
+// newGroup returns a group that ignores its tasks' errors.
+func (p *Pool) newGroup(ctx context.Context) *Group {
+	g := &Group{pool: p.core, parent: ctx, owner: p.core.Caller(ctx)}
+	g.ctx, g.cancel = context.WithCancelCause(p.core.Label(ctx))
+	g.tasks.Init(p.core)
+	g.tasks.Ctx = g.ctx
+	g.tasks.Enlist(g.abort)
+	g.unwatch = context.AfterFunc(g.ctx, g.purge)
+	return g
 }
 
 // SetLimit lets at most n of the group's tasks run at once. A negative n means
 // no limit but the pool's, and with 0 every task is refused. SetLimit panics
 // if the group has unfinished tasks.
 func (g *Group) SetLimit(n int) {
-	if g.tasks.len() != 0 {
+	if !g.tasks.SetLimit(n) {
 		panic("workpool: SetLimit on a group with unfinished tasks")
 	}
-	g.pool.s.mu.Lock()
-	defer g.pool.s.unlock()
-	g.lane = nil
-	if n >= 0 {
-		g.lane = &lane{limit: n}
-	}
+}
+
+// KeepGoing makes the group run all its tasks whatever becomes of the others:
+// errors cancel nothing, and Wait returns them all, as [errors.Join] does, in
+// the order that they happened. Call it before adding tasks.
+func (g *Group) KeepGoing() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.keepGoing = true
 }
 
 // Go adds fn to the group. It never blocks, whatever the limits and Overflow,
 // so tasks may call it to recurse. Its backlog is not bounded: use
-// [Group.Submit] for back-pressure, and for a task that waits on the pool.
+// [Group.Submit] for back-pressure.
+//
+// fn has no context of its own, and the group's does not stand for it. If fn
+// waits on the pool, in Do for example, it keeps its slot and can deadlock. Add
+// such a task with [Group.Submit].
 func (g *Group) Go(fn func() error) {
 	if fn == nil {
 		g.fail(errNilFunc)
 		return
 	}
-	_ = g.submitFunc(fn, insist) // a refusal fails the group
+	_ = g.submit(&sched.Request{Task: groupFunc(fn), IfFull: sched.Insist}) // a refusal fails the group
 }
 
-// TryGo adds fn to the group only if the group is below its limit and the pool
-// is open and not full, and reports whether it did. It never blocks, and being
-// refused does not fail the group.
+// TryGo adds fn to the group only if the group has not ended and is below its
+// limit, and the pool is open and not full. It reports whether it did. It never
+// blocks, and being refused does not fail the group.
 func (g *Group) TryGo(fn func() error) bool {
 	if fn == nil {
 		g.fail(errNilFunc)
 		return false
 	}
-	return g.submitFunc(fn, try) == nil
+	return g.ctx.Err() == nil && g.submit(&sched.Request{Task: groupFunc(fn), IfFull: sched.Try}) == nil
 }
 
 // Submit adds fn to the group. If the pool is full it does what Overflow says,
@@ -103,40 +113,69 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		g.fail(err)
 		return
 	}
-	t := &groupTask{g: g, fn: fn}
-	t.call.init(g.pool, ctx)
-	t.call.nestIn(ctx)
-	if done := ctx.Done(); done == nil || done == g.ctx.Done() || done == g.values.Done() {
-		t.call.follow(g.ctx, nil)
+	t := &groupTask{fn: fn}
+	if done := ctx.Done(); done == nil || done == g.ctx.Done() || done == g.parent.Done() {
+		t.ctx.InitFollowing(g.pool, ctx, g.ctx, nil)
 	} else {
-		t.call.follow(ctx, g.join())
-		t.guard.watch(ctx, &t.call)
+		t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
+		t.ctx.Watch(ctx)
 	}
-	if g.submit(&request{task: t, ctx: &t.call, caller: g.pool.s.caller(ctx)}) == nil && ctx.Err() != nil {
-		go t.call.withdraw(ctx.Err()) // the guard may have come too early
-	}
+	_ = g.submit(&sched.Request{Task: t, Ctx: t.Call(), Caller: g.pool.Caller(ctx)}) // a refusal fails the group
+}
+
+func (g *Group) submit(r *sched.Request) error {
+	r.Set, r.Owner = &g.tasks, g.owner
+	return g.pool.Submit(r)
 }
 
 // Wait blocks until every task has finished or will never start, and returns
-// the first error. If the group is nested in a running task, that task's slot
-// is lent meanwhile.
+// the first error, or all of them after [Group.KeepGoing]. If the group is
+// nested in a running task, that task's slot is lent meanwhile.
 func (g *Group) Wait() error {
-	if drained := g.tasks.drained(); !isClosed(drained) {
-		defer g.caller.lend().regain()
-		<-drained
+	g.await(func() bool { return g.tasks.Len() == 0 })
+	err := g.result()
+	unwatched := g.unwatch()
+	g.abort(err)
+	if unwatched {
+		g.purge()
 	}
-	err := g.firstError()
-	g.end(err)
 	return err
 }
 
-// end cancels the group, and drops its queued tasks unless that is under way.
-func (g *Group) end(cause error) {
-	unwatched := g.unwatch()
-	g.abort(cause)
-	if unwatched {
-		drop(g.purge()...)
+// await waits for cond, which is as for [sched.Set.Await].
+func (g *Group) await(cond func() bool) {
+	ctx := context.Background() // g.purge sees to cancellation
+	if g.owner != nil {
+		ctx = g.parent // once this ends, the wait needs no free slot to return
 	}
+	g.tasks.Join(ctx, g.owner, cond)
+}
+
+func (g *Group) result() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.errs) > 0 && !g.keepGoing {
+		return g.errs[0]
+	}
+	return errors.Join(g.errs...)
+}
+
+// fail records err, and unless the group keeps going, cancels it.
+func (g *Group) fail(err error) {
+	g.mu.Lock()
+	keepGoing := g.keepGoing
+	if keepGoing || len(g.errs) == 0 {
+		g.errs = append(g.errs, err)
+	}
+	cause := g.errs[0]
+	g.mu.Unlock()
+	if keepGoing {
+		return
+	}
+	if errors.Is(cause, sched.ErrShutdown) {
+		cause = ErrClosed // as for the pool's other tasks
+	}
+	g.abort(cause)
 }
 
 // abort cancels the contexts of the group and its tasks.
@@ -147,91 +186,10 @@ func (g *Group) abort(cause error) {
 	}
 }
 
-func (g *Group) firstError() error {
-	if err := g.err.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-// fail records err, if it is the first, and cancels the group.
-func (g *Group) fail(err error) {
-	g.err.CompareAndSwap(nil, &err)
-	cause := g.firstError()
-	if errors.Is(cause, errShutdown) {
-		cause = ErrClosed // as for the pool's other tasks
-	}
-	g.abort(cause)
-}
-
-// submit asks the pool to accept a task of the group. Unless the request is
-// one that only tries, a refusal fails the task.
-func (g *Group) submit(r *request) error {
-	g.pool.s.mu.Lock()
-	return g.submitAndUnlock(r)
-}
-
-// submitFunc is submit for a task that has no context.
-func (g *Group) submitFunc(fn func() error, ifFull ifFull) error {
-	g.pool.s.mu.Lock()
-	return g.submitAndUnlock(&request{task: g.newFuncLocked(fn), ifFull: ifFull})
-}
-
-func (g *Group) submitAndUnlock(r *request) error {
-	p := g.pool
-	g.tasks.add()
-	if !r.caller.live() {
-		r.caller = g.caller
-	}
-	var err error
-	switch r.lane = g.lane; {
-	case r.lane != nil && r.lane.limit == 0:
-		err = p.refuseAndUnlock(r, errZeroLimit)
-	case r.ifFull == try && r.lane.full():
-		err = p.refuseAndUnlock(r, errNoRoom)
-	default:
-		err = p.submitAndUnlock(r)
-	}
-	switch {
-	case err == nil:
-		if g.ctx.Err() == nil {
-			break
-		}
-		// The purge may have come too early for this task. The caller may hold
-		// a slot that OnDrop needs, so it must not wait for that.
-		if losses := g.purge(); p.s.cfg.OnDrop != nil {
-			go drop(losses...)
-		} else {
-			drop(losses...)
-		}
-	case r.ifFull == try:
-		r.task.finish()
-	case errors.Is(err, errNoRoom): // the caller will try again
-		g.tasks.done()
-	default:
-		r.task.fail(err)
-		r.task.finish()
-	}
-	return err
-}
-
-// purge evicts the queued tasks of a group whose context has ended.
-func (g *Group) purge() []loss {
+// purge drops the queued tasks of a group whose context has ended.
+func (g *Group) purge() {
 	g.abort(nil)
-	p, err := g.pool, g.ctx.Err()
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	g.node.Remove()
-	if g.tasks.len() == 0 {
-		return nil
-	}
-	p.s.spillLocked()
-	var losses []loss
-	for e := range g.queued.All() {
-		losses = append(losses, e.evictLocked(err))
-	}
-	p.settleLocked()
-	return losses
+	g.tasks.Drop(g.ctx.Err())
 }
 
 // join returns a Source that ends with the group, for tasks that have another
@@ -242,3 +200,20 @@ func (g *Group) join() *joinctx.Source {
 	}
 	return g.source.Load()
 }
+
+// A groupFunc is a task from Group.Go.
+type groupFunc func() error
+
+func (groupFunc) Call() *sched.Call           { return nil }
+func (f groupFunc) Run(context.Context) error { return f() }
+func (groupFunc) Finish(error)                {}
+
+// A groupTask is a task from Group.Submit.
+type groupTask struct {
+	ctx sched.Follower
+	fn  func(context.Context) error
+}
+
+func (t *groupTask) Call() *sched.Call             { return &t.ctx.Call }
+func (t *groupTask) Run(ctx context.Context) error { return t.fn(ctx) }
+func (t *groupTask) Finish(error)                  { t.fn = nil } // its context may outlive it

@@ -176,13 +176,13 @@ func bubble(t *testing.T, name string, f func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, f) })
 }
 
-// bothPaths runs f with tasks that take the lock-free queue, and again with a
-// feature that makes them take the lists.
+// bothPaths runs f on a plain pool, and again on one whose workers measure each
+// task.
 func bothPaths(t *testing.T, cfg workpool.Config, f func(*testing.T, *workpool.Pool)) {
 	t.Helper()
-	bubble(t, "express", func(t *testing.T) { f(t, newPool(t, cfg)) })
+	bubble(t, "plain", func(t *testing.T) { f(t, newPool(t, cfg)) })
 	cfg.Timings = true
-	bubble(t, "lists", func(t *testing.T) { f(t, newPool(t, cfg)) })
+	bubble(t, "timed", func(t *testing.T) { f(t, newPool(t, cfg)) })
 }
 
 type key struct{}

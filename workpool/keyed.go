@@ -3,7 +3,8 @@ package workpool
 import (
 	"context"
 	"errors"
-	"maps"
+
+	"github.com/basin/basin/workpool/internal/sched"
 )
 
 var errBadKey = errors.New("workpool: key is not equal to itself")
@@ -13,38 +14,89 @@ var errBadKey = errors.New("workpool: key is not equal to itself")
 // Tasks of different keys run in parallel. Make one with [NewKeyed].
 //
 // A task that waits for its key holds no worker, and counts against the pool's
-// QueueSize. A key takes no memory while it has no task.
+// QueueSize. A key takes no memory while it has no task. A task keeps its key
+// during a nested wait, so it must not wait for a later task of that key.
 type Keyed[K comparable] struct {
-	pool  *Pool
-	tasks tally
-
-	// Guarded by the scheduler's mu.
-	lanes map[K]*lane
-	peak  int // the most that lanes has held
+	pool *Pool
+	keys sched.Keys[K]
 }
 
 // NewKeyed returns a Keyed that runs its tasks on p.
 func NewKeyed[K comparable](p *Pool) *Keyed[K] {
-	return &Keyed[K]{pool: p, lanes: make(map[K]*lane)}
+	k := &Keyed[K]{pool: p}
+	k.keys.Init(p.core)
+	return k
+}
+
+// SetKeyQueue lets at most n tasks wait behind the one that a key is running, or
+// is about to run, so that a stuck key cannot fill the pool's queue. A negative
+// n means no bound but the pool's, which is the default. Call it before adding
+// tasks.
+//
+// A task that finds its key full is treated as if the pool were: it blocks, is
+// refused with [ErrFull] or, under [DropOldest], displaces the oldest task that
+// waits for that key. A nested submission is queued past the bound.
+func (k *Keyed[K]) SetKeyQueue(n int) {
+	if n < 0 {
+		n = Unlimited
+	}
+	k.keys.SetBound(n)
 }
 
 // Go is like [Pool.Go] for a task of the given key.
-func (k *Keyed[K]) Go(key K, fn func()) error {
+func (k *Keyed[K]) Go(key K, fn func()) error { return k.post(key, fn, sched.Obey) }
+
+// TryGo is like [Keyed.Go] but never blocks: if the pool or the key is full it
+// returns [ErrFull].
+func (k *Keyed[K]) TryGo(key K, fn func()) error { return k.post(key, fn, sched.Try) }
+
+func (k *Keyed[K]) post(key K, fn func(), ifFull sched.IfFull) error {
 	if fn == nil {
 		return errNilFunc
 	}
-	return k.submit(key, &request{task: funcTask(fn)})
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	return k.keys.Submit(key, &sched.Request{Task: sched.Func(fn), IfFull: ifFull})
 }
 
-// Submit is like [Pool.Submit] for a task of the given key. A task keeps its
-// key during a nested wait, so it must not wait for a later task of that key.
+// Submit is like [Pool.Submit] for a task of the given key.
 func (k *Keyed[K]) Submit(ctx context.Context, key K, fn func(context.Context)) error {
+	return k.submit(ctx, key, fn, sched.Obey)
+}
+
+// TrySubmit is like [Keyed.Submit] but never blocks: if the pool or the key is
+// full it returns [ErrFull], even to a running task.
+func (k *Keyed[K]) TrySubmit(ctx context.Context, key K, fn func(context.Context)) error {
+	return k.submit(ctx, key, fn, sched.Try)
+}
+
+func (k *Keyed[K]) submit(ctx context.Context, key K, fn func(context.Context), ifFull sched.IfFull) error {
 	if err := checkArgs(ctx, fn == nil); err != nil {
 		return err
 	}
+	if err := checkKey(key); err != nil {
+		return err
+	}
 	t := k.pool.newDetachedTask(ctx, fn)
-	t.call.keyed = &k.tasks
-	return k.submit(key, &request{task: t, ctx: ctx, caller: k.pool.s.caller(ctx)})
+	return k.keys.Submit(key, &sched.Request{Task: t, IfFull: ifFull, Ctx: ctx, Caller: k.pool.core.Caller(ctx)})
+}
+
+// Do is like [Pool.Do] for a task of the given key. A task of that same key
+// that passes its context gets an error instead of waiting for itself.
+func (k *Keyed[K]) Do(ctx context.Context, key K, fn func(context.Context) error) error {
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	t := new(doTask)
+	if err := t.init(ctx, k.pool, fn); err != nil {
+		return err
+	}
+	r := &sched.Request{Task: t, Ctx: ctx, Caller: k.pool.core.Caller(ctx)}
+	if err := k.keys.Do(key, r, t.isDone); err != nil {
+		return err
+	}
+	return t.err
 }
 
 // Wait is like [Pool.Wait] for the tasks of all keys. Another task of the pool
@@ -53,46 +105,14 @@ func (k *Keyed[K]) Wait(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	if c := k.pool.s.caller(ctx); c.live() && c.keyed == &k.tasks {
-		return errSelfWait
-	}
-	return k.pool.s.await(ctx, k.tasks.drained())
+	return k.keys.Wait(ctx)
 }
 
-func (k *Keyed[K]) submit(key K, r *request) error {
-	// A NaN could never be found again. A key that cannot be compared panics
-	// here, as it would in a map, and not with the lock held.
+// checkKey refuses a NaN, which could never be found again. A key that cannot be
+// compared panics here, as it would in a map, and not with the lock held.
+func checkKey[K comparable](key K) error {
 	if same := key; same != key {
 		return errBadKey
 	}
-	k.tasks.add()
-	r.task = &keyedTask{r.task, &k.tasks}
-	k.pool.s.mu.Lock()
-	if r.lane = k.lanes[key]; r.lane == nil {
-		r.lane = &lane{limit: 1, onIdle: func() { k.forgetLocked(key) }}
-		k.lanes[key] = r.lane
-		k.peak = max(k.peak, len(k.lanes))
-	}
-	err := k.pool.submitAndUnlock(r)
-	if err != nil {
-		k.tasks.done()
-	}
-	return err
+	return nil
 }
-
-// forgetLocked removes an idle key. A map never shrinks, so one that has become
-// far too large is replaced.
-func (k *Keyed[K]) forgetLocked(key K) {
-	delete(k.lanes, key)
-	if k.peak > 4096 && len(k.lanes) < k.peak/16 {
-		k.lanes, k.peak = maps.Collect(maps.All(k.lanes)), len(k.lanes)
-	}
-}
-
-// A keyedTask is a task that a Keyed counts.
-type keyedTask struct {
-	task
-	tasks *tally
-}
-
-func (t *keyedTask) finish() { t.tasks.done() }

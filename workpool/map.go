@@ -5,6 +5,8 @@ import (
 	"errors"
 	"iter"
 	"sync/atomic"
+
+	"github.com/basin/basin/workpool/internal/sched"
 )
 
 // maxLookAhead bounds the items that Map holds, whatever the pool's limit.
@@ -12,7 +14,8 @@ const maxLookAhead = 4096
 
 // Map calls fn on the pool for each value of seq, and yields the results in
 // the order of their inputs. It pulls seq on the goroutine that ranges over
-// the result, and at most twice the pool's limit, or 4096, values ahead.
+// the result, and at most twice the pool's limit, or 4096, values ahead. So
+// while seq is blocked, finished results wait for its next value or its end.
 //
 // An item that fails, panics, is refused or is dropped yields its error, and
 // Map goes on. If ctx ends, Map yields what it had begun and stops, with
@@ -20,7 +23,8 @@ const maxLookAhead = 4096
 // the calls that remain and waits for those that are running.
 //
 // Map does not overflow a pool with its own look-ahead: it does what Overflow
-// says only when it has no result to wait for. A running task that passes its
+// says only when it has no result to wait for, and under MaxQueueDelay it has
+// no more calls unfinished than can run at once. A running task that passes its
 // context lends its slot while Map waits.
 func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(context.Context, In) (Out, error)) iter.Seq2[Out, error] {
 	return func(yield func(Out, error) bool) {
@@ -29,10 +33,13 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 			yield(zero, err)
 			return
 		}
-		g, _ := p.Group(ctx)
-		m := &mapper[In, Out]{g: g, fn: fn, finished: make(chan struct{}, 1)}
+		g := p.newGroup(ctx)
+		m := &mapper[In, Out]{g: g, fn: fn}
+		m.firstIsDone = func() bool { return m.first.done.Load() }
 		defer func() {
-			g.end(nil)
+			if m.len > 0 {
+				g.abort(nil)
+			}
 			_ = g.Wait() // items keep their errors to themselves
 		}()
 
@@ -62,11 +69,12 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 // A mapper holds the items of a Map that have been pulled and not yet yielded.
 // Its group carries their cancellation.
 type mapper[In, Out any] struct {
-	g        *Group
-	fn       func(context.Context, In) (Out, error)
-	finished chan struct{} // signalled when an item finishes
+	g           *Group
+	fn          func(context.Context, In) (Out, error)
+	firstIsDone func() bool
 
-	// Owned by the goroutine that ranges.
+	// Owned by the goroutine that ranges, and read by the conditions that it
+	// waits for.
 	first, last *mapItem[In, Out]
 	len         int
 }
@@ -74,17 +82,19 @@ type mapper[In, Out any] struct {
 // start submits a call for in, and yields results until there is room to pull
 // another. It reports false if yield did.
 func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
-	p := m.g.pool
-	t := &mapItem[In, Out]{m: m, in: in}
-	t.call.init(p, m.g.values)
-	t.call.follow(m.g.ctx, nil)
-	t.call.nestIn(m.g.values)
+	g, cfg := m.g, m.g.pool.Config()
+	t := &mapItem[In, Out]{fn: m.fn, in: in}
+	t.ctx.InitFollowing(g.pool, g.parent, g.ctx, nil)
 	for {
-		r := request{task: t, ctx: m.g.ctx}
-		if m.len > 0 && p.cfg.Overflow != Block {
-			r.ifFull = probe
+		r := sched.Request{Task: t, Ctx: g.ctx}
+		if m.len > 0 && cfg.Overflow != sched.Block {
+			r.IfFull = sched.Probe
 		}
-		if !errors.Is(m.g.submit(&r), errNoRoom) {
+		err := g.submit(&r)
+		if !errors.Is(err, sched.ErrNoRoom) {
+			if err != nil {
+				t.Finish(err)
+			}
 			break
 		}
 		if !yield(m.pop()) {
@@ -98,23 +108,35 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	}
 	m.last = t
 
-	window := 2 * min(p.reach(), maxLookAhead/2)
-	for m.len >= window || m.len > 0 && m.first.done.Load() {
+	reach := g.pool.Reach()
+	window := 2 * min(reach, maxLookAhead/2)
+	for {
+		if cfg.MaxQueueDelay > 0 && m.len > 0 && m.len >= reach-1 {
+			m.awaitSlot(reach)
+		}
+		if m.len < window && (m.len == 0 || !m.first.done.Load()) {
+			return true
+		}
 		if !yield(m.pop()) {
 			return false
 		}
 	}
-	return true
+}
+
+// awaitSlot waits until the first item has finished, or another could start at
+// once if Map had the pool to itself. One that was queued instead could go stale.
+func (m *mapper[In, Out]) awaitSlot(reach int) {
+	if m.g.owner.Live() {
+		reach = max(reach-1, 1) // the caller has a slot while it yields
+	}
+	m.g.await(func() bool { return m.g.tasks.Len() < reach || m.firstIsDone() })
 }
 
 // pop waits for the first item and returns its result.
 func (m *mapper[In, Out]) pop() (Out, error) {
 	t := m.first
 	if !t.done.Load() {
-		defer m.g.caller.lend().regain()
-		for !t.done.Load() {
-			<-m.finished
-		}
+		m.g.await(m.firstIsDone)
 	}
 	m.first, t.next = t.next, nil
 	m.len--
@@ -123,8 +145,8 @@ func (m *mapper[In, Out]) pop() (Out, error) {
 
 // A mapItem is the task for one value of a Map.
 type mapItem[In, Out any] struct {
-	call call
-	m    *mapper[In, Out]
+	ctx  sched.Follower
+	fn   func(context.Context, In) (Out, error)
 	next *mapItem[In, Out]
 	in   In
 	out  Out
@@ -132,24 +154,14 @@ type mapItem[In, Out any] struct {
 	done atomic.Bool
 }
 
-func (t *mapItem[In, Out]) run() error {
-	if err := t.call.Err(); err != nil {
-		return err
-	}
-	t.out, t.err = t.m.fn(&t.call, t.in)
-	t.call.pool.noteResult(t.err)
-	return nil
+func (t *mapItem[In, Out]) Call() *sched.Call { return &t.ctx.Call }
+
+func (t *mapItem[In, Out]) Run(ctx context.Context) (err error) {
+	t.out, err = t.fn(ctx, t.in)
+	return err
 }
 
-func (t *mapItem[In, Out]) fail(err error) { t.err = err }
-
-func (t *mapItem[In, Out]) finish() {
+func (t *mapItem[In, Out]) Finish(err error) {
+	t.err = err
 	t.done.Store(true)
-	select {
-	case t.m.finished <- struct{}{}:
-	default:
-	}
-	t.m.g.tasks.done()
 }
-
-func (t *mapItem[In, Out]) links() (*call, *Group) { return &t.call, t.m.g }

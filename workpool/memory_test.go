@@ -29,7 +29,7 @@ func wantFlatHeap(t *testing.T, before int64) {
 
 func TestWarmSubmissionsDoNotAllocate(t *testing.T) {
 	for name, cfg := range map[string]workpool.Config{
-		"express":  {MaxWorkers: 2},
+		"ring":     {MaxWorkers: 2},
 		"lists":    {MaxWorkers: 2, Order: workpool.LIFO, Timings: true},
 		"blocking": {MaxWorkers: 1, QueueSize: workpool.NoQueue},
 	} {

@@ -195,20 +195,15 @@ func TestTaskMayReturnWhileItsSlotIsLent(t *testing.T) {
 func TestResumingTaskGoesBeforeTheQueueAndIgnoresPause(t *testing.T) {
 	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
 		var ran journal[string]
-		other := newGate(t)
+		child := newGate(t)
 		must(t, p.Submit(background, func(ctx context.Context) {
-			f := workpool.Async(ctx, p, func(context.Context) (int, error) { other.wait(); return 0, nil })
 			must(t, p.Go(ran.task("queued")))
-			ctx, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			_, err := f.Wait(ctx)
-			wantErr(t, err, context.DeadlineExceeded)
+			must(t, p.Do(ctx, func(context.Context) error { child.wait(); return nil }))
 			ran.add("resumed")
 		}))
-		time.Sleep(2 * time.Second)
-		ran.want(t) // its wait is over, but the slot is taken
+		ran.want(t)
 		p.Pause()
-		other.open()
+		child.open()
 		ran.want(t, "resumed")
 		p.Resume()
 		ran.want(t, "resumed", "queued")

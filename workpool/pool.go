@@ -2,57 +2,13 @@ package workpool
 
 import (
 	"cmp"
-	"context"
-	"runtime/pprof"
-	"strings"
-	"time"
 
-	"github.com/basin/basin/internal/base/list"
-	"github.com/basin/basin/workpool/internal/joinctx"
-	"github.com/basin/basin/workpool/internal/share"
+	"github.com/basin/basin/workpool/internal/sched"
 )
 
 // A Pool runs tasks on reused goroutines. Make one with [New] or [Pool.Sub].
 // Its methods may be called concurrently.
-type Pool struct {
-	// These never change.
-	s            *scheduler
-	parent       *Pool // nil for the root
-	cfg          SubConfig
-	path         string          // its ancestors' names and its own, as "root/sub"
-	halt         *joinctx.Source // cancels running tasks when Shutdown gives up
-	timings      *timings        // nil unless Config.Timings
-	instrumented bool            // its tasks are timed or labelled
-	background   context.Context // stands in for the context of a task that has none
-
-	// The rest is guarded by s.mu.
-
-	limit     int
-	queueSize int
-	paused    bool
-	stop      stopState
-	closing   bool // it was closed itself, not only through an ancestor
-	n         counts
-
-	// Tasks that have no slot. Each is in queued or in blocked, and also in
-	// ready, in knocking or in a lane, according to what it waits for.
-	queued   list.List[*entry] // accepted, oldest first
-	blocked  list.List[*entry] // not yet accepted, oldest first
-	ready    list.List[*entry] // accepted, and in need only of a slot
-	knocking list.List[*entry] // not yet accepted, but could use a slot
-	admitted int               // submitters that have been woken and have not yet run
-	expiry   alarm             // enforces MaxQueueDelay
-
-	resuming list.List[*worker] // tasks that need a slot here to end a nested wait
-	groups   list.List[*Group]  // those that have not ended, for Shutdown to cancel
-	emptied  chan struct{}      // if not nil, closed when nothing is left
-
-	subs    list.List[*Pool]
-	sibling list.Node[*Pool]    // in parent.subs
-	shares  *share.Queue[*Pool] // nil until the first call to Sub
-	own     share.Class[*Pool]  // the pool's own tasks, in shares
-	class   share.Class[*Pool]  // the pool, in parent.shares
-}
+type Pool struct{ core *sched.Pool }
 
 // New returns a pool, or an error that names the field of cfg that is wrong.
 // It starts no goroutines but MinWorkers.
@@ -60,115 +16,61 @@ func New(cfg Config) (*Pool, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	cfg.IdleTimeout = cmp.Or(cfg.IdleTimeout, defaultIdleTimeout)
-	s := &scheduler{
-		cfg:   cfg,
-		epoch: time.Now().Add(-1),
-		plain: cfg.Order == FIFO && cfg.MaxQueueDelay == 0 && cfg.StuckAfter == 0 &&
-			!cfg.Timings && !cfg.Labels && !cfg.Adaptive,
-	}
-	s.reaper.ring = s.reap
-	s.watch.alarm.ring = s.patrol
-	s.root = newPool(s, nil, cfg.own())
-	if cfg.Adaptive {
-		s.tuner = newTuner(s)
-	}
-	s.mu.Lock()
-	defer s.unlock()
-	s.warmLocked()
-	return s.root, nil
+	p := new(Pool)
+	p.core = sched.New(cfg.engine(), cfg.own().engine(p))
+	return p, nil
 }
 
-func newPool(s *scheduler, parent *Pool, cfg SubConfig) *Pool {
-	p := &Pool{
-		s:         s,
-		parent:    parent,
-		cfg:       cfg,
-		path:      cfg.Name,
-		halt:      joinctx.NewSource(context.Background()),
-		limit:     cmp.Or(cfg.MaxWorkers, Unlimited),
-		queueSize: max(cmp.Or(cfg.QueueSize, defaultQueueSize), 0),
+// Sub returns a pool that has its own queue and runs its tasks in p's slots,
+// which p shares out as its Share says. Sub-pools nest. The methods Stats,
+// Wait, Pause and Close of p include them, and p keeps each until one of the
+// two is closed. Sub returns [ErrClosed] if p is closed, or an error that
+// names the field of cfg that is wrong.
+func (p *Pool) Sub(cfg SubConfig) (*Pool, error) {
+	parent := p.core.Config()
+	if err := cfg.check(Share(parent.Share)); err != nil {
+		return nil, err
 	}
-	if parent != nil {
-		p.path = strings.Trim(parent.path+"/"+cfg.Name, "/")
+	cfg.TaskTimeout = cmp.Or(cfg.TaskTimeout, parent.TaskTimeout)
+	sub := new(Pool)
+	sub.core = p.core.NewSub(cfg.engine(sub))
+	if err := sub.core.Attach(); err != nil {
+		return nil, err
 	}
-	p.expiry.ring = p.expire
-	p.background = p.label(context.Background())
-	p.instrumented = s.cfg.Timings || s.cfg.Labels || cfg.MaxQueueDelay > 0
-	if s.cfg.Timings {
-		p.timings = new(timings)
+	return sub, nil
+}
+
+// Subs returns p's direct sub-pools, oldest first, but for those that have
+// been closed and have drained.
+func (p *Pool) Subs() []*Pool {
+	var subs []*Pool
+	for _, sub := range p.core.Subs() {
+		subs = append(subs, sub.Config().Front.(*Pool))
 	}
-	return p
+	return subs
 }
 
 // Name returns the name that the pool was configured with.
-func (p *Pool) Name() string { return p.cfg.Name }
+func (p *Pool) Name() string { return p.core.Config().Name }
 
 // Resize sets how many tasks may run at once; for an adaptive pool, it sets
-// the ceiling. It does not block. After a decrease, running tasks carry on
-// and nothing starts until fewer than maxWorkers run. It returns [ErrClosed]
-// if the pool is closed.
+// the ceiling. It does not block. After a decrease, running tasks carry on,
+// with the nested tasks that they wait for, and nothing else starts until fewer
+// than maxWorkers run. It returns [ErrClosed] if the pool is closed.
 func (p *Pool) Resize(maxWorkers int) error {
 	if maxWorkers <= 0 {
 		return badField("Resize: maxWorkers", maxWorkers, "a positive number or Unlimited")
 	}
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	if p.stop != open {
-		return ErrClosed
-	}
-	if t := p.s.tuner; t != nil && p.parent == nil {
-		t.resizeLocked(maxWorkers)
-	} else {
-		p.setLimitLocked(maxWorkers)
-	}
-	return nil
-}
-
-func (p *Pool) setLimitLocked(limit int) {
-	lowered := limit < p.limit
-	if p.limit = limit; lowered {
-		p.recallLocked()
-	}
-	p.settleLocked()
-	p.s.warmLocked()
+	return p.core.Resize(maxWorkers)
 }
 
 // Pause stops the pool and its sub-pools from starting tasks. It does not
 // block: tasks that are running carry on. New tasks are accepted until
 // the queue is full. Pausing a closed pool does nothing.
-func (p *Pool) Pause() {
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	if p.stop == open {
-		p.paused = true
-		p.recallLocked()
-		p.settleLocked()
-	}
-}
+func (p *Pool) Pause() { p.core.SetPaused(true) }
 
 // Resume undoes [Pool.Pause]. A sub-pool that was itself paused stays so.
-func (p *Pool) Resume() {
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	p.paused = false
-	p.settleLocked()
-}
+func (p *Pool) Resume() { p.core.SetPaused(false) }
 
-// labelled is a context to which a pool has added its profile label.
-type labelled struct {
-	context.Context
-	without context.Context
-}
-
-// label returns ctx with the pool's profile label, if labels are on, in place
-// of any other pool's.
-func (p *Pool) label(ctx context.Context) context.Context {
-	if !p.s.cfg.Labels {
-		return ctx
-	}
-	if l, ok := ctx.(*labelled); ok {
-		ctx = l.without
-	}
-	return &labelled{pprof.WithLabels(ctx, pprof.Labels("pool", p.path)), ctx}
-}
+// Paused reports whether the pool, or one above it, is paused.
+func (p *Pool) Paused() bool { return p.core.Paused() }

@@ -10,7 +10,7 @@ import (
 // or running, Accepted = Completed + Panicked + Dropped.
 type Stats struct {
 	Limit   int // how many tasks may run at once
-	Workers int // goroutines, busy or idle; for a sub-pool, the busy ones
+	Workers int // goroutines, busy, idle or about to start; for a sub-pool, none that are idle
 	Running int // tasks that hold a slot, so not those in a nested wait
 	Queued  int // accepted tasks that wait for a slot, a key or a group's limit
 	Waiting int // blocked submitters
@@ -22,62 +22,8 @@ type Stats struct {
 	Dropped   uint64 // accepted, and never ran
 }
 
-// counts covers a pool and its sub-pools, except for the tasks in express.
-// Completions are not counted but derived, which spares the workers a write.
-type counts struct {
-	queued    int
-	running   int // slots held
-	lent      int // tasks in a nested wait
-	inline    int // tasks that CallerRuns is running
-	blocked   int // submitters
-	reporting int // callbacks that are due or under way
-
-	accepted, rejected, panicked, dropped uint64
-	inlined                               uint64 // tasks that CallerRuns has started
-}
-
-// underway returns the number of accepted tasks that have no outcome yet.
-func (n *counts) underway() int { return n.queued + n.running + n.lent + n.inline }
-
-// unfinished is zero when Wait and Close may return.
-func (n *counts) unfinished() int { return n.underway() + n.blocked + n.reporting }
-
-// countLocked applies change to the counts of p and its ancestors.
-func (p *Pool) countLocked(change func(*counts)) {
-	for q := p; q != nil; q = q.parent {
-		change(&q.n)
-	}
-}
-
 // Stats returns the state of the pool at one moment.
-func (p *Pool) Stats() Stats {
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	return p.statsLocked()
-}
-
-func (p *Pool) statsLocked() Stats {
-	n := &p.n
-	express := p.s.express.Len()
-	starting := min(express, max(p.limit-n.running, 0)) // lack only a worker
-	st := Stats{
-		Limit:     p.limit,
-		Workers:   p.s.workers,
-		Running:   n.running + starting,
-		Queued:    n.queued + express - starting,
-		Waiting:   n.blocked,
-		Accepted:  n.accepted,
-		Rejected:  n.rejected,
-		Completed: n.accepted - n.panicked - n.dropped - uint64(n.underway()+express),
-		Panicked:  n.panicked,
-		Dropped:   n.dropped,
-	}
-	if p.parent != nil {
-		st.Limit = p.reachLocked()
-		st.Workers = n.running + n.lent
-	}
-	return st
-}
+func (p *Pool) Stats() Stats { return Stats(p.core.Stats()) }
 
 // A Histogram is a distribution of durations, in buckets from 1µs to 100s. It
 // has these methods:
@@ -94,20 +40,32 @@ type Timings struct {
 	Run  Histogram // from start to end, nested waits included
 }
 
-type timings struct{ wait, run hist.Recorder }
-
 // Timings returns the pool's histograms. It reports false if [Config.Timings]
 // is off.
 func (p *Pool) Timings() (t Timings, ok bool) {
-	if p.timings == nil {
-		return Timings{}, false
-	}
-	return Timings{Wait: p.timings.wait.Snapshot(), Run: p.timings.run.Snapshot()}, true
+	t.Wait, t.Run, ok = p.core.Timings()
+	return t, ok
 }
 
-func (p *Pool) record(wait, run time.Duration) {
-	for q := p; q != nil; q = q.parent {
-		q.timings.wait.Record(wait)
-		q.timings.run.Record(run)
+// An Adjustment is a change to the limit of an adaptive pool.
+type Adjustment struct {
+	Time     time.Time
+	From, To int
+	// Reason is for people to read. Its wording may change.
+	Reason string
+}
+
+// Adjustments returns the last 32 changes to the pool's limit, oldest first.
+// It returns nil for a sub-pool, or if [Config.Adaptive] is off. It does not
+// block, and the slice is the caller's.
+func (p *Pool) Adjustments() []Adjustment {
+	history := p.core.Adjustments()
+	if history == nil {
+		return nil
 	}
+	all := make([]Adjustment, len(history))
+	for i, a := range history {
+		all[i] = Adjustment(a)
+	}
+	return all
 }

@@ -35,13 +35,16 @@ type storm struct {
 	slots        meter
 	inKey        [3][3]atomic.Bool
 	ran, dropped atomic.Uint64
+
+	calm    bool         // no context ends during a wait, and no task fails
+	hurried atomic.Int64 // nested waits whose contexts ended, which may pass the limit
 }
 
 const stormLimit = 4
 
 func TestStormLosesNoTaskAndBreaksNoLimit(t *testing.T) {
 	atEachGOMAXPROCS(t, 25, func(t *testing.T, r *rand.Rand) {
-		s := &storm{t: t}
+		s := &storm{t: t, calm: r.IntN(2) == 0}
 		cfg := randomConfig(r, workpool.Block, workpool.Block, workpool.Reject, workpool.DropOldest, workpool.CallerRuns)
 		cfg.Share = pick(r, workpool.Fair, workpool.RoundRobin, workpool.Priority, workpool.ShortestFirst)
 		cfg.MaxQueueDelay = pick(r, 0, 0, 0, 2*time.Millisecond)
@@ -55,7 +58,9 @@ func TestStormLosesNoTaskAndBreaksNoLimit(t *testing.T) {
 				workpool.SubConfig{MaxWorkers: r.IntN(3), QueueSize: c.QueueSize, Overflow: c.Overflow, Order: c.Order}))
 		}
 		for _, p := range s.pools {
-			s.keyed = append(s.keyed, workpool.NewKeyed[int](p))
+			k := workpool.NewKeyed[int](p)
+			k.SetKeyQueue(pick(r, -1, 0, 2))
+			s.keyed = append(s.keyed, k)
 		}
 
 		var wg sync.WaitGroup
@@ -74,7 +79,7 @@ func TestStormLosesNoTaskAndBreaksNoLimit(t *testing.T) {
 		st := root.Stats()
 		wantEqual(t, "tasks that ran", s.ran.Load(), st.Completed+st.Panicked)
 		wantEqual(t, "calls of OnDrop", s.dropped.Load(), st.Dropped)
-		if peak := s.slots.peak.Load(); peak > stormLimit && cfg.Overflow != workpool.CallerRuns {
+		if peak := s.slots.peak.Load(); peak > stormLimit+s.hurried.Load() && cfg.Overflow != workpool.CallerRuns {
 			t.Errorf("%d tasks ran at once", peak)
 		}
 	})
@@ -103,7 +108,7 @@ func (s *storm) meddle(r *rand.Rand) {
 		}
 		dawdle(r)
 	}
-	if r.IntN(2) == 0 {
+	if r.IntN(2) == 0 && !s.calm {
 		ctx, cancel := context.WithTimeout(background, time.Duration(r.IntN(3))*time.Millisecond)
 		defer cancel()
 		_ = pick(r, s.pools...).Shutdown(ctx) // either outcome must leave the books balanced
@@ -126,10 +131,11 @@ func (s *storm) task(r *rand.Rand, depth int) func(context.Context) error {
 			s.act(ctx, r, depth+1)
 			work()
 		}
-		switch r.IntN(30) {
-		case 0:
+		switch fate := r.IntN(30); {
+		case s.calm:
+		case fate == 0:
 			panic("boom")
-		case 1:
+		case fate == 1:
 			return errBoom
 		}
 		return ctx.Err()
@@ -139,14 +145,19 @@ func (s *storm) task(r *rand.Rand, depth int) func(context.Context) error {
 // act makes one random call. Errors are expected, and the books will tell
 // whether they were true.
 func (s *storm) act(ctx context.Context, r *rand.Rand, depth int) {
-	if r.IntN(3) == 0 {
+	if r.IntN(3) == 0 && !s.calm {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(r.IntN(4))*time.Millisecond)
 		defer cancel()
 	}
+	defer func() {
+		if depth > 0 && ctx.Err() != nil {
+			s.hurried.Add(1)
+		}
+	}()
 	i := r.IntN(len(s.pools))
 	p, task, leaf := s.pools[i], s.task(r, depth), s.task(r, 3)
-	switch r.IntN(8) {
+	switch r.IntN(9) {
 	case 0:
 		if depth == 0 {
 			_ = p.Go(func() { _ = leaf(background) })
@@ -182,10 +193,12 @@ func (s *storm) act(ctx context.Context, r *rand.Rand, depth int) {
 			defer s.inKey[i][key].Store(false)
 			_ = task(ctx)
 		})
+	case 8:
+		_ = s.keyed[i].Do(ctx, -1, leaf)
 	}
 }
 
-// Empty tasks keep the lock-free queue, its spills and the wake-ups racing.
+// Empty tasks keep the ring, its gate and the wake-ups racing.
 func TestFloodRunsEveryTaskOnce(t *testing.T) {
 	const submitters, each = 8, 500
 	atEachGOMAXPROCS(t, 8, func(t *testing.T, r *rand.Rand) {

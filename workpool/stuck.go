@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/sched"
 	"github.com/basin/basin/workpool/internal/stacks"
 )
 
@@ -69,129 +69,22 @@ func (r Stuck) summary() string {
 	return text
 }
 
-// watch is the scheduler's state for Config.StuckAfter.
-type watch struct {
-	busy  list.List[*worker] // those that hold a slot, longest first
-	alarm alarm
+func newStuck(r sched.Stuck) Stuck {
+	report := Stuck{Pool: r.Pool, Stalled: r.Stalled, For: r.For, Stats: Stats(r.Stats)}
+	for _, g := range r.Stacks {
+		report.Stacks = append(report.Stacks, Stack{Count: g.Count, State: g.State, Trace: g.Trace, OnPool: onPool(g)})
+	}
+	return report
 }
 
-// watched is a worker's state for Config.StuckAfter.
-type watched struct {
-	id            stacks.ID     // its goroutine
-	since         time.Duration // when it took its slot
-	slow, stalled bool          // it has been reported as such
-}
-
-// identify notes which goroutine the worker runs on. It must hold no slot.
-func (w *worker) identify() {
-	if w.s.cfg.StuckAfter > 0 {
-		w.watched.id = stacks.Current()
-	}
-}
-
-// watchLocked starts the clock on w, which has taken a slot.
-func (s *scheduler) watchLocked(w *worker) {
-	if s.cfg.StuckAfter > 0 {
-		w.watched = watched{id: w.watched.id, since: s.nowLocked()}
-		s.watch.busy.PushBack(&w.node, w)
-		s.armWatchLocked()
-	}
-}
-
-func (s *scheduler) armWatchLocked() {
-	if !s.watch.alarm.set && s.watch.busy.Len() > 0 {
-		s.watch.alarm.start(max(s.cfg.StuckAfter/4, time.Millisecond))
-	}
-}
-
-// A finding is a Stuck that lacks only its stacks.
-type finding struct {
-	Stuck
-	ids []stacks.ID
-}
-
-// patrol reports the tasks that have become stuck since it last looked.
-func (s *scheduler) patrol() {
-	root := s.root
-	s.mu.Lock()
-	s.watch.alarm.stop()
-	s.armWatchLocked()
-	findings := s.findStuckLocked()
-	if len(findings) == 0 {
-		s.unlock()
-		return
-	}
-	root.n.reporting++
-	s.unlock()
-
-	onStuck := s.cfg.OnStuck
-	if onStuck == nil {
-		onStuck = logStuck
-	}
-	dump := stacks.Capture()
-	for _, f := range findings {
-		for _, g := range dump.Group(f.ids) {
-			f.Stacks = append(f.Stacks, Stack{Count: g.Count, State: g.State, Trace: g.Trace, OnPool: onPool(g)})
-		}
-		root.callBack("OnStuck", func() { onStuck(f.Stuck) })
-	}
-
-	s.mu.Lock()
-	defer s.unlock()
-	root.n.reporting--
-	root.noteEmptyLocked()
-}
-
-func (s *scheduler) findStuckLocked() []*finding {
-	overdue := make(map[*Pool]int) // slots, in each pool and its sub-pools
-	var workers []*worker
-	for w := range s.watch.busy.All() {
-		if s.nowLocked()-w.watched.since < s.cfg.StuckAfter {
-			break
-		}
-		workers = append(workers, w)
-		for p := w.pool; p != nil; p = p.parent {
-			overdue[p]++
-		}
-	}
-
-	type subject struct {
-		pool    *Pool
-		stalled bool
-	}
-	var findings []*finding
-	bySubject := make(map[subject]*finding)
-	for _, w := range workers {
-		about := subject{pool: w.pool}
-		for p := w.pool; p != nil; p = p.parent {
-			if overdue[p] == p.n.running && !p.hasSlotLocked() && !p.paused && p.n.queued+p.n.blocked+p.resuming.Len() > 0 {
-				about = subject{pool: p, stalled: true}
-			}
-		}
-		if w.watched.stalled || w.watched.slow && !about.stalled {
-			continue
-		}
-		w.watched.slow, w.watched.stalled = true, about.stalled
-		f := bySubject[about]
-		if f == nil {
-			f = &finding{Stuck: Stuck{Pool: about.pool.path, Stalled: about.stalled, Stats: about.pool.statsLocked()}}
-			bySubject[about] = f
-			findings = append(findings, f)
-		}
-		f.For = s.nowLocked() - w.watched.since
-		f.ids = append(f.ids, w.watched.id)
-	}
-	return findings
-}
-
-// onPool reports whether the goroutines of g are blocked in this package.
+// onPool reports whether the goroutines of g are blocked in the engine.
 func onPool(g stacks.Group) bool {
 	if !strings.HasPrefix(g.State, "chan receive") && !strings.HasPrefix(g.State, "select") {
 		return false
 	}
 	for line := range strings.Lines(g.Trace) {
 		if !strings.HasPrefix(line, "\t") && !strings.HasPrefix(line, "runtime.") {
-			return strings.HasPrefix(line, reflect.TypeFor[Pool]().PkgPath()+".")
+			return strings.HasPrefix(line, reflect.TypeFor[sched.Pool]().PkgPath()+".")
 		}
 	}
 	return false

@@ -3,6 +3,8 @@ package workpool
 import (
 	"context"
 	"sync"
+
+	"github.com/basin/basin/workpool/internal/sched"
 )
 
 var defaultPool = sync.OnceValue(func() *Pool {
@@ -27,61 +29,44 @@ func Go(fn func()) {
 // does what Overflow says, which by default is to block. After an error, fn
 // will never run.
 func (p *Pool) Go(fn func()) error {
-	if fn == nil {
-		return errNilFunc
-	}
-	return p.post(funcTask(fn), obey)
+	return p.post(fn, sched.Obey)
 }
 
 // TryGo is like [Pool.Go] but never blocks: if the pool is full it returns
 // [ErrFull], whatever Overflow says.
 func (p *Pool) TryGo(fn func()) error {
+	return p.post(fn, sched.Try)
+}
+
+func (p *Pool) post(fn func(), ifFull sched.IfFull) error {
 	if fn == nil {
 		return errNilFunc
 	}
-	return p.post(funcTask(fn), try)
-}
-
-// post submits a task that has no context.
-func (p *Pool) post(t task, ifFull ifFull) error {
-	s := p.s
-	s.mu.Lock()
-	roomy := s.express.Below(p.queueSize - p.queued.Len()) // spares a call, which would show
-	switch {
-	case p.stop != open || !p.expressOpenLocked() || !roomy && !p.hasRoomLocked(false):
-		return p.submitAndUnlock(&request{task: t, ifFull: ifFull})
-	case s.singlyLocked():
-		s.handOverAndUnlock(t)
-	default:
-		p.n.accepted++
-		s.express.Push(t)
-		s.unlock()
-	}
-	return nil
+	return p.core.Post(nil, sched.Func(fn), ifFull) //nolint:staticcheck // the submitter has no context
 }
 
 // Submit is like [Pool.Go], for work that outlives its caller. ctx bounds only
 // the wait for room, and if it ends first Submit returns ctx.Err(). The context
 // that fn gets has ctx's values, and is cancelled only by an expired
-// [Pool.Shutdown].
+// [Pool.Shutdown] or by [Config.TaskTimeout].
 //
 // A running task that passes its context never waits: its submission is queued
 // past the bound.
 func (p *Pool) Submit(ctx context.Context, fn func(context.Context)) error {
-	return p.submitDetached(ctx, fn, obey)
+	return p.submitDetached(ctx, fn, sched.Obey)
 }
 
 // TrySubmit is like [Pool.Submit] but never blocks: if the pool is full it
 // returns [ErrFull], even to a running task.
 func (p *Pool) TrySubmit(ctx context.Context, fn func(context.Context)) error {
-	return p.submitDetached(ctx, fn, try)
+	return p.submitDetached(ctx, fn, sched.Try)
 }
 
-func (p *Pool) submitDetached(ctx context.Context, fn func(context.Context), ifFull ifFull) error {
+func (p *Pool) submitDetached(ctx context.Context, fn func(context.Context), ifFull sched.IfFull) error {
 	if err := checkArgs(ctx, fn == nil); err != nil {
 		return err
 	}
-	return p.submit(&request{task: p.newDetachedTask(ctx, fn), ctx: ctx, caller: p.s.caller(ctx), ifFull: ifFull})
+	return p.core.Post(ctx, p.newDetachedTask(ctx, fn), ifFull)
 }
 
 func checkArgs(ctx context.Context, nilFunc bool) error {
@@ -96,23 +81,22 @@ func checkArgs(ctx context.Context, nilFunc bool) error {
 
 // A detachedTask has a context, and nobody waits for it.
 type detachedTask struct {
-	call call
+	call sched.Call
 	fn   func(context.Context)
 }
 
 func (p *Pool) newDetachedTask(ctx context.Context, fn func(context.Context)) *detachedTask {
 	t := &detachedTask{fn: fn}
-	t.call.init(p, ctx)
+	t.call.Init(p.core, ctx)
 	return t
 }
 
-func (t *detachedTask) run() error {
+func (t *detachedTask) Call() *sched.Call { return &t.call }
+func (t *detachedTask) Finish(error)      {}
+
+func (t *detachedTask) Run(ctx context.Context) error {
 	fn := t.fn
 	t.fn = nil // its context may outlive it
-	fn(&t.call)
+	fn(ctx)
 	return nil
 }
-
-func (t *detachedTask) fail(error)             {}
-func (t *detachedTask) finish()                {}
-func (t *detachedTask) links() (*call, *Group) { return &t.call, nil }

@@ -50,6 +50,37 @@ func (r *Recorder) Snapshot() Histogram {
 	return h
 }
 
+// A Tally is a Recorder for one goroutine at a time, which makes it several
+// times as fast. The zero value is empty.
+type Tally struct {
+	counts [len(bounds)]uint64
+	used   int     // the counts from here on are 0
+	nanos  float64 // the sum
+}
+
+// Record adds d. A negative d counts as zero.
+func (t *Tally) Record(d time.Duration) {
+	i := 0
+	for d > bounds[i] { // the cost matters most where d is small
+		i++
+	}
+	t.counts[i]++
+	t.used = max(t.used, i+1)
+	t.nanos += float64(max(d, 0))
+}
+
+// Add adds all that u has recorded.
+func (t *Tally) Add(u *Tally) {
+	for i, c := range u.counts[:u.used] {
+		t.counts[i] += c
+	}
+	t.used = max(t.used, u.used)
+	t.nanos += u.nanos
+}
+
+// Histogram returns what has been recorded so far.
+func (t *Tally) Histogram() Histogram { return Histogram{t.counts, t.nanos / 1e9} }
+
 // A Histogram is an immutable distribution of durations.
 type Histogram struct {
 	counts [len(bounds)]uint64

@@ -10,22 +10,21 @@ package joinctx
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 	"weak"
 )
 
-// A Context has the values of one context, and ends when its parent or its
-// Source does. It must not be copied after its first use.
+// A Context ends when its parent or its Source does. It has no values. It must
+// not be copied after its first use.
 type Context struct {
-	Values context.Context
 	Parent context.Context // context.Background if there is none
 	Source *Source         // may be nil
 
 	once   sync.Once
 	shared context.Context // see signal
+	joined atomic.Bool     // shared is set
 }
 
 // signal returns a standard context that ends when c does.
@@ -33,7 +32,10 @@ func (c *Context) signal() context.Context {
 	if c.Source == nil {
 		return c.Parent
 	}
-	c.once.Do(func() { c.shared = c.Source.join(c.Parent) })
+	c.once.Do(func() {
+		c.shared = c.Source.join(c.Parent)
+		c.joined.Store(true)
+	})
 	return c.shared
 }
 
@@ -53,36 +55,36 @@ func (c *Context) Done() <-chan struct{} { return c.signal().Done() }
 
 // Err returns nil until c ends, and then the error of whichever ended it.
 func (c *Context) Err() error {
-	if c.Source == nil || !c.Source.Cancelled() {
-		if c.Parent.Err() == nil {
-			return nil
-		}
-		return c.signal().Err()
+	sourceEnded := c.Source != nil && c.Source.Cancelled()
+	if !sourceEnded && !c.joined.Load() && c.Parent.Err() == nil {
+		return nil
 	}
-	signal, source := c.signal(), c.Source.ctx
-	c.Source.Cancel(nil) // its own parent may have ended, and not yet been passed on
-	err := signal.Err()
-	if err != nil && errors.Is(context.Cause(signal), context.Cause(source)) {
-		return source.Err() // which may be DeadlineExceeded, as a link's cannot be
+	signal := c.signal()
+	if sourceEnded {
+		c.Source.Cancel(nil) // its own parent may have ended, and not yet been passed on
+		<-signal.Done()      // at worst, a timer is due
 	}
-	return err
+	return signal.Err()
 }
 
-// Value looks key up in c.Values.
+// Value answers only for CancelKey.
 func (c *Context) Value(key any) any {
-	if key == cancelKey {
+	if key == CancelKey {
 		return c.signal().Value(key)
 	}
-	return c.Values.Value(key)
+	return nil
 }
 
-// cancelKey is the key by which package context finds the nearest cancellable
+// CancelKey is the key by which package context finds the nearest cancellable
 // ancestor, to read its cause or to attach a child without a goroutine.
-var cancelKey = func() any {
+var CancelKey = KeyOf(func(ctx context.Context) { _ = context.Cause(ctx) })
+
+// KeyOf returns the key that use looks up in a context that has ended.
+func KeyOf(use func(context.Context)) any {
 	p := &probe{Context: context.Background()}
-	_ = context.Cause(p)
+	use(p)
 	return p.key
-}()
+}
 
 // A probe is a cancelled context that notes the key it is asked for.
 type probe struct {
@@ -101,10 +103,11 @@ func (p *probe) Value(key any) any {
 type Source struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	adopts bool // it has no parent that can end; see orphans
 
 	mu      sync.Mutex
-	links   map[<-chan struct{}]weak.Pointer[link] // by the parent's Done channel
-	sweepAt int                                    // size at which to remove dead links
+	links   linkTable
+	retired bool
 }
 
 // A link stands between a parent and the child that its Contexts share. The
@@ -114,33 +117,83 @@ type link struct {
 	context.Context // the parent
 	child           context.Context
 	cancel          context.CancelCauseFunc
+	next            *link // in orphans
 }
 
 // NewSource returns a Source that ends with parent. When that happens, the
 // caller must call Cancel.
 func NewSource(parent context.Context) *Source {
-	s := new(Source)
+	s := &Source{adopts: parent.Done() == nil}
 	s.ctx, s.cancel = context.WithCancelCause(parent)
 	return s
 }
+
+// Context returns a context that ends with the Source.
+func (s *Source) Context() context.Context { return s.ctx }
 
 // Cancel ends the Source's contexts, present and future. Only the first cause
 // counts.
 func (s *Source) Cancel(cause error) {
 	s.cancel(cause)
-	s.mu.Lock()
-	links := s.links
-	s.links = nil
-	s.mu.Unlock()
-	for _, w := range links {
-		if l := w.Value(); l != nil {
-			l.cancel(context.Cause(s.ctx))
-		}
+	if deadline, ok := s.ctx.Deadline(); ok && s.ctx.Err() == context.DeadlineExceeded && time.Until(deadline) <= 0 { //nolint:errorlint // Err's own values
+		return // each link has the same deadline, and so will have the same error
 	}
+	// The links stay in the table until they have ended, so that a second
+	// caller does not return before they have.
+	s.mu.Lock()
+	links := s.links.live()
+	s.mu.Unlock()
+	for _, l := range links {
+		l.cancel(context.Cause(s.ctx))
+	}
+	s.mu.Lock()
+	s.links = linkTable{}
+	s.mu.Unlock()
 }
 
 // Cancelled reports whether the Source has ended.
 func (s *Source) Cancelled() bool { return s.ctx.Err() != nil }
+
+// orphans holds the links of retired Sources. A link cannot be taken from its
+// parent while anybody may hold its Done channel, so without this each Source
+// would leave one behind on a long-lived parent. The next Source adopts it, and
+// if that one is cancelled, so are the link's earlier Contexts.
+var orphans struct {
+	sync.Mutex
+	links linkTable
+}
+
+// Retire promises that s, which must have no deadline, will never be cancelled.
+func (s *Source) Retire() {
+	s.mu.Lock()
+	links := s.links.live()
+	s.links, s.retired = linkTable{}, true
+	s.mu.Unlock()
+	for done, l := range links {
+		if l.child.Err() == nil {
+			orphans.Lock()
+			l.next = orphans.links.get(done)
+			orphans.links.put(done, l)
+			orphans.Unlock()
+		}
+	}
+}
+
+// adopt returns an orphan of the parent that owns done, or nil.
+func adopt(done <-chan struct{}) *link {
+	orphans.Lock()
+	defer orphans.Unlock()
+	l := orphans.links.get(done)
+	if l == nil {
+		return nil
+	}
+	delete(orphans.links.byDone, done)
+	if l.next != nil {
+		orphans.links.put(done, l.next)
+		l.next = nil
+	}
+	return l
+}
 
 // join returns a context that ends when parent or s does.
 func (s *Source) join(parent context.Context) context.Context {
@@ -151,50 +204,90 @@ func (s *Source) join(parent context.Context) context.Context {
 	if parent.Err() != nil {
 		return parent
 	}
-	if child := s.intern(done, nil); child != nil {
+	if child := s.intern(parent, done, nil); child != nil {
 		return child
 	}
-	// Attach to the owner of the channel, so as not to keep alive the values
-	// that this one caller has added.
-	if owner, ok := parent.Value(cancelKey).(context.Context); ok && owner.Done() == done {
-		parent = owner
-	}
-	l := &link{Context: parent}
-	l.child, l.cancel = context.WithCancelCause(l) // may run the user's code: not under mu
-	child := s.intern(done, l)
+	l := s.newLink(parent, done) // may run the user's code: not under mu
+	child := s.intern(parent, done, l)
 	if child != l.child {
 		l.cancel(nil)
 	}
 	return child
 }
 
-// intern returns the shared child of the parent that owns done. If there is
-// none it adopts l's, or returns nil if l is nil.
-func (s *Source) intern(done <-chan struct{}, l *link) context.Context {
+func (s *Source) newLink(parent context.Context, done <-chan struct{}) *link {
+	// Attach to the owner of the channel, so as not to keep alive the values
+	// that this one caller has added.
+	if owner, ok := parent.Value(CancelKey).(context.Context); ok && owner.Done() == done {
+		parent = owner
+	}
+	l := &link{Context: parent}
+	l.child, l.cancel = context.WithCancelCause(l)
+	if deadline, ok := s.ctx.Deadline(); ok {
+		// Only a deadline of its own can give the child DeadlineExceeded.
+		child, stop := context.WithDeadline(l.child, deadline)
+		cancel := l.cancel
+		l.child, l.cancel = child, func(cause error) { cancel(cause); stop() }
+	}
+	return l
+}
+
+// intern returns the shared child of parent, which owns done. If there is none
+// it takes l's, or returns nil if l is nil.
+func (s *Source) intern(parent context.Context, done <-chan struct{}, l *link) context.Context {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Cancelled() {
+	switch known := s.links.get(done); {
+	case s.Cancelled():
 		return s.ctx
-	}
-	if known := s.links[done].Value(); known != nil {
+	case s.retired:
+		return parent
+	case known != nil:
 		return known.child
+	case l == nil && s.adopts:
+		l = adopt(done)
 	}
 	if l == nil {
 		return nil
 	}
-	if len(s.links) >= s.sweepAt {
-		s.links = maps.Collect(s.liveLinks)
-		s.sweepAt = 2*len(s.links) + 32
-	}
-	s.links[done] = weak.Make(l)
+	s.links.put(done, l)
 	return l.child
 }
 
-// liveLinks yields the links whose parent may still be cancelled.
-func (s *Source) liveLinks(yield func(<-chan struct{}, weak.Pointer[link]) bool) {
-	for done, w := range s.links {
-		if l := w.Value(); l != nil && l.child.Err() == nil && !yield(done, w) {
-			return
+// A linkTable finds links by their parents' Done channels, and keeps no link
+// alive. That of orphans must not even ask a link for its error, because the
+// link may belong to another synctest bubble.
+type linkTable struct {
+	byDone  map[<-chan struct{}]weak.Pointer[link]
+	sweepAt int // size at which to remove dead links
+}
+
+func (t *linkTable) get(done <-chan struct{}) *link { return t.byDone[done].Value() }
+
+func (t *linkTable) put(done <-chan struct{}, l *link) {
+	if len(t.byDone) >= t.sweepAt {
+		old := t.byDone
+		t.byDone = make(map[<-chan struct{}]weak.Pointer[link])
+		for done, w := range old {
+			if l := w.Value(); l != nil && (t == &orphans.links || l.child.Err() == nil) {
+				t.byDone[done] = w
+			}
+		}
+		t.sweepAt = 2*len(t.byDone) + 32
+	}
+	t.byDone[done] = weak.Make(l)
+}
+
+// live returns the links that have not been collected.
+func (t *linkTable) live() map[<-chan struct{}]*link {
+	var links map[<-chan struct{}]*link
+	for done, w := range t.byDone {
+		if l := w.Value(); l != nil {
+			if links == nil {
+				links = make(map[<-chan struct{}]*link)
+			}
+			links[done] = l
 		}
 	}
+	return links
 }

@@ -35,7 +35,7 @@ func TestEitherParentEndsAContextAndItsChildren(t *testing.T) {
 				if tt.foreign {
 					parent = foreign{parent}
 				}
-				c := &Context{Values: parent, Parent: parent, Source: NewSource(context.Background())}
+				c := &Context{Parent: parent, Source: NewSource(context.Background())}
 				end := func() {
 					runtime.GC() // the link must survive
 					if tt.bySource {
@@ -67,13 +67,47 @@ func TestContextsWithTheSameParentsShareAChannel(t *testing.T) {
 	source := NewSource(context.Background())
 	join := func(v int) *Context {
 		ctx := context.WithValue(t.Context(), key{}, v)
-		return &Context{Values: ctx, Parent: ctx, Source: source}
+		return &Context{Parent: ctx, Source: source}
 	}
 	a, b := join(1), join(2)
 	if a.Done() != b.Done() {
 		t.Error("each has its own channel")
 	}
-	if a.Value(key{}) != 1 || b.Value(key{}) != 2 {
-		t.Errorf("values are %v and %v, want 1 and 2", a.Value(key{}), b.Value(key{}))
+}
+
+func TestErrNeverChangesAndAgreesWithItsChildren(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		group, stop := context.WithTimeout(context.Background(), time.Second)
+		defer stop()
+		parent, cancel := context.WithCancel(context.Background())
+		c := &Context{Parent: parent, Source: NewSource(group)}
+		child, stopChild := context.WithCancel(c)
+		defer stopChild()
+		<-child.Done()
+		first := c.Err()
+		cancel()
+		for _, err := range []error{first, c.Err(), child.Err()} {
+			if !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("Err = %v, want DeadlineExceeded", err)
+			}
+		}
+	})
+}
+
+func TestAContextOfARetiredSourceStillEndsWithItsParent(t *testing.T) {
+	parent, cancel := context.WithCancel(context.Background())
+	var channels []<-chan struct{}
+	for range 2 {
+		c := &Context{Parent: parent, Source: NewSource(context.Background())}
+		channels = append(channels, c.Done())
+		c.Source.Retire()
+		if c.Err() != nil {
+			t.Error("Retire ended it")
+		}
 	}
+	if channels[0] != channels[1] {
+		t.Error("the second source did not adopt the first one's link")
+	}
+	cancel()
+	<-channels[0]
 }

@@ -1,8 +1,12 @@
 // Package ring provides an unbounded FIFO queue with one producer at a time
-// and any number of lock-free consumers.
+// and any number of lock-free consumers. Each value has a position, counted
+// from 0, and a time. A gate stops the consumers at a chosen position.
 package ring
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"time"
+)
 
 const (
 	firstSize = 16
@@ -12,20 +16,25 @@ const (
 )
 
 // A Queue holds values in a circular buffer, which it replaces with a larger
-// one when it is full. The zero value is empty and holds no memory.
+// one when it is full. The zero value is empty, holds no memory, and has its
+// gate at 0.
 //
-// Pop may be called at any time. The caller must serialize all other methods.
+// Pop, PopBefore, Head and the gate's methods may be called at any time. The
+// caller must serialize all others.
 // No method ever waits for another goroutine.
 type Queue[T any] struct {
-	// Owned by the producer.
-	write *buffer[T]
-	tail  uint64 // position of the next Push
-	seen  uint64 // a past value of head
-
-	_    [pad]byte
+	_    [pad / 2]byte
 	head atomic.Uint64             // position of the next Pop
 	read atomic.Pointer[buffer[T]] // the buffer that holds head, or an earlier one
 	_    [pad]byte
+	gate atomic.Uint64 // read by both sides, and seldom written
+	_    [pad / 2]byte
+
+	// Owned by the producer. They come last, to share a line with whatever the
+	// producer keeps after the Queue.
+	write *buffer[T]
+	tail  uint64 // position of the next Push
+	seen  uint64 // a past value of head
 }
 
 // A buffer holds the positions from start up to next.start.
@@ -41,6 +50,7 @@ type buffer[T any] struct {
 type cell[T any] struct {
 	stamp atomic.Uint64
 	value T
+	at    time.Duration // only the producer writes it
 }
 
 func (b *buffer[T]) at(pos uint64) *cell[T] {
@@ -48,12 +58,12 @@ func (b *buffer[T]) at(pos uint64) *cell[T] {
 }
 
 // Push adds v at the back.
-func (q *Queue[T]) Push(v T) {
+func (q *Queue[T]) Push(v T, at time.Duration) {
 	if q.write == nil || q.write.at(q.tail).stamp.Load() != 0 {
 		q.grow()
 	}
 	c := q.write.at(q.tail)
-	c.value = v
+	c.value, c.at = v, at
 	q.tail++
 	c.stamp.Store(q.tail)
 }
@@ -75,30 +85,68 @@ func (q *Queue[T]) grow() {
 	q.write = b
 }
 
-// Pop removes the value at the front, and keeps no reference to it. It
-// reports false if the queue was empty at some moment during the call.
-func (q *Queue[T]) Pop() (T, bool) {
-	var zero T
+// Pop removes the value at the front, and keeps no reference to it. It reports
+// false if, at some moment during the call, the queue was empty or that value
+// was not before the gate. A value that was pushed after the gate was set is
+// never popped past it.
+func (q *Queue[T]) Pop() (v T, at time.Duration, ok bool) { return q.pop(0, true) }
+
+// PopBefore is Pop with another position in place of the gate.
+func (q *Queue[T]) PopBefore(limit uint64) (v T, at time.Duration, ok bool) {
+	return q.pop(limit, false)
+}
+
+func (q *Queue[T]) pop(limit uint64, gated bool) (v T, at time.Duration, ok bool) {
 	for {
 		pos := q.head.Load()
 		b := q.read.Load()
 		if b == nil {
-			return zero, false
+			return v, 0, false
 		}
 		if c := b.at(pos); c.stamp.Load() == pos+1 {
+			if gated {
+				limit = q.gate.Load()
+			}
+			if pos >= limit {
+				return v, 0, false
+			}
 			if q.head.CompareAndSwap(pos, pos+1) {
-				v := c.value
-				c.value = zero
+				v, at, c.value = c.value, c.at, v
 				c.stamp.Store(0)
-				return v, true
+				return v, at, true
 			}
 		} else if next := b.next.Load(); next != nil && next.start <= pos {
 			q.read.CompareAndSwap(b, next)
 		} else if q.head.Load() == pos {
-			return zero, false
+			return v, 0, false
 		}
 	}
 }
+
+// Front returns the position and time of the value at the front, if there is
+// one. A consumer may take that value at any moment.
+func (q *Queue[T]) Front() (pos uint64, at time.Duration, ok bool) {
+	b := q.read.Load()
+	if pos = q.head.Load(); pos == q.tail {
+		return 0, 0, false
+	}
+	for next := b.next.Load(); next != nil && next.start <= pos; next = b.next.Load() {
+		b = next
+	}
+	return pos, b.at(pos).at, true
+}
+
+// Head returns the position of the next Pop.
+func (q *Queue[T]) Head() uint64 { return q.head.Load() }
+
+// Tail returns the position of the next Push.
+func (q *Queue[T]) Tail() uint64 { return q.tail }
+
+// Gate returns the first position that Pop does not take.
+func (q *Queue[T]) Gate() uint64 { return q.gate.Load() }
+
+// SetGate moves the gate.
+func (q *Queue[T]) SetGate(pos uint64) { q.gate.Store(pos) }
 
 // Len returns the number of values in the queue. Consumers may lower it at
 // any moment.

@@ -1,25 +1,52 @@
 package ring
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
+
+func open() *Queue[int] {
+	q := new(Queue[int])
+	q.SetGate(math.MaxUint64)
+	return q
+}
+
+func TestPopStopsAtTheGate(t *testing.T) {
+	var q Queue[int]
+	for i := range 5 {
+		q.Push(i, 0)
+	}
+	q.SetGate(2)
+	for i := range 4 {
+		if _, _, ok := q.Pop(); ok != (i < 2) {
+			t.Errorf("Pop %d reported %v", i, ok)
+		}
+	}
+	for i := range 3 {
+		if v, _, ok := q.PopBefore(4); ok != (i < 2) || ok && v != 2+i {
+			t.Errorf("PopBefore %d = %d, %v", i, v, ok)
+		}
+	}
+}
 
 func TestQueueIsFIFOAsItGrowsAndShrinks(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
-	var q Queue[int]
+	q := open()
 	var pushed, popped int
 	for range 500 {
 		for range r.IntN(70) {
-			q.Push(pushed)
+			q.Push(pushed, time.Duration(pushed))
 			pushed++
 		}
 		for range r.IntN(90) {
-			v, ok := q.Pop()
-			if ok != (popped < pushed) || ok && v != popped {
+			pos, front, _ := q.Front()
+			v, at, ok := q.Pop()
+			if ok != (popped < pushed) || ok && (v != popped || int(at) != v || int(pos) != v || front != at) {
 				t.Fatalf("Pop = %d, %v, after %d pushes and %d pops", v, ok, pushed, popped)
 			}
 			popped = min(popped+1, pushed)
@@ -35,9 +62,9 @@ func TestQueueIsFIFOAsItGrowsAndShrinks(t *testing.T) {
 }
 
 func TestSteadyUseDoesNotGrow(t *testing.T) {
-	var q Queue[int]
+	q := open()
 	for i := range 10_000 {
-		if q.Push(i); i >= 10 {
+		if q.Push(i, 0); i >= 10 {
 			q.Pop()
 		}
 	}
@@ -49,7 +76,7 @@ func TestSteadyUseDoesNotGrow(t *testing.T) {
 func TestEachValueReachesOneConsumer(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
 	var (
-		q    Queue[int]
+		q    = open()
 		seen [50_000]int
 		done atomic.Bool
 		wg   sync.WaitGroup
@@ -58,7 +85,7 @@ func TestEachValueReachesOneConsumer(t *testing.T) {
 		wg.Go(func() {
 			for last := -1; ; {
 				finished := done.Load()
-				switch v, ok := q.Pop(); {
+				switch v, _, ok := q.Pop(); {
 				case ok && v <= last:
 					t.Errorf("got %d after %d", v, last)
 				case ok:
@@ -73,7 +100,7 @@ func TestEachValueReachesOneConsumer(t *testing.T) {
 		})
 	}
 	for i := range seen {
-		if q.Push(i); i%100 == 0 {
+		if q.Push(i, 0); i%100 == 0 {
 			runtime.Gosched()
 			q.Shrink()
 		}

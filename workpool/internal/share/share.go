@@ -106,9 +106,15 @@ func (q *Queue[T]) chargeFirst(now time.Duration) {
 	}
 }
 
+// Ready returns the Value of one of the Len ready classes, in no set order.
+func (q *Queue[T]) Ready(i int) T { return q.ready[i].Value }
+
+// IsReady reports what SetReady last recorded.
+func (c *Class[T]) IsReady() bool { return c.waiting.Linked() }
+
 // SetReady records whether c could use a slot.
 func (q *Queue[T]) SetReady(c *Class[T], ready bool, now time.Duration) {
-	if ready == c.waiting.Linked() {
+	if ready == c.IsReady() {
 		return
 	}
 	q.charge(c, now)

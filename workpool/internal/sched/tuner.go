@@ -1,4 +1,4 @@
-package workpool
+package sched
 
 import (
 	"context"
@@ -18,17 +18,15 @@ const (
 	drainTime = 2 * time.Millisecond
 )
 
-// An Adjustment is a change to the limit of an adaptive pool.
+// Adjustment has the fields of workpool.Adjustment.
 type Adjustment struct {
 	Time     time.Time
 	From, To int
-	// Reason is for people to read. Its wording may change.
-	Reason string
+	Reason   string
 }
 
-// Adjustments returns the last 32 changes to the pool's limit, oldest first.
-// It returns nil for a sub-pool, or if [Config.Adaptive] is off. It does not
-// block, and the slice is the caller's.
+// Adjustments returns the last changes to the limit, oldest first. It returns
+// nil unless p is the root of an adaptive tree.
 func (p *Pool) Adjustments() []Adjustment {
 	t := p.s.tuner
 	if t == nil || p.parent != nil {
@@ -74,52 +72,40 @@ type output struct {
 
 // newTuner gives s, which is new, its first limit.
 func newTuner(s *scheduler) *tuner {
-	t := &tuner{s: s, state: adapt.New(runtime.GOMAXPROCS(0), s.cfg.MinWorkers, s.cfg.MaxWorkers)}
+	t := &tuner{s: s, state: adapt.New(runtime.GOMAXPROCS(0), s.cfg.MinWorkers, s.root.limit)}
 	t.alarm.ring = t.tick
 	s.root.limit = t.state.Limit()
 	return t
 }
 
-// noteResult takes the error, or nil, that a task returned to its waiter.
-func (p *Pool) noteResult(err error) {
-	if t := p.s.tuner; err != nil && t != nil {
-		t.failed.Add(1)
-	}
-}
-
-// noteFullLocked takes a pool that has no room for a task. If it has no queue,
+// noteFull takes a pool that has no room for a task. If it has no queue,
 // that may be the only sign of a backlog.
-func (t *tuner) noteFullLocked(p *Pool) {
+func (t *tuner) noteFull(p *Pool) {
 	for ; p.parent != nil; p = p.parent {
-		if p.paused || !p.hasSlotLocked() {
+		if p.paused || p.free() <= p.demand() {
 			return
 		}
 	}
 	if !p.paused {
 		t.turnedAway = true
-		t.observeLocked()
+		t.observe()
 	}
 }
 
-// backlogLocked reports whether a higher limit would let more tasks run.
-func (t *tuner) backlogLocked() bool {
+// backlog reports whether a higher limit would let more tasks run.
+func (t *tuner) backlog() bool {
 	root := t.s.root
-	switch {
-	case root.resuming.Len() > 0:
-		return true
-	case root.paused:
-		return false
-	case t.turnedAway:
-		return true
-	case root.shares != nil:
-		return root.shares.Len() > 0
+	for p := range t.s.claims.All() {
+		if p.resuming.Len() > 0 && root.n.running >= root.limit {
+			return true
+		}
 	}
-	return root.hasOwnWorkLocked()
+	return !root.paused && (t.turnedAway || root.hasWork() && root.free() <= 0)
 }
 
-func (t *tuner) outputLocked() output {
+func (t *tuner) output() output {
 	root := t.s.root
-	st := root.statsLocked()
+	st := root.stats()
 	ended := st.Completed + st.Panicked
 	// An error is counted a moment before its task, and may be ahead of it.
 	succeeded := max(st.Completed-min(t.failed.Load(), st.Completed), t.base.succeeded)
@@ -130,26 +116,26 @@ func (t *tuner) outputLocked() output {
 	}
 }
 
-// observeLocked follows every change to the tasks, slots or state of a pool,
+// observe follows every change to the tasks, slots or state of a pool,
 // and makes sure that a backlog is being sampled.
-func (t *tuner) observeLocked() {
+func (t *tuner) observe() {
 	switch {
 	case t.alarm.set, t.s.root.stop == stopped:
 	case t.open:
-		if t.outputLocked().worked != t.worked || t.backlogLocked() && !t.state.Stuck() {
-			t.armLocked()
+		if t.output().worked != t.worked || t.backlog() && !t.state.Stuck() {
+			t.arm()
 		}
-	case t.backlogLocked():
-		t.beginLocked(t.outputLocked())
-		t.armLocked()
+	case t.backlog():
+		t.begin(t.output())
+		t.arm()
 	}
 }
 
-func (t *tuner) beginLocked(base output) { t.began, t.base = t.s.nowLocked(), base }
+func (t *tuner) begin(base output) { t.began, t.base = t.s.clock(), base }
 
-// armLocked sets the alarm. In a synctest bubble, the odd nanosecond keeps it
+// arm sets the alarm. In a synctest bubble, the odd nanosecond keeps it
 // from ringing just as sleeping tasks wake, which would be a race.
-func (t *tuner) armLocked() {
+func (t *tuner) arm() {
 	t.open = false
 	t.alarm.start(t.state.Interval() + time.Nanosecond)
 }
@@ -159,13 +145,13 @@ func (t *tuner) tick() {
 	s.mu.Lock()
 	t.alarm.stop()
 	if s.root.stop != stopped {
-		t.sampleLocked()
+		t.sample()
 	}
 	if !t.alarm.set {
 		s.unlock()
 		return
 	}
-	next := t.nextContextLocked()
+	next := t.nextContext()
 	s.alive.Add(1) // so that Close waits for this goroutine too
 	defer s.alive.Done()
 	s.unlock()
@@ -178,63 +164,69 @@ func (t *tuner) tick() {
 	t.pile.look()
 }
 
-// nextContextLocked returns the context of the task that is next in a line, or
+// nextContext returns the context of the task that is next in a line, or
 // an empty one. Under LIFO, the length of the line costs that task no time.
-func (t *tuner) nextContextLocked() context.Context {
+func (t *tuner) nextContext() context.Context {
 	p := t.s.root
-	if p.shares != nil && p.shares.Len() > 0 {
-		p = p.pickLocked()
+	if p.hasWork() {
+		p = p.pick()
 	}
-	e := p.ready.Front()
+	e := p.line.Front()
 	if e == nil {
 		e = p.knocking.Front()
 	}
-	if e != nil && p.cfg.Order == FIFO {
-		if c, _ := e.task.links(); c != nil {
+	if e != nil && !p.cfg.LIFO {
+		if c := e.task.Call(); c != nil {
 			return c
 		}
 	}
 	return context.Background()
 }
 
-// sampleLocked ends a sample, and begins another if the backlog is still there.
-func (t *tuner) sampleLocked() {
+// sample ends a sample, and begins another if the backlog is still there.
+func (t *tuner) sample() {
 	s := t.s
-	out := t.outputLocked()
+	for _, p := range s.root.tree() {
+		if p.hasOwnWork {
+			p.update() // workers may have emptied its ring
+		}
+	}
+	out := t.output()
 	sample := adapt.Sample{
-		Elapsed:   s.nowLocked() - t.began,
+		Elapsed:   s.clock() - t.began,
 		Succeeded: int(out.succeeded - t.base.succeeded),
 		Failed:    int(out.failed - t.base.failed),
 		Stalled:   out.worked <= t.worked,
-		Backlog:   t.backlogLocked(),
+		Backlog:   t.backlog(),
 		Running:   s.root.n.running,
 		Pile:      int(t.pile.n.Load()),
 		Left:      time.Duration(t.left.Load()),
 	}
 	t.worked = out.worked
-	t.turnedAway = t.turnedAway && sample.Stalled && !s.root.hasSlotLocked()
+	t.turnedAway = t.turnedAway && sample.Stalled && s.root.free() <= 0
 
 	var reason string
 	t.state, reason = t.state.Next(sample)
-	t.beginLocked(out)
+	t.begin(out)
 	if sample.Backlog && !t.state.Stuck() {
-		t.armLocked()
+		t.arm()
 	} else {
 		// With no timer left, a bubble can report that it is deadlocked.
 		t.open = sample.Backlog || t.state.Provisional()
+		s.shutGates() // so that observe hears of the next task to finish
 	}
-	t.applyLocked(reason)
+	t.apply(reason)
 }
 
-// resizeLocked sets the ceiling.
-func (t *tuner) resizeLocked(ceiling int) {
+// resize sets the ceiling.
+func (t *tuner) resize(ceiling int) {
 	t.state = t.state.WithCeiling(ceiling)
-	t.applyLocked("Resize moved the ceiling")
-	t.observeLocked()
+	t.apply("Resize moved the ceiling")
+	t.observe()
 }
 
-// applyLocked gives the root the limit that t.state has.
-func (t *tuner) applyLocked(reason string) {
+// apply gives the root the limit that t.state has.
+func (t *tuner) apply(reason string) {
 	root, limit := t.s.root, t.state.Limit()
 	if limit == root.limit {
 		return
@@ -243,7 +235,7 @@ func (t *tuner) applyLocked(reason string) {
 		t.history = slices.Delete(t.history, 0, 1)
 	}
 	t.history = append(t.history, Adjustment{Time: time.Now(), From: root.limit, To: limit, Reason: reason})
-	root.setLimitLocked(limit)
+	root.setLimit(limit)
 }
 
 // A pileGauge estimates how many goroutines are piled up for a processor.

@@ -1,4 +1,4 @@
-package workpool
+package sched
 
 import "time"
 

@@ -1,0 +1,138 @@
+package sched
+
+// A submitter is a goroutine that waits for room.
+type submitter struct {
+	entry   *entry     // nil once the outcome is decided
+	result  chan error // has room for the outcome
+	ongoing bool       // its task joins a group that had other work
+	turn    uint64     // the tasks that came to the pool before it
+}
+
+// block gives r's task an entry without accepting it. So the task keeps its
+// place in its lane, and competes for a slot even in a pool that has no queue.
+func (p *Pool) block(r *Request) *submitter {
+	sub := p.s.spareSubmitters.get()
+	if sub.result == nil {
+		sub.result = make(chan error, 1)
+	}
+	sub.ongoing = r.Set.ongoing()
+	joined, _ := p.progress()
+	sub.turn = joined + uint64(p.blocked.Len())
+	e := p.newEntry(r)
+	e.submitter, sub.entry = sub, e
+	for q := p; q != nil; q = q.parent {
+		q.n.blocked++
+	}
+	if e.lane.full() {
+		e.held = true
+		e.lane.outside.PushBack(&e.turn, e)
+		p.outside.PushBack(&e.age, e)
+	} else {
+		p.knock(e)
+	}
+	return sub
+}
+
+// knock lines up e, which is blocked, for room in the pool.
+func (p *Pool) knock(e *entry) {
+	p.blocked.PushBack(&e.age, e)
+	if e.enterLane(); !e.held {
+		p.lineUp(e)
+	}
+}
+
+// awaitRoom waits until r's task is accepted or refused, and updates v. It is
+// called without the lock.
+func (p *Pool) awaitRoom(r *Request, v *verdict) {
+	s, sub := p.s, v.blocked
+	var done <-chan struct{}
+	if r.Ctx != nil {
+		done = r.Ctx.Done()
+	}
+	select {
+	case v.err = <-sub.result:
+	case <-done:
+		p.giveUp(sub, r.Ctx.Err())
+		v.err = <-sub.result
+	}
+	if v.err != nil {
+		r.refused(v.err)
+	}
+
+	s.mu.Lock()
+	defer s.unlock()
+	s.spareSubmitters.put(sub)
+	p.admitted--
+	if v.err == nil {
+		v.cancelled = r.cancelled()
+	} else if r.Set != nil {
+		r.Set.n--
+		r.Set.attend(nil)
+	}
+	p.settle()
+}
+
+// giveUp refuses sub's task, unless its outcome is already decided. It takes
+// the lock.
+func (p *Pool) giveUp(sub *submitter, err error) {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	if sub.entry != nil {
+		p.turnAway(sub.entry, err)
+		p.settle()
+	}
+}
+
+// crowded reports whether a submitter waits for room and none is on its way to
+// look for it.
+//
+// Like workers, submitters are woken one at a time, each by the one before. By
+// the time one runs there is usually room for many tasks, so it goes on for a
+// while before it blocks again, instead of parking once for every task.
+func (p *Pool) crowded() bool { return p.blocked.Len() > 0 && p.admitted == 0 }
+
+// admit lets the first blocked submitter in, if the queue has room. A slot is
+// offered to it by Pool.next.
+func (p *Pool) admit() {
+	// A pop makes room and then looks at the gate, and this does the reverse,
+	// so at least one of the two sees the other.
+	p.shutGate()
+	if p.hasRoom(true) {
+		p.letIn(p.blocked.Front())
+	}
+}
+
+// overdue reports whether e, which is blocked, has seen as many tasks leave the
+// queue as were ahead of it. It then takes the next slot, or else tasks that
+// are queued past the bound could keep the pool full for ever.
+func (p *Pool) overdue(e *entry) bool {
+	_, left := p.progress()
+	return p.admitted == 0 && left >= e.submitter.turn
+}
+
+// letIn accepts e, which is blocked.
+func (p *Pool) letIn(e *entry) {
+	p.answer(e, nil)
+	if !e.held {
+		e.turn.Remove()
+	}
+	p.accept(e)
+}
+
+// turnAway disposes of e, which is blocked, and gives its submitter err.
+func (p *Pool) turnAway(e *entry, err error) {
+	p.answer(e, err)
+	e.turn.Remove()
+	e.free()
+}
+
+func (p *Pool) answer(e *entry, err error) {
+	e.age.Remove()
+	for q := p; q != nil; q = q.parent {
+		q.n.blocked--
+	}
+	p.admitted++
+	e.submitter.entry = nil
+	e.submitter.result <- err
+	e.submitter = nil
+}

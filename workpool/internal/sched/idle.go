@@ -1,0 +1,171 @@
+package sched
+
+import (
+	"context"
+	"runtime/pprof"
+)
+
+const (
+	// idleTicks is how often the reaper runs in each IdleTimeout. Workers
+	// measure their idleness in ticks, because reading the clock would add a
+	// twentieth to the cost of handing over a task.
+	idleTicks = 16
+	// keepCapacity is the most tasks for which a pool keeps an empty queue's
+	// memory beyond IdleTimeout.
+	keepCapacity = 256
+	// fanOut is the most workers that one worker wakes.
+	fanOut = 4
+)
+
+func (s *scheduler) newWorker() *worker {
+	s.workers++
+	s.alive.Add(1)
+	w := &worker{s: s, wake: make(chan bool, 1)}
+	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
+		w.meter = newMeter(s.cfg.Timings)
+	}
+	return w
+}
+
+// summon returns a worker that is to look for a task. The caller must rouse it,
+// which is best done after unlocking.
+func (s *scheduler) summon() *worker {
+	s.waking++
+	w := s.idle.Back() // the most recent has the warmest stack
+	if w == nil {
+		w = s.newWorker()
+		w.fresh = true
+	}
+	w.node.Remove()
+	return w
+}
+
+// rouse sets off a worker that was summoned. It needs no lock.
+func (w *worker) rouse() {
+	if w.fresh {
+		w.fresh = false
+		go w.main(true)
+	} else {
+		w.wake <- true
+	}
+}
+
+// reinforcements summons workers on behalf of w, which was woken and has found
+// a task, and returns how many it put in more.
+//
+// While tasks finish, one worker on its way is enough. But in a busy process
+// each wake-up waits a whole round of the runtime's queue, and a burst of tasks
+// that block would start one to a round. So while woken workers take tasks and
+// none finishes, which scheduler.streak counts, each wakes several.
+func (w *worker) reinforcements(more *[fanOut]*worker) (n int) {
+	s := w.s
+	s.streak++
+	if s.streak == 1 {
+		return 0
+	}
+	wanted := min(fanOut*(s.streak-1), s.granted.Len()+s.root.demand())
+	for ; n < fanOut && s.waking < wanted; n++ {
+		more[n] = s.summon()
+	}
+	return n
+}
+
+// park puts w, which has found no task, on the idle stack. It reports false if
+// w is to exit instead.
+func (s *scheduler) park(w *worker) bool {
+	if s.root.stop == stopped || s.surplus() {
+		s.workers--
+		return false
+	}
+	w.parked = s.ticks
+	s.idle.PushBack(&w.node, w)
+	s.armReaper()
+	return true
+}
+
+// minWorkers returns how many workers never expire.
+func (s *scheduler) minWorkers() int { return min(s.cfg.MinWorkers, s.root.limit) }
+
+// surplus reports whether there are more workers than could have a task.
+func (s *scheduler) surplus() bool { return s.workers-s.peakLent > s.root.limit }
+
+// warm brings the number of workers within the root's bounds.
+func (s *scheduler) warm() {
+	for s.workers < s.minWorkers() {
+		w := s.newWorker()
+		s.park(w)
+		go w.idleMain()
+	}
+	for s.surplus() && s.idle.Len() > 0 {
+		s.retire()
+	}
+	s.armReaper()
+}
+
+// idleMain is main for a worker that starts on the idle stack.
+func (w *worker) idleMain() {
+	pprof.SetGoroutineLabels(context.Background())
+	if <-w.wake {
+		w.main(true)
+	} else {
+		w.s.alive.Done()
+	}
+}
+
+// retire tells the longest idle worker to exit.
+func (s *scheduler) retire() {
+	w := s.idle.Front()
+	w.node.Remove()
+	s.workers--
+	w.wake <- false
+}
+
+// armReaper keeps the reaper ticking while anything can expire. The first
+// worker to go idle cannot tell whether a sub-pool has memory to give back, so
+// a tree always gets one IdleTimeout of ticks.
+func (s *scheduler) armReaper() {
+	if !s.reaper.set && s.idle.Len() > 0 && (s.workers > s.minWorkers() || s.bloated() ||
+		s.root.subs.Len() > 0 && s.ticks-s.idle.Back().parked < idleTicks) {
+		s.reaper.start((s.cfg.IdleTimeout-1)/idleTicks + 1)
+	}
+}
+
+func (s *scheduler) bloated() bool {
+	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareSubmitters), len(s.spareWaits)) > keepCapacity
+}
+
+// reap lets go of the workers and memory that have not been needed for
+// IdleTimeout.
+func (s *scheduler) reap() {
+	s.mu.Lock()
+	defer s.unlock()
+	s.reaper.stop()
+	s.ticks++
+	s.peakLent = s.root.n.lent
+	for s.idle.Len() > 0 && s.workers > s.minWorkers() && s.ticks-s.idle.Front().parked > idleTicks {
+		s.retire()
+	}
+	if s.workers == 0 {
+		s.shrink(0)
+	} else if s.ticks%idleTicks == 0 {
+		s.shrink(keepCapacity)
+	}
+	s.armReaper()
+}
+
+// shrink lets go of the spare memory of whatever has room for more than keep.
+func (s *scheduler) shrink(keep int) {
+	if keep == 0 || s.bloated() {
+		s.spareEntries, s.spareSubmitters, s.spareWaits = nil, nil, nil
+	}
+	for _, p := range s.root.tree() {
+		p.lockDoor()
+		if p.ring.Cap() > keep {
+			p.ring.Shrink()
+		}
+		p.unlockDoor()
+		if len(p.begun) == 0 {
+			p.begun = nil
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+)
+
+// These are reasons for which an accepted task is dropped.
+var (
+	ErrDropped   = errors.New("workpool: task dropped")
+	ErrDisplaced = fmt.Errorf("%w to make room for a newer one", ErrDropped)
+	ErrStale     = fmt.Errorf("%w after waiting for MaxQueueDelay", ErrDropped)
+	ErrShutdown  = fmt.Errorf("%w: %w", ErrDropped, ErrClosed)
+)
+
+// shedBatch is how many tasks are dropped in one critical section.
+const shedBatch = 16
+
+// A Loser is a Task that wants to hear, with no slot or lock held, that it was
+// dropped or panicked. Lost comes after OnDrop or OnPanic, and before Finish.
+type Loser interface{ Lost(err error) }
+
+// A loss is an accepted task that was dropped or panicked. It is counted under
+// the lock, and announced and reported without it. From the first of these to
+// the last it keeps its pool from being empty.
+type loss struct {
+	pool      *Pool
+	task      Task
+	set, also *Set // as in entry
+	err       error
+	panicked  bool
+}
+
+func (l *loss) count() {
+	for q := l.pool; q != nil; q = q.parent {
+		q.n.reporting++
+		if l.panicked {
+			q.n.panicked++
+		} else {
+			q.n.dropped++
+		}
+	}
+	for _, s := range [...]*Set{l.set, l.also} {
+		if s != nil {
+			s.reporting++
+		}
+	}
+}
+
+// evict drops e, which is accepted and has not started. The caller must settle
+// its pool, and then report the loss.
+func (e *entry) evict(reason error) loss {
+	l := loss{pool: e.pool, task: e.task, set: e.set, also: e.also, err: reason}
+	l.count()
+	e.pool.dequeue(e)
+	e.free()
+	l.set.review()
+	l.also.review()
+	return l
+}
+
+// shed calls evict, under the lock, until that has no more losses, and returns
+// them. It takes the lock, and lets go of it between batches.
+func (p *Pool) shed(evict func() (loss, bool)) (losses []loss) {
+	var batch [shedBatch]loss
+	for more := true; more; {
+		n := 0
+		p.s.mu.Lock()
+		for n < len(batch) {
+			if batch[n], more = evict(); !more {
+				break
+			}
+			n++
+		}
+		p.settle()
+		p.s.unlock()
+		losses = append(losses, batch[:n]...)
+	}
+	return losses
+}
+
+// report announces and reports tasks that were evicted.
+func report(losses ...loss) {
+	for i := range losses {
+		losses[i].announce()
+	}
+	for i := range losses {
+		losses[i].report()
+	}
+}
+
+// announce ends the task's context as a caller, and tells its set.
+func (l *loss) announce() {
+	c := l.task.Call()
+	c.follower().unwatch()
+	c.end()
+	l.set.fail(l.err)
+}
+
+// report calls OnPanic or OnDrop, and then finishes the task.
+func (l *loss) report() {
+	p, task, err := l.pool, l.task, l.err
+	cfg := &p.s.cfg
+	if l.panicked || cfg.OnDrop != nil {
+		ctx := context.WithoutCancel(p.values(task.Call(), l.set))
+		switch {
+		case l.panicked:
+			p.callBack("OnPanic", func() { cfg.OnPanic(ctx, p.path, err) })
+		case errors.Is(err, ErrDropped):
+			p.callBack("OnDrop", func() { cfg.OnDrop(ctx, err) })
+		default:
+			p.callBack("OnDrop", func() { cfg.OnDrop(ctx, fmt.Errorf("%w: %w", ErrDropped, err)) })
+		}
+	}
+	if loser, ok := task.(Loser); ok {
+		p.callBack("a callback", func() { loser.Lost(err) })
+	}
+
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	for q := p; q != nil; q = q.parent {
+		q.n.reporting--
+	}
+	if l.set != nil {
+		l.set.n--
+		task.Finish(err)
+	}
+	for _, s := range [...]*Set{l.set, l.also} {
+		if s != nil {
+			s.reporting--
+			s.attend(nil)
+		}
+	}
+	p.settle()
+}
+
+// callBack calls f and waits for it. It does so on another goroutine, which is
+// the only shield against Goexit. It is called without the lock.
+func (p *Pool) callBack(name string, f func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() {
+			if v := recover(); v != nil {
+				slog.Error("workpool: "+name+" panicked", "pool", p.path, "panic", v, "stack", string(debug.Stack()))
+			}
+		}()
+		f()
+	}()
+	<-done
+}
+
+// armExpiry sets the alarm for when the oldest queued task goes stale. It is
+// not stopped when the queue empties: to ring once in vain is cheaper.
+func (p *Pool) armExpiry() {
+	delay := p.cfg.MaxQueueDelay
+	if at, _, _, ok := p.oldest(); ok {
+		delay -= p.s.clock() - at
+	}
+	p.expiry.start(delay)
+}
+
+// expire drops the tasks that have waited for MaxQueueDelay.
+func (p *Pool) expire() {
+	report(p.shed(func() (loss, bool) {
+		l, ok := p.evictOldest(ErrStale, p.s.clock()-p.cfg.MaxQueueDelay)
+		if !ok {
+			p.expiry.stop()
+		}
+		return l, ok
+	})...)
+}

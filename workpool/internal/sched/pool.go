@@ -1,0 +1,234 @@
+package sched
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/share"
+)
+
+// Unlimited is a limit or a size that is never reached.
+const Unlimited = math.MaxInt
+
+// Overflow says what a full pool does with another task.
+type Overflow int
+
+// These mean what they do in package workpool.
+const (
+	Block Overflow = iota
+	Reject
+	CallerRuns
+	DropOldest
+)
+
+// PoolConfig holds the settings that each pool has for itself.
+type PoolConfig struct {
+	Name          string
+	Limit         int
+	QueueSize     int
+	Overflow      Overflow
+	LIFO          bool
+	MaxQueueDelay time.Duration
+	TaskTimeout   time.Duration
+	Share         share.Policy // among its sub-pools
+	Weight        int          // in its parent
+	Priority      int          // in its parent
+	// Front is the value that stands for the pool outside this package.
+	Front any
+}
+
+// A Pool is a queue and a limit, in a tree of pools.
+type Pool struct {
+	// These never change.
+	s       *scheduler
+	parent  *Pool // nil for the root
+	cfg     PoolConfig
+	path    string          // its ancestors' names and its own, as "root/sub"
+	halt    *joinctx.Source // cancels running tasks when Shutdown gives up
+	labels  context.Context // the profile labels of a task that brings none
+	stamped bool            // it needs to know how long its tasks wait
+
+	queue
+
+	limit   int
+	paused  bool
+	stop    stopState
+	closing bool // it was closed itself, not only through an ancestor
+	n       counts
+	timings *timings // nil unless Config.Timings
+
+	resuming list.List[*frame] // its tasks that need a slot to end a wait
+	starved  list.List[*Set]   // work that a task waits for, and that has no slot
+	claim    list.Node[*Pool]  // in scheduler.claims
+
+	whole  *Set            // stands for all its tasks, once somebody has waited for them
+	groups list.List[*Set] // the sets that must hear of its end
+
+	subs    list.List[*Pool]
+	sibling list.Node[*Pool]    // in parent.subs
+	shares  *share.Queue[*Pool] // nil until the first call to Sub
+	own     share.Class[*Pool]  // the pool's own tasks, in shares
+	class   share.Class[*Pool]  // the pool, in parent.shares
+}
+
+// New returns the root of a new tree.
+func New(cfg Config, own PoolConfig) *Pool {
+	s := &scheduler{cfg: cfg, epoch: time.Now().Add(-1)}
+	s.reaper.ring = s.reap
+	s.patrol.ring = s.reportStuck
+	s.root = newPool(s, nil, own)
+	if cfg.Adaptive {
+		s.tuner = newTuner(s)
+	}
+	s.mu.Lock()
+	defer s.unlock()
+	s.root.settle()
+	s.warm()
+	return s.root
+}
+
+func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
+	p := &Pool{
+		s:       s,
+		parent:  parent,
+		cfg:     cfg,
+		path:    cfg.Name,
+		halt:    joinctx.NewSource(context.Background()),
+		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0,
+		limit:   cfg.Limit,
+	}
+	p.door = &s.mu
+	if parent != nil {
+		p.door = &p.subDoor
+		p.path = strings.Trim(parent.path+"/"+cfg.Name, "/")
+	}
+	p.expiry.ring = p.expire
+	p.labels = p.Label(context.Background())
+	if s.cfg.Timings {
+		p.timings = new(timings)
+	}
+	return p
+}
+
+// Config returns what the pool was made with.
+func (p *Pool) Config() *PoolConfig { return &p.cfg }
+
+// NewSub returns a pool to go under p. It is unusable until Attach succeeds.
+func (p *Pool) NewSub(cfg PoolConfig) *Pool {
+	sub := newPool(p.s, p, cfg)
+	sub.class = share.Class[*Pool]{Value: sub, Weight: cfg.Weight, Priority: cfg.Priority}
+	return sub
+}
+
+// Attach adds a new sub-pool to its parent, or returns ErrClosed.
+func (p *Pool) Attach() error {
+	s, parent := p.s, p.parent
+	s.mu.Lock()
+	defer s.unlock()
+	if parent.stop != open {
+		return ErrClosed
+	}
+	if parent.shares == nil {
+		policy := parent.cfg.Share
+		s.divided.Store(true)
+		s.timedShares = s.timedShares || policy.Timed()
+		s.exactShares = s.exactShares || policy != share.Fair
+		s.shutGates()
+		parent.shares = &share.Queue[*Pool]{Policy: policy}
+		parent.own = share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}
+	}
+	parent.subs.PushBack(&p.sibling, p)
+	p.settle()
+	return nil
+}
+
+// Subs returns p's direct sub-pools, oldest first.
+func (p *Pool) Subs() []*Pool {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	return slices.Collect(p.subs.All())
+}
+
+// tree returns p and all its descendants.
+func (p *Pool) tree() []*Pool {
+	tree := []*Pool{p}
+	for i := 0; i < len(tree); i++ {
+		tree = slices.AppendSeq(tree, tree[i].subs.All())
+	}
+	return tree
+}
+
+// within reports whether p is ancestor or one of its descendants. A nil p is
+// within nothing. It needs no lock.
+func (p *Pool) within(ancestor *Pool) bool {
+	for p != nil && p != ancestor {
+		p = p.parent
+	}
+	return p != nil
+}
+
+// Reach returns how many tasks p can run at once: the lowest limit among it
+// and its ancestors.
+func (p *Pool) Reach() int {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	return p.reach()
+}
+
+func (p *Pool) reach() int {
+	limit := p.limit
+	for q := p.parent; q != nil; q = q.parent {
+		limit = min(limit, q.limit)
+	}
+	return limit
+}
+
+// Resize sets the limit, or the ceiling of an adaptive pool.
+func (p *Pool) Resize(limit int) error {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	if p.stop != open {
+		return ErrClosed
+	}
+	if t := p.s.tuner; t != nil && p.parent == nil {
+		t.resize(limit)
+	} else {
+		p.setLimit(limit)
+	}
+	return nil
+}
+
+func (p *Pool) setLimit(limit int) {
+	p.limit = limit
+	p.s.shutGates()
+	p.settle()
+	p.s.warm()
+}
+
+// SetPaused pauses or resumes p, unless it is closed.
+func (p *Pool) SetPaused(paused bool) {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	if p.stop == open {
+		p.paused = paused
+		p.s.shutGates()
+		p.settle()
+	}
+}
+
+// Paused reports whether p or an ancestor is paused.
+func (p *Pool) Paused() bool {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	for q := p; q != nil; q = q.parent {
+		if q.paused {
+			return true
+		}
+	}
+	return false
+}

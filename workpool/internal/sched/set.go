@@ -1,0 +1,211 @@
+package sched
+
+import (
+	"container/heap"
+	"context"
+
+	"github.com/basin/basin/internal/base/list"
+)
+
+// A Set holds tasks of one pool that are waited for or cancelled together. Call
+// Init, and set any exported fields, before its first use.
+type Set struct {
+	// Ctx, if not nil, is the context of those tasks that have none of their
+	// own: it gives their values, and they do not start once it has ended.
+	Ctx context.Context
+	// OnError, if not nil, gets each error that a task returns, and the reason
+	// for each panic, each drop, and each refusal under Obey or Insist. It is
+	// called without the lock, and before the task's slot is given up.
+	OnError func(error)
+
+	pool  *Pool
+	lane  *lane       // nil unless it has a limit
+	onEnd func(error) // see Enlist
+
+	n         int               // tasks that have not finished, blocked ones too
+	ready     list.List[*entry] // those in need only of a slot
+	running   int               // those that have started
+	reporting int               // those that are lost, and being reported
+	dropped   error             // the argument of Drop
+
+	waits   list.List[*wait]
+	lenders int    // the waits that come from tasks
+	owner   *frame // the task that it is nested in, if any
+	known   *frame // a task that has waited for it on its own goroutine
+	depth   int    // of nesting, for its tasks
+
+	index  int             // in pool.begun, plus one
+	serial uint64          // orders the sets of one depth
+	owned  list.Node[*Set] // in owner.sets
+	hungry list.Node[*Set] // in pool.starved
+	listed list.Node[*Set] // in pool.groups
+}
+
+// Init makes s an empty set of p's tasks.
+func (s *Set) Init(p *Pool) { s.pool = p }
+
+// Enlist makes s a group. A draining pool accepts more tasks for a group that
+// has work. Unless Drop is called first, onEnd is called, without the lock,
+// when the pool has closed or given up.
+func (s *Set) Enlist(onEnd func(cause error)) {
+	p := s.pool
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	s.onEnd = onEnd
+	if p.stop != stopped {
+		p.groups.PushBack(&s.listed, s)
+	}
+}
+
+// ongoing reports whether s, which may be nil, is a group that has work.
+func (s *Set) ongoing() bool { return s != nil && s.onEnd != nil && s.n > 0 }
+
+// SetLimit lets at most n of the set's tasks run at once, or any number if n is
+// negative. It reports false, and does nothing, if the set has tasks.
+func (s *Set) SetLimit(n int) bool {
+	s.pool.s.mu.Lock()
+	defer s.pool.s.unlock()
+	if s.n > 0 {
+		return false
+	}
+	s.lane = nil
+	if n >= 0 {
+		s.lane = &lane{limit: n, bound: Unlimited}
+	}
+	return true
+}
+
+// Len returns the number of unfinished tasks. Only the condition of a wait,
+// which runs under the lock, may call it.
+func (s *Set) Len() int { return s.n }
+
+// Drop drops the set's tasks that have not started, and any that come later. It
+// returns when they have been reported.
+func (s *Set) Drop(reason error) {
+	report(s.pool.shed(func() (loss, bool) {
+		s.dropped = reason
+		s.listed.Remove()
+		e := s.lane.firstAccepted() // held tasks first, or each would be let through
+		if e == nil {
+			e = s.ready.Front()
+		}
+		if e == nil {
+			return loss{}, false
+		}
+		return e.evict(reason), true
+	})...)
+}
+
+// fail passes err to OnError. s may be nil. It is called without the lock.
+func (s *Set) fail(err error) {
+	if s != nil && s.OnError != nil {
+		s.OnError(err)
+	}
+}
+
+// nestIn makes s the work of c's task, if that is running.
+func (s *Set) nestIn(c *Call) {
+	if s.owner = c.frame(); s.owner != nil {
+		s.deepen(s.owner.depth + 1)
+	}
+}
+
+func (s *Set) deepen(depth int) {
+	if depth > s.depth {
+		s.depth = depth
+		if s.index > 0 {
+			heap.Fix(&s.pool.begun, s.index-1)
+		}
+	}
+}
+
+// The next three follow an entry through its states, and do nothing for nil.
+
+// offer notes that e needs only a slot.
+func (s *Set) offer(n *list.Node[*entry], e *entry) {
+	if s != nil {
+		s.ready.PushBack(n, e)
+		s.review()
+	}
+}
+
+func (s *Set) started(e *entry) {
+	if s != nil {
+		s.running++
+		e.depth = max(e.depth, s.depth)
+		s.review()
+	}
+}
+
+// stopped must be followed by attend.
+func (s *Set) stopped() {
+	if s != nil {
+		s.running--
+	}
+}
+
+// review gives s the precedence that it is due. s may be nil.
+//
+// A set is begun work while a task waits for it, or the task that it is nested
+// in lives. Its tasks then go before the rest of the pool's. It is starved
+// while a task waits for it and none of its tasks has started, and then goes
+// before every pool's.
+func (s *Set) review() {
+	if s != nil && (s.owner != nil || s.lenders > 0 || s.index > 0 || s.hungry.Linked()) {
+		s.rank()
+	}
+}
+
+func (s *Set) rank() {
+	p := s.pool
+	if s == p.whole {
+		p.starve(s, s.lenders > 0 && p.hasWork() && p.n.running+p.n.lent == 0)
+		return
+	}
+	ready := s.ready.Len() > 0
+	owned := s.owner != nil && !s.owner.ended
+	if s.owner != nil {
+		include(&s.owner.sets, &s.owned, s, ready && owned)
+	}
+	switch begun := ready && (owned || s.lenders > 0); {
+	case begun && s.index == 0:
+		s.serial = s.ready.Front().serial
+		heap.Push(&p.begun, s)
+		p.shutGate()
+	case !begun && s.index > 0:
+		heap.Remove(&p.begun, s.index-1)
+	}
+	p.starve(s, ready && s.lenders > 0 && s.running == 0)
+}
+
+// A setHeap implements heap.Interface, with the deepest set on top, and of
+// those the oldest.
+type setHeap []*Set
+
+func (h setHeap) Len() int { return len(h) }
+
+func (h setHeap) Less(i, j int) bool {
+	if h[i].depth != h[j].depth {
+		return h[i].depth > h[j].depth
+	}
+	return h[i].serial < h[j].serial
+}
+
+func (h setHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].index, h[j].index = i+1, j+1
+}
+
+func (h *setHeap) Push(x any) {
+	s := x.(*Set)
+	*h = append(*h, s)
+	s.index = len(*h)
+}
+
+func (h *setHeap) Pop() any {
+	last := len(*h) - 1
+	s := (*h)[last]
+	(*h)[last], s.index = nil, 0
+	*h = (*h)[:last]
+	return s
+}

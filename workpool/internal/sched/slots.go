@@ -1,0 +1,168 @@
+package sched
+
+import "time"
+
+// free returns how many of p's slots are open to any task. It is negative while
+// p is over its limit.
+func (p *Pool) free() int { return p.limit - p.n.running - p.n.kept }
+
+// halted reports whether p may start nothing.
+func (p *Pool) halted() bool { return p.paused || p.stop == abandoned }
+
+// hasWork reports whether p or a sub-pool would start a task if p allowed it.
+func (p *Pool) hasWork() bool {
+	if p.shares != nil {
+		return p.shares.Len() > 0
+	}
+	return p.hasOwnWork
+}
+
+// wantsSlot reports whether p or a sub-pool would start a task if p's ancestors
+// allowed it.
+func (p *Pool) wantsSlot() bool { return p.hasWork() && p.free() > 0 && !p.halted() }
+
+// settle acts on a change to p's tasks, slots or state.
+func (p *Pool) settle() { p.settleFrom(nil) }
+
+// settleFrom is settle after a task has given up a slot in the pool from, which
+// is nil if the slot has been passed on.
+func (p *Pool) settleFrom(from *Pool) {
+	s := p.s
+	p.update()
+	for q := p; q != nil; q = q.parent {
+		if q.closing && q.stop != stopped && q.empty() {
+			q.finish()
+		}
+		if q.whole != nil && q.whole.waits.Len() > 0 {
+			from = q.whole.attend(from)
+		}
+	}
+	if s.claims.Len() > 0 {
+		s.serveClaims()
+	}
+	if s.tuner != nil {
+		s.tuner.observe()
+	}
+}
+
+// update is the part of settle that hands out no slot. It lets blocked
+// submitters in, and tells the pools above p whether p can use a slot.
+func (p *Pool) update() {
+	for q := p; q != nil; q = q.parent {
+		if q.crowded() {
+			q.admit()
+		}
+		q.refresh()
+		if q.shares != nil && q.own.IsReady() != q.hasOwnWork {
+			q.shares.SetReady(&q.own, q.hasOwnWork, p.s.shareTime())
+		}
+		if q.parent != nil && q.class.IsReady() != q.wantsSlot() {
+			q.parent.shares.SetReady(&q.class, q.wantsSlot(), p.s.shareTime())
+		}
+	}
+}
+
+// pick returns the pool, p or below, whose task is to have the next slot. p
+// must have work.
+func (p *Pool) pick() *Pool {
+	for p.shares != nil {
+		next := p.shares.Next(p.s.shareTime())
+		if next == p {
+			break
+		}
+		p = next
+	}
+	return p
+}
+
+// slotsLeft returns how many free slots p's own tasks can count on, once the
+// queued tasks of other pools have had theirs.
+func (p *Pool) slotsLeft() int {
+	slots, wanted := Unlimited, 0
+	var below *Pool
+	for q := p; q != nil; below, q = q, q.parent {
+		if q.halted() || q.free() <= 0 {
+			return 0
+		}
+		if q != p {
+			wanted += q.ownDemand()
+		}
+		wanted += q.subDemand(below, q.free())
+		slots = min(slots, q.free()-wanted)
+	}
+	return max(slots, 0)
+}
+
+// demand returns how many more slots p and its sub-pools would take now.
+func (p *Pool) demand() int {
+	if !p.wantsSlot() {
+		return 0
+	}
+	return min(p.ownDemand()+p.subDemand(nil, p.free()), p.free())
+}
+
+func (p *Pool) ownDemand() int {
+	onRing, _ := p.ringLen()
+	return onRing + p.line.Len() + p.knocking.Len()
+}
+
+// subDemand sums the demand of p's sub-pools but one, until it has enough.
+func (p *Pool) subDemand(except *Pool, enough int) int {
+	n := 0
+	for i := 0; p.shares != nil && i < p.shares.Len() && n < enough; i++ {
+		if sub := p.shares.Ready(i); sub != p && sub != except {
+			n += sub.demand()
+		}
+	}
+	return n
+}
+
+// shareTime returns the time, or zero if no policy in use needs it.
+func (s *scheduler) shareTime() time.Duration {
+	if !s.timedShares {
+		return 0
+	}
+	return s.clock()
+}
+
+// occupy takes a slot in p and each of its ancestors, and returns the time from
+// which it is billed. The caller must then update p.
+func (p *Pool) occupy() (since time.Duration) {
+	for q := p; q != nil; q = q.parent {
+		q.n.running++
+	}
+	if p.s.root.shares == nil {
+		return 0
+	}
+	now, starving := p.s.shareTime(), false
+	if p.shares != nil {
+		p.shares.Start(&p.own, false, now)
+		starving = p.shares.Starving(now)
+	}
+	for q := p; q.parent != nil; q = q.parent {
+		q.parent.shares.Start(&q.class, starving, now)
+		starving = q.parent.shares.Starving(now)
+	}
+	return now
+}
+
+// vacate gives back a slot that has served some tasks since the time that
+// occupy returned. The caller must then settle p.
+func (p *Pool) vacate(since time.Duration, tasks int) {
+	for q := p; q != nil; q = q.parent {
+		q.n.running--
+	}
+	if p.s.root.shares == nil {
+		return
+	}
+	now, each := p.s.shareTime(), time.Duration(-1)
+	if since != 0 {
+		each = (now - since) / time.Duration(tasks)
+	}
+	if p.shares != nil {
+		p.shares.Stop(&p.own, each, now)
+	}
+	for q := p; q.parent != nil; q = q.parent {
+		q.parent.shares.Stop(&q.class, each, now)
+	}
+}

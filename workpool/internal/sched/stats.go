@@ -1,0 +1,153 @@
+package sched
+
+import (
+	"sync"
+	"time"
+
+	"github.com/basin/basin/internal/base/hist"
+)
+
+// Stats has the fields of workpool.Stats.
+type Stats struct {
+	Limit, Workers, Running, Queued, Waiting         int
+	Accepted, Rejected, Completed, Panicked, Dropped uint64
+}
+
+// counts covers a pool and its sub-pools, except for the tasks on their rings.
+// Completions are not counted but derived, which spares the workers a write.
+type counts struct {
+	running   int // slots held
+	kept      int // slots that waiting tasks keep; of this pool only
+	queued    int // entries
+	working   int // pools that have work of their own
+	lent      int // tasks that have lent their slots
+	inline    int // tasks that CallerRuns is running
+	blocked   int // submitters
+	reporting int // callbacks that are due or under way
+
+	accepted, rejected, panicked, dropped uint64
+	inlined                               uint64 // tasks that CallerRuns has started
+}
+
+// underway returns the number of accepted tasks that have no outcome yet.
+func (n *counts) underway() int { return n.queued + n.running + n.lent + n.inline }
+
+// Stats returns the state of p and its sub-pools.
+func (p *Pool) Stats() Stats {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	return p.stats()
+}
+
+func (p *Pool) stats() Stats {
+	n := &p.n
+	onRings, pushed := p.rings()
+	// Tasks that lack only a worker count as running, and so do the workers
+	// that will be woken for them.
+	starting := min(p.demand(), n.queued+onRings)
+	for q := p.parent; q != nil && starting > 0; q = q.parent {
+		if starting = min(starting, max(q.free(), 0)); q.halted() {
+			starting = 0
+		}
+	}
+	st := Stats{
+		Limit:    p.reach(),
+		Workers:  n.running + starting + n.lent,
+		Running:  n.running + starting,
+		Queued:   n.queued + onRings - starting,
+		Waiting:  n.blocked,
+		Accepted: n.accepted + pushed,
+		Rejected: n.rejected,
+		Panicked: n.panicked,
+		Dropped:  n.dropped,
+	}
+	st.Completed = st.Accepted - n.panicked - n.dropped - uint64(n.underway()+onRings)
+	if p.parent == nil {
+		st.Workers = max(st.Workers, p.s.workers)
+	}
+	return st
+}
+
+// rings sums ringLen over p and its sub-pools.
+func (p *Pool) rings() (n int, ever uint64) {
+	n, ever = p.ringLen()
+	for sub := range p.subs.All() {
+		subN, subEver := sub.rings()
+		n, ever = n+subN, ever+subEver
+	}
+	return n, ever
+}
+
+type timings struct{ wait, run hist.Tally }
+
+func (t *timings) record(wait, run time.Duration) {
+	t.wait.Record(wait)
+	t.run.Record(run)
+}
+
+func (t *timings) add(u *timings) {
+	t.wait.Add(&u.wait)
+	t.run.Add(&u.run)
+}
+
+// Timings returns how long the tasks of p and its sub-pools have waited and
+// run. It reports false if Config.Timings is off.
+func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
+	if p.timings == nil {
+		return wait, run, false
+	}
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	sum := *p.timings
+	for w := range p.s.busy.All() {
+		if w.pool.within(p) {
+			w.meter.mu.Lock()
+			sum.add(w.meter.timings)
+			w.meter.mu.Unlock()
+		}
+	}
+	return sum.wait.Histogram(), sum.run.Histogram(), true
+}
+
+// A meter holds what a worker measures for each task, so that it writes no
+// memory that other workers do. Others read it only while the worker is in
+// scheduler.busy, and hold both the scheduler's lock and mu.
+type meter struct {
+	mu            sync.Mutex
+	timings       *timings      // since the worker took its slot; nil unless Config.Timings
+	since         time.Duration // when its task started or resumed
+	slow, stalled bool          // its task has been reported as such
+}
+
+func newMeter(timed bool) *meter {
+	m := new(meter)
+	if timed {
+		m.timings = new(timings)
+	}
+	return m
+}
+
+// lap notes that the worker's task has ended. One reading of the clock serves
+// as that end and as the start of the next task. It needs no lock.
+func (w *worker) lap() {
+	now := w.s.now()
+	if m := w.meter; m != nil {
+		m.mu.Lock()
+		if m.timings != nil {
+			m.timings.record(w.began-w.at, now-w.began)
+		}
+		m.since, m.slow, m.stalled = now, false, false
+		m.mu.Unlock()
+	}
+	w.began = now
+}
+
+// flush moves m's timings to p and its ancestors. Only its worker may call it.
+func (m *meter) flush(p *Pool) {
+	if m.timings != nil {
+		for q := p; q != nil; q = q.parent {
+			q.timings.add(m.timings)
+		}
+		*m.timings = timings{}
+	}
+}

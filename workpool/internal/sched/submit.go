@@ -1,0 +1,271 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// These are reasons for which a task is refused.
+var (
+	ErrFull      = errors.New("workpool: pool is full")
+	ErrClosed    = errors.New("workpool: pool is closed")
+	ErrNoRoom    = errors.New("workpool: no room")
+	ErrSelfWait  = errors.New("workpool: a task would wait for itself")
+	errZeroLimit = errors.New("workpool: group has a limit of 0")
+)
+
+// A Task is work for a pool. It may also be a [Loser].
+type Task interface {
+	// Call returns the task's context, or nil if it has none.
+	Call() *Call
+	// Run does the work. ctx stands for the Call, and is nil if that is.
+	Run(ctx context.Context) error
+	// Finish is called once for each accepted task that is in a Set, after the
+	// task has given up its slot and been counted. err is what Run returned,
+	// or why the task was dropped, or its panic. The engine's lock is held, so
+	// Finish must not block, use the pool or reach the user's code.
+	Finish(err error)
+}
+
+// A Func is a task with no context. Making it a Task does not allocate.
+type Func func()
+
+// Call returns nil.
+func (Func) Call() *Call { return nil }
+
+// Run calls f.
+func (f Func) Run(context.Context) error { f(); return nil }
+
+// Finish does nothing.
+func (Func) Finish(error) {}
+
+// IfFull says what a submitter wants from a full pool.
+type IfFull int8
+
+const (
+	// Obey asks for what Overflow says. A nested task is accepted anyway.
+	Obey IfFull = iota
+	// Try asks for ErrFull.
+	Try
+	// Probe asks for ErrNoRoom, which does not count as a rejection. A nested
+	// task is accepted anyway.
+	Probe
+	// Insist asks for the task to be queued past the bound.
+	Insist
+)
+
+// A Request asks a pool to accept a task.
+type Request struct {
+	Task   Task
+	Set    *Set // nil if the task is detached
+	IfFull IfFull
+	// Ctx bounds the wait for room. It may be nil.
+	Ctx context.Context
+	// Caller is the task that asks, if any; see [Pool.Caller].
+	Caller *Call
+	// Owner, if not nil, is a task that the whole Set is nested in.
+	Owner *Call
+
+	lane *lane
+	also *Set // as in entry
+}
+
+// nested reports whether r comes from a running task, for which to wait for
+// room might be to wait for itself.
+func (r *Request) nested() bool { return r.Caller.Live() || r.Owner.Live() }
+
+// Post submits a detached task. ctx, which may be nil, is the submitter's.
+func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
+	if !p.cfg.LIFO && p.push(t) {
+		return nil
+	}
+	r := Request{Task: t, IfFull: ifFull, Ctx: ctx}
+	if ctx != nil {
+		r.Caller = p.Caller(ctx)
+	}
+	return p.Submit(&r)
+}
+
+// push is the fast path of Post. It puts t on the ring and reports true, if the
+// pool is open and plainly has room. It takes the locks that it needs.
+func (p *Pool) push(t Task) bool {
+	var at time.Duration
+	if p.stamped {
+		at = p.s.now()
+	}
+	p.door.Lock()
+	if !p.ring.Below(p.room) {
+		p.door.Unlock()
+		return false
+	}
+	p.ring.Push(t, at)
+	if p.hasOwnWork { // so the scheduler already sees to this pool
+		p.door.Unlock()
+		return true
+	}
+	if p.parent != nil {
+		p.door.Unlock()
+		p.s.mu.Lock()
+	}
+	p.settle()
+	p.s.unlock()
+	return true
+}
+
+// Submit asks p to accept a task. After an error, the task is the caller's.
+func (p *Pool) Submit(r *Request) error {
+	var v verdict
+	p.s.mu.Lock()
+	if r.Set != nil {
+		r.lane = r.Set.lane
+	}
+	p.decide(r, &v)
+	p.settle()
+	p.s.unlock()
+	return p.carryOut(r, &v)
+}
+
+// A verdict is what a submitter has left to do once it has released the lock.
+type verdict struct {
+	err       error      // the task is refused
+	blocked   *submitter // wait for room
+	inline    bool       // run the task
+	displaced *loss      // report the task that made room
+	cancelled error      // the task was cancelled before it could be found
+}
+
+// decide accepts or refuses r's task, or arranges for something else.
+func (p *Pool) decide(r *Request, v *verdict) {
+	l := r.lane
+	switch {
+	case l != nil && l.limit == 0:
+		v.err = errZeroLimit
+	case r.IfFull == Try && l.busy() && l.key == nil: // a group at its limit
+		v.err = ErrNoRoom
+	case p.stop != open && !p.drains(r):
+		v.err = ErrClosed
+	case r.IfFull == Insist || !l.full() && p.hasRoom(l.busy()):
+		p.add(r, v)
+	default:
+		if t := p.s.tuner; t != nil && !l.busy() {
+			t.noteFull(p)
+		}
+		p.overflow(r, v)
+	}
+}
+
+// overflow decides about a task that finds its pool or its key full.
+func (p *Pool) overflow(r *Request, v *verdict) {
+	switch policy := p.cfg.Overflow; {
+	case r.IfFull == Try:
+		p.reject(v)
+	case r.nested():
+		p.add(r, v)
+	case r.IfFull == Probe:
+		v.err = ErrNoRoom
+	case policy == Reject:
+		p.reject(v)
+	case policy == DropOldest:
+		p.displace(r, v)
+	case policy == CallerRuns && !p.paused && r.lane == nil:
+		v.inline = true
+		p.n.accepted++
+		p.n.inline++
+		p.n.inlined++
+		if r.Set != nil {
+			r.Set.n++
+		}
+	default:
+		v.blocked = p.block(r)
+	}
+}
+
+func (p *Pool) reject(v *verdict) {
+	v.err = ErrFull
+	for q := p; q != nil; q = q.parent {
+		q.n.rejected++
+	}
+}
+
+// add accepts r's task, room or no room.
+func (p *Pool) add(r *Request, v *verdict) {
+	if r.Set == nil && !p.cfg.LIFO {
+		p.lockDoor()
+		p.ring.Push(r.Task, p.stamp())
+		p.unlockDoor()
+		return
+	}
+	e := p.newEntry(r)
+	e.enterLane()
+	p.accept(e)
+	v.cancelled = r.cancelled()
+}
+
+// displace accepts r's task in place of the oldest of its key, if that is full,
+// or else of the oldest in the pool.
+func (p *Pool) displace(r *Request, v *verdict) {
+	if l := r.lane; l != nil {
+		l.visitors++ // the victim may be its only task
+		defer func() { l.visitors-- }()
+	}
+	var victim loss
+	var found bool
+	if !r.lane.full() {
+		victim, found = p.evictOldest(ErrDisplaced, anyAge)
+	} else if e := r.lane.held.Front(); e != nil {
+		victim, found = e.evict(ErrDisplaced), true
+	}
+	switch {
+	case found:
+		v.displaced = new(victim)
+		p.add(r, v)
+	case !r.lane.full() && p.hasRoom(r.lane.busy()): // a worker has just made some
+		p.add(r, v)
+	default: // it is full of running tasks
+		p.reject(v)
+	}
+}
+
+// cancelled returns why r's task is no longer wanted, or nil.
+func (r *Request) cancelled() error {
+	if r.Set == nil {
+		return nil
+	}
+	if f := r.Task.Call().follower(); f != nil && r.Set.dropped == nil {
+		return f.withdrawn
+	}
+	return r.Set.dropped
+}
+
+// carryOut does what v says. It is called without the lock.
+func (p *Pool) carryOut(r *Request, v *verdict) error {
+	switch {
+	case v.blocked != nil:
+		p.awaitRoom(r, v)
+	case v.err != nil:
+		r.refused(v.err)
+	case v.inline:
+		p.runInline(r.Task, r.Set)
+	case v.displaced != nil:
+		report(*v.displaced)
+	}
+	if v.cancelled != nil {
+		// The submitter may hold a slot that OnDrop needs, so it must not wait.
+		if f := r.Task.Call().follower(); f != nil {
+			go f.withdraw(v.cancelled)
+		} else {
+			go r.Set.Drop(v.cancelled)
+		}
+	}
+	return v.err
+}
+
+// refused tells r's set of a refusal that its submitter did not ask for. It is
+// called without the lock.
+func (r *Request) refused(err error) {
+	r.Task.Call().follower().unwatch()
+	if r.IfFull != Try && r.IfFull != Probe {
+		r.Set.fail(err)
+	}
+}

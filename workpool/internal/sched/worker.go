@@ -1,0 +1,282 @@
+package sched
+
+import (
+	"context"
+	"runtime/pprof"
+	"time"
+
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/stacks"
+)
+
+// Under Fair a worker stays with one sub-pool for a turn, which ends after this
+// much time or, for the sake of a synctest bubble's clock, this many tasks.
+const (
+	turnTime  = 50 * time.Microsecond
+	turnTasks = 512
+)
+
+// A worker is a goroutine that runs tasks.
+type worker struct {
+	s     *scheduler
+	wake  chan bool // true to look for a task, false to exit; never blocks its sender
+	meter *meter    // nil unless tasks are timed or watched
+	fresh bool      // it has no goroutine yet
+
+	// Owned by its goroutine, which writes pool and entry only under the lock.
+	job
+	pool  *Pool         // where it has a task; nil if it has none
+	id    stacks.ID     // its goroutine, once something has needed to know
+	began time.Duration // when the task did, if something needs to know
+	tasks int           // how many it has run in this slot
+	err   error         // what the task returned
+
+	// Guarded by the lock.
+	since  time.Duration      // from Pool.occupy
+	frame  *frame             // nil until the task nests
+	node   list.Node[*worker] // in scheduler.idle or scheduler.busy
+	parked uint               // scheduler.ticks when it went idle
+}
+
+// main runs tasks until the worker is no longer needed. If woken, it is one of
+// the workers that scheduler.waking counts.
+//
+// One deferred call guards all its tasks. Goexit cannot be stopped, so after
+// that or a panic the worker carries on in a new goroutine.
+func (w *worker) main(woken bool) {
+	defer func() {
+		if w.pool == nil {
+			w.s.alive.Done()
+			return
+		}
+		err := w.s.cfg.PanicError(recover())
+		w.lap()
+		w.abandon(err, true)
+		go w.main(false)
+	}()
+	if w.s.cfg.StuckAfter > 0 {
+		w.id = stacks.Current()
+	} else {
+		w.id = ""
+	}
+	for w.await(woken) {
+		woken = false
+		w.drain()
+	}
+}
+
+// await finishes the worker's task, if it has one, and waits for another. It
+// reports false if the worker is to exit. It takes the lock.
+func (w *worker) await(woken bool) bool {
+	s := w.s
+	for {
+		s.mu.Lock()
+		if woken {
+			s.waking--
+		}
+		if w.pool != nil {
+			w.release(nil)
+		}
+		if w.take() {
+			var more [fanOut]*worker
+			n := 0
+			if woken {
+				n = w.reinforcements(&more)
+			}
+			s.unlock()
+			for _, other := range more[:n] {
+				other.rouse()
+			}
+			return true
+		}
+		idle := s.park(w)
+		s.unlock()
+		pprof.SetGoroutineLabels(context.Background())
+		if !idle || !<-w.wake {
+			return false
+		}
+		woken = true
+	}
+}
+
+// take gives the worker a task and a slot, and reports whether there were any.
+func (w *worker) take() bool {
+	s := w.s
+	if e := s.granted.Front(); e != nil {
+		e.turn.Remove()
+		w.begin(e.pool, job{task: e.task, at: e.at, entry: e}, e.since)
+		return true
+	}
+	for s.root.wantsSlot() {
+		p := s.root.pick()
+		j, ok := p.next()
+		if ok {
+			w.begin(p, j, p.occupy())
+			if j.entry == nil {
+				p.openGate()
+			}
+		}
+		p.settle()
+		if ok {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *worker) begin(p *Pool, j job, since time.Duration) {
+	w.pool, w.job, w.since, w.tasks = p, j, since, 1
+	if w.meter != nil || p.stamped {
+		w.began = w.s.clock()
+	}
+	if w.meter != nil {
+		w.s.busy.PushBack(&w.node, w)
+		w.watch()
+	}
+}
+
+// drain runs the worker's task, and after it those that it can pop from the
+// same ring. It is called without the lock.
+func (w *worker) drain() {
+	s, p := w.s, w.pool
+	timed := w.meter != nil || p.stamped
+	for {
+		if p.cfg.MaxQueueDelay > 0 && w.began-w.at >= p.cfg.MaxQueueDelay {
+			w.abandon(ErrStale, false)
+			return
+		}
+		alone := true // the task did not nest
+		if f, ok := w.task.(Func); ok {
+			pprof.SetGoroutineLabels(p.labels)
+			f()
+		} else {
+			c, set := w.task.Call(), w.set()
+			if err := p.cancelled(c, set); err != nil {
+				w.abandon(err, false)
+				return
+			}
+			pprof.SetGoroutineLabels(p.labelsOf(c, set))
+			c.begin(w)
+			w.err = p.run(w.task, c, set)
+			alone = c.end()
+		}
+		if timed {
+			w.lap()
+		}
+		if !alone || w.entry != nil || s.divided.Load() && w.turnIsOver(timed) {
+			return
+		}
+		t, at, ok := p.ring.Pop()
+		if !ok {
+			return
+		}
+		w.task, w.at = t, at
+		w.tasks++
+		if p.ring.Gate() == 0 { // it was shut during the pop, perhaps by Pool.admit
+			s.mu.Lock()
+			p.settle()
+			s.unlock()
+		}
+	}
+}
+
+// set returns the set of the worker's task, or nil.
+func (w *worker) set() *Set {
+	if w.entry == nil {
+		return nil
+	}
+	return w.entry.set
+}
+
+// turnIsOver reports whether the worker must let Fair choose again. The other
+// policies shut the gates instead. It needs no lock.
+func (w *worker) turnIsOver(timed bool) bool {
+	now := w.began
+	if !timed {
+		now = w.s.now()
+	}
+	return now-w.since >= turnTime || w.tasks >= turnTasks
+}
+
+// cancelled returns why a task that is about to start must not, or nil. It is
+// called without the lock.
+func (p *Pool) cancelled(c *Call, set *Set) (err error) {
+	if f := c.follower(); f != nil {
+		f.unwatch()
+		err = f.Err()
+	} else if set != nil && set.Ctx != nil {
+		err = set.Ctx.Err()
+	}
+	if err != nil && p.halt.Cancelled() {
+		return ErrShutdown
+	}
+	return err
+}
+
+// run calls t, whose context is c. It is called without the lock.
+func (p *Pool) run(t Task, c *Call, set *Set) (err error) {
+	switch {
+	case c == nil:
+		err = t.Run(nil) //nolint:staticcheck // it has no context
+	case p.cfg.TaskTimeout == 0:
+		err = t.Run(c)
+	default:
+		ctx, cancel := context.WithTimeout(c, p.cfg.TaskTimeout)
+		defer cancel()
+		err = t.Run(&timedCall{ctx, c})
+	}
+	if err != nil {
+		if tuner := p.s.tuner; tuner != nil {
+			tuner.failed.Add(1)
+		}
+		set.fail(err)
+	}
+	return err
+}
+
+// abandon gives up the worker's task, which was dropped or panicked, and
+// reports it. It takes the lock.
+func (w *worker) abandon(err error, panicked bool) {
+	l := loss{pool: w.pool, task: w.task, err: err, panicked: panicked}
+	if e := w.entry; e != nil {
+		l.set = e.set
+	}
+	l.announce() // first, so that the rest of its group does not start
+	w.s.mu.Lock()
+	w.release(&l)
+	w.s.unlock()
+	l.report()
+}
+
+// release ends the worker's task, which has returned unless it is lost. Its
+// slot goes first to a task that waits for it, or to that task's other work.
+func (w *worker) release(lost *loss) {
+	p, e := w.pool, w.entry
+	w.s.streak = 0
+	from := p
+	if f := w.frame; f != nil && !f.end() {
+		from = nil // it returned while its slot was lent
+	} else {
+		p.vacate(w.since, w.tasks)
+	}
+	if w.meter != nil {
+		w.node.Remove()
+		w.meter.flush(p)
+	}
+	var set, also *Set
+	if e != nil {
+		set, also = e.set, e.also
+		set.stopped()
+		also.stopped()
+		e.free()
+	}
+	if lost != nil {
+		lost.also = also
+		lost.count()
+	} else if set != nil {
+		set.n--
+		w.task.Finish(w.err)
+	}
+	w.pool, w.job, w.frame, w.err = nil, job{}, nil, nil
+	p.settleFrom(set.attend(also.attend(from)))
+}
