@@ -108,15 +108,15 @@ func (l *loss) report() {
 		ctx := context.WithoutCancel(p.values(task.Call(), l.set))
 		switch {
 		case l.panicked:
-			p.callBack("OnPanic", func() { cfg.OnPanic(ctx, p.path, err) })
+			p.CallBack("OnPanic", func() { cfg.OnPanic(ctx, p.path, err) })
 		case errors.Is(err, ErrDropped):
-			p.callBack("OnDrop", func() { cfg.OnDrop(ctx, err) })
+			p.CallBack("OnDrop", func() { cfg.OnDrop(ctx, err) })
 		default:
-			p.callBack("OnDrop", func() { cfg.OnDrop(ctx, fmt.Errorf("%w: %w", ErrDropped, err)) })
+			p.CallBack("OnDrop", func() { cfg.OnDrop(ctx, fmt.Errorf("%w: %w", ErrDropped, err)) })
 		}
 	}
 	if loser, ok := task.(Loser); ok {
-		p.callBack("a callback", func() { loser.Lost(err) })
+		p.CallBack("a callback", func() { loser.Lost(err) })
 	}
 
 	p.s.mu.Lock()
@@ -137,9 +137,9 @@ func (l *loss) report() {
 	p.settle()
 }
 
-// callBack calls f and waits for it. It does so on another goroutine, which is
+// CallBack calls f and waits for it. It does so on another goroutine, which is
 // the only shield against Goexit. It is called without the lock.
-func (p *Pool) callBack(name string, f func()) {
+func (p *Pool) CallBack(name string, f func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -148,7 +148,7 @@ func (p *Pool) drains(r *Request) bool {
 	switch {
 	case p.stop != draining:
 		return false
-	case r.Set.ongoing():
+	case r.Owed || r.Set.ongoing():
 		return true
 	case !caller.Live():
 		return false

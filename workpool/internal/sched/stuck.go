@@ -51,7 +51,7 @@ func (s *scheduler) reportStuck() {
 	dump := stacks.Capture()
 	for _, f := range findings {
 		f.Stacks = dump.Group(f.ids)
-		root.callBack("OnStuck", func() { s.cfg.OnStuck(*f) })
+		root.CallBack("OnStuck", func() { s.cfg.OnStuck(*f) })
 	}
 
 	s.mu.Lock()

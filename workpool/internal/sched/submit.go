@@ -66,6 +66,9 @@ type Request struct {
 	Caller *Call
 	// Owner, if not nil, is a task that the whole Set is nested in.
 	Owner *Call
+	// Owed means that the task finishes work that was accepted earlier, so a
+	// pool that is draining still takes it.
+	Owed bool
 
 	lane *lane
 	also *Set // as in entry
