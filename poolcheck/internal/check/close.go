@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/basin/basin/poolcheck/internal/access"
+	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/flow"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
@@ -14,6 +15,14 @@ var closeTwice = &Check{
 	run: func(p *Pass) {
 		for _, e := range events[flow.Remnant](p) {
 			if e.Release.Kind != summary.PutBack || !strings.EqualFold(e.Method.Name(), "Close") {
+				continue
+			}
+			if e.Part.Empty() {
+				// Other types may well forbid any use after Close.
+				if t := e.Method.Params[0].Type(); code.Method(t, "SetDeadline") != nil && code.Method(t, "RemoteAddr") != nil {
+					p.report(p.posOf(e.Release.Source),
+						"Close puts its own connection back here, but a net.Conn may be closed twice, or while it is being read, so two users may get it: pool only what it holds")
+				}
 				continue
 			}
 			remedy := "set it to nil, and check for nil first"

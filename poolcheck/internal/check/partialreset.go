@@ -1,6 +1,7 @@
 package check
 
 import (
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ var partialReset = &Check{
 			var missed []string
 			for i := range r.fields.NumFields() {
 				f, field := r.fields.Field(i), access.Of(p.Step(r.pointer, i))
-				if p.isLeftSet(r, f) && !p.setsField(r.sites, field) {
+				if p.isLeftSet(r, f) && !p.isSetForEachUse(r, field) {
 					missed = append(missed, f.Name())
 				}
 			}
@@ -46,36 +47,98 @@ func (p *Pass) isLeftSet(r recycled, f *types.Var) bool {
 	if !plain || len(stores) == 0 || p.Recycles(f) || code.Is[*types.Slice](f.Type()) && p.OnlyGrows(f) { // the last is for no-reset
 		return false
 	}
-	return !slices.ContainsFunc(stores, func(st *ssa.Store) bool {
-		isSpace := code.Is[*types.Slice](f.Type()) && slices.ContainsFunc(p.Origins(st.Val), func(o summary.Origin) bool { return code.IsNew(o.Root) })
-		return isSpace || code.IsZero(st.Val) || consults(st.Parent(), f)
+	return p.startsAtZero(f, stores) && !slices.ContainsFunc(stores, func(st *ssa.Store) bool {
+		_, fromGlobal := code.LoadedFrom(st.Val).(*ssa.Global)
+		clears := code.IsZero(st.Val) || fromGlobal
+		return clears || isSetting(st, f) || consults(st.Parent(), f) || p.isEquipment(st, f)
 	})
 }
 
-// setsField reports whether some site resets the field, or it is assigned after every Get.
-func (p *Pass) setsField(sites []summary.Site, field access.Path) bool {
-	var users, assigning int
-	for _, s := range sites {
-		assigns := false
-		for _, e := range p.EditsAt(s) {
-			if !field.Overlaps(e.Path) {
-				continue
-			}
-			if e.Kind.Resets() {
-				return true
-			}
-			always := e.At.Block() == s.Call.Block() || code.PrecedesSuccess(e.At.Block())
-			assigns = assigns || e.Kind == summary.Replaces && always
+// startsAtZero reports whether some user may count on f's zero value: it is a flag, a sum, something that
+// is tested for zero, or something that other packages may or may not set. Other fields are usually set before they are read.
+func (p *Pass) startsAtZero(f *types.Var, stores []*ssa.Store) bool {
+	if f.Exported() || code.IsBasic(f.Type(), types.IsBoolean) {
+		return true
+	}
+	return slices.ContainsFunc(stores, func(st *ssa.Store) bool {
+		sum, ok := st.Val.(*ssa.BinOp)
+		return ok && code.LoadedField(sum.X) == f.Origin() || token.IsExported(st.Parent().Name()) && code.ParamIndex(st.Parent(), st.Val) > 0
+	}) || slices.ContainsFunc(p.Addresses(f), func(addr *ssa.FieldAddr) bool {
+		return slices.ContainsFunc(code.Referrers(addr), func(use ssa.Instruction) bool {
+			load, ok := use.(*ssa.UnOp)
+			return ok && slices.ContainsFunc(code.Referrers(load), func(use ssa.Instruction) bool {
+				test, ok := use.(*ssa.BinOp)
+				return ok && (test.Op == token.EQL || test.Op == token.NEQ) && code.IsZero(test.Y)
+			})
+		})
+	})
+}
+
+// isSetting reports whether st copies f from a namesake, as options are handed down from a client to its requests.
+func isSetting(st *ssa.Store, f *types.Var) bool {
+	from := code.LoadedField(st.Val)
+	return from != nil && strings.EqualFold(from.Name(), f.Name())
+}
+
+// isEquipment reports whether st gives f something to use again: new space or a channel, or what a call has made of its old value.
+func (p *Pass) isEquipment(st *ssa.Store, f *types.Var) bool {
+	if code.Is[*types.Basic](f.Type()) {
+		return false
+	}
+	if call, ok := st.Val.(*ssa.Call); ok && slices.ContainsFunc(call.Call.Args, func(v ssa.Value) bool { return code.LoadedField(v) == f.Origin() }) {
+		return true
+	}
+	return code.Is[*types.Chan](f.Type()) ||
+		code.Is[*types.Slice](f.Type()) && slices.ContainsFunc(p.Origins(st.Val), func(o summary.Origin) bool { return code.IsNew(o.Root) })
+}
+
+// isSetForEachUse reports whether some site of r's type resets the field, or always assigns it.
+// The users that do neither are then taken not to read it.
+func (p *Pass) isSetForEachUse(r recycled, field access.Path) bool {
+	return slices.ContainsFunc(p.Sites, func(s summary.Site) bool {
+		if s.Value == nil || !types.Identical(summary.PooledType(s), r.pointer) || code.InTest(p.Fset, s.Call.Pos()) {
+			return false
 		}
-		switch passesOn := len(p.Of(code.Outermost(s.Call.Parent())).Gets) > 0; {
-		case assigns && passesOn:
-			return true
-		case !s.IsPut && !passesOn && !code.InTest(p.Fset, s.Call.Pos()):
-			users++
-			if assigns {
-				assigning++
+		var assigned []*ssa.BasicBlock
+		for _, e := range p.EditsAt(s) {
+			if field.Overlaps(e.Path) && e.Kind.Resets() {
+				return !e.Path.Empty() || slices.Contains(r.sites, s)
+			} else if field.Overlaps(e.Path) && e.Kind == summary.Replaces {
+				assigned = append(assigned, e.At.Block())
 			}
+		}
+		return len(assigned) > 0 && !canSucceed(usableFrom(s), assigned)
+	})
+}
+
+// usableFrom returns the block in which the value of s first has its own type.
+func usableFrom(s summary.Site) *ssa.BasicBlock {
+	if s.IsPut {
+		return s.Call.Parent().Blocks[0]
+	}
+	for _, instr := range code.Referrers(s.Value) {
+		if assert, ok := instr.(*ssa.TypeAssert); ok {
+			if branch, ok := assert.Block().Instrs[len(assert.Block().Instrs)-1].(*ssa.If); ok && assert.CommaOk {
+				if ok, _ := branch.Cond.(*ssa.Extract); ok != nil && ok.Tuple == assert {
+					return assert.Block().Succs[0]
+				}
+			}
+			return assert.Block()
 		}
 	}
-	return users > 0 && assigning == users
+	return s.Call.Block()
+}
+
+// canSucceed reports whether control can get from start to a return without an error, and avoid the given blocks.
+func canSucceed(start *ssa.BasicBlock, avoiding []*ssa.BasicBlock) bool {
+	seen := slices.Clone(avoiding)
+	for next := []*ssa.BasicBlock{start}; len(next) > 0; next = next[1:] {
+		if b := next[0]; !slices.Contains(seen, b) {
+			if code.Succeeds(b) {
+				return true
+			}
+			seen, next = append(seen, b), append(next, b.Succs...)
+		}
+	}
+	return false
 }

@@ -37,8 +37,8 @@ func (p *Pass) checkWaits(call ssa.CallInstruction) {
 		}
 		if p.waitsOn(w, pools[0]) && p.ContextSource(task, w.Ctx, 8) == code.NoParam {
 			p.report(p.posOf(at),
-				"the task submitted %s waits on its own pool with a context other than its own, so it keeps its slot and a full pool deadlocks: pass on the context that Submit or Do gives the task",
-				p.where(call))
+				"the task submitted %s waits on its own pool with a context other than its own, so it keeps its slot and a full pool deadlocks: %s",
+				p.where(call), remedy(common, w.Call.Common()))
 		}
 	}
 }
@@ -63,6 +63,19 @@ func (p *Pass) isUnlimited(pool ssa.Value) bool {
 		}
 	}
 	return false
+}
+
+// remedy says how the task that submit starts can make wait safe.
+func remedy(submit, wait *ssa.CallCommon) string {
+	switch {
+	case code.CalleeName(wait) == code.WorkPool+".Close":
+		return "call Shutdown with the context that Submit or Do gives the task"
+	case code.CalleeName(wait) == summary.Workpool+"Batcher.Close":
+		return "close the batcher outside the pool"
+	case strings.HasSuffix(code.ShortName(submit), "Go"):
+		return "start it with Submit, and pass on the context that it is given"
+	}
+	return "pass on the context that Submit or Do gives the task"
 }
 
 // funcOf returns the one function that v can be, or nil. For a method value, it also returns the receiver.

@@ -64,7 +64,7 @@ func takesAnyType(put summary.Site) bool {
 	return types.IsInterface(put.Value.Type()) || fn != nil && fn.Signature().TypeParams().Len()+fn.Signature().RecvTypeParams().Len() > 0
 }
 
-// storesInUse returns the assignments to f outside tests, other than to a struct that is being built.
+// storesInUse returns the assignments to f outside tests, other than in a struct that is being built or lies within another.
 // It also reports whether the field is plain: only read and assigned, with its address going nowhere.
 func (p *Pass) storesInUse(f *types.Var) (stores []*ssa.Store, plain bool) {
 	plain = true
@@ -73,7 +73,7 @@ func (p *Pass) storesInUse(f *types.Var) (stores []*ssa.Store, plain bool) {
 			st, isStore := instr.(*ssa.Store)
 			_, isLoad := instr.(*ssa.UnOp)
 			plain = plain && (isLoad || isStore && st.Addr == addr)
-			if isStore && st.Addr == addr && !code.InTest(p.Fset, st.Parent().Pos()) && !p.isBeingBuilt(addr.X, 2) {
+			if isStore && st.Addr == addr && code.FieldOf(addr.X) == nil && !code.InTest(p.Fset, st.Parent().Pos()) && !p.isBeingBuilt(addr.X, 2) {
 				stores = append(stores, st)
 			}
 		}

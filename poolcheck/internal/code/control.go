@@ -106,23 +106,21 @@ func InTest(fset *token.FileSet, pos token.Pos) bool {
 	return strings.HasSuffix(fset.Position(pos).Filename, "_test.go")
 }
 
-// PrecedesSuccess reports whether control passes through b before every return
-// but those that give an error other than the constant nil.
-func PrecedesSuccess(b *ssa.BasicBlock) bool {
-	succeeds := false
-	for _, end := range b.Parent().Blocks {
-		if !Returns(end) {
-			continue
-		}
-		results := end.Instrs[len(end.Instrs)-1].(*ssa.Return).Results
-		n := len(results)
-		if b.Dominates(end) {
-			succeeds = true
-		} else if n == 0 || !IsError(results[n-1].Type()) || IsZero(results[n-1]) {
-			return false
-		}
+// Succeeds reports whether b ends in a return that gives no error, or the constant nil for one.
+func Succeeds(b *ssa.BasicBlock) bool {
+	if !Returns(b) {
+		return false
 	}
-	return succeeds
+	results := b.Instrs[len(b.Instrs)-1].(*ssa.Return).Results
+	n := len(results)
+	return n == 0 || !IsError(results[n-1].Type()) || IsZero(results[n-1])
+}
+
+// PrecedesSuccess reports whether control passes through b before some return, and before each that [Succeeds].
+func PrecedesSuccess(b *ssa.BasicBlock) bool {
+	blocks := b.Parent().Blocks
+	return slices.ContainsFunc(blocks, func(end *ssa.BasicBlock) bool { return Returns(end) && b.Dominates(end) }) &&
+		!slices.ContainsFunc(blocks, func(end *ssa.BasicBlock) bool { return Succeeds(end) && !b.Dominates(end) })
 }
 
 // IsDeferred reports whether a defer statement calls the literal fn.

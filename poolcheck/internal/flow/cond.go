@@ -47,11 +47,14 @@ func (w *walker) zero(t types.Type) *value {
 func derived(inputs ...*value) *value { return &value{inputs: inputs} }
 
 // guards reports whether the path has tested something about v, or its holder,
-// that callers may know more of than a summary can say: a reference count, an
-// atomic flag, or a dynamic type.
+// that callers may know more of than a summary can say: a count of references or
+// pins, an atomic flag, or a dynamic type.
 func (w *walker) guards(v *value) bool {
 	return slices.ContainsFunc(w.tested, func(cond *value) bool {
 		return cond.dependsOn(func(test *value) bool {
+			if x, y := test.equal[0], test.equal[1]; x != nil && y == w.constants["0"] && x.from != nil && x.from.parent == v {
+				return true
+			}
 			return test.guard && len(test.inputs) > 0 && test.inputs[0].root() == v.root()
 		})
 	})

@@ -65,7 +65,7 @@ type Leak struct {
 	Return  *ssa.Return // nil if the leases pile up in a loop
 }
 
-// A Remnant is a part of the receiver that a method releases and leaves in
+// A Remnant is the receiver, or a part of it, that a method releases and leaves in
 // place, with nothing changed that would stop a second call from doing the same.
 type Remnant struct {
 	Method  *ssa.Function

@@ -65,6 +65,11 @@ func (w *walker) assign(addr, v *value) {
 	if addr.literal != "" {
 		return
 	}
+	var vacated *release
+	if v.literal == "nil" && addr.content != nil && addr.parent != nil {
+		vacated = addr.content.start().freed
+	}
+	set(&w.trail, &addr.vacated, vacated)
 	set(&w.trail, &addr.content, v)
 	set(&w.trail, &addr.written, w.at)
 	if addr.outlives() {

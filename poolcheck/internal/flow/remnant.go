@@ -6,7 +6,7 @@ import (
 	"github.com/basin/basin/poolcheck/internal/access"
 )
 
-// noteRemnants notes the parts of the receiver that the path has released and left in place.
+// noteRemnants notes the receiver, or the parts of it, that the path has released and left in place.
 func (w *walker) noteRemnants() {
 	if w.fn.Signature.Recv() == nil {
 		return
@@ -16,14 +16,14 @@ func (w *walker) noteRemnants() {
 	changed := func(v *value) bool {
 		return v.from != nil && v.from.written != nil || v == self && len(w.stored) > 0
 	}
-	if self.freed != nil || slices.ContainsFunc(w.tested, func(cond *value) bool { return cond.dependsOn(changed) }) {
+	if slices.ContainsFunc(w.tested, func(cond *value) bool { return cond.dependsOn(changed) }) {
 		return
 	}
 	for _, r := range w.freed {
-		if r.value.root() != self || r.guarded {
+		if r.value.root() != self || r.guarded || self.freed != nil && r != self.freed {
 			continue
 		}
-		if part, ok := r.value.place(); ok && part.HasField() {
+		if part, ok := r.value.place(); ok && (part.HasField() || r == self.freed) {
 			w.emit(Remnant{w.fn, part, w.describe(r)})
 		}
 	}

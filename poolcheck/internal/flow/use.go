@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/types"
 	"slices"
 	"strings"
 
@@ -40,12 +41,31 @@ func (w *walker) useArguments(inv invocation, sum *summary.Summary) {
 			continue // release has more to say
 		}
 		w.use(arg)
+		w.useVacated(common, i, arg)
 		elems := code.Listed(code.Arguments(common)[i])
 		if len(elems) > 0 && !printsAddresses(common) || arg.fn != nil && !writesCaptured(arg.fn) || arg.wraps && readsThrough(common, i) {
 			if v := arg.holdsGone(); v != nil {
 				w.use(v)
 			}
 		}
+	}
+}
+
+// useVacated notes an argument that is nil only because the slice in its field has gone
+// back. A function that returns such a slice, as append does, may be meant to start afresh.
+func (w *walker) useVacated(call *ssa.CallCommon, i int, arg *value) {
+	v := code.Arguments(call)[i]
+	addr := w.env[code.LoadedFrom(v)]
+	if arg.literal != "nil" || addr == nil || addr.vacated == nil || !code.Is[*types.Slice](v.Type()) || addr.written.Parent() != w.at.Parent() {
+		return
+	}
+	for result := range call.Signature().Results().Variables() {
+		if types.Identical(result.Type(), v.Type()) {
+			return
+		}
+	}
+	if !code.InTest(w.pkg.Fset, w.at.Pos()) { // a test may be asserting that it is nil
+		w.emit(Use{w.inSource(w.at), w.describe(addr.vacated)})
 	}
 }
 

@@ -49,6 +49,7 @@ type value struct {
 	written ssa.Instruction // where content was stored, or nil if it was there before
 	adopts  bool            // content is a slice, which goes back with this pointer to it
 	freed   *release
+	vacated *release // content is nil, in place of a slice that went back then
 	lease   *lease
 }
 

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,15 +22,27 @@ func (c *Package) maker(v ssa.Value) *ssa.CallCommon {
 	return nil
 }
 
-// WorkpoolOf returns the pool on which call, of package workpool, acts, or nil.
-func (c *Package) WorkpoolOf(call *ssa.CallCommon) ssa.Value {
-	if pool := code.ArgumentOf(call, code.WorkPool); pool != nil || len(call.Args) == 0 {
-		return pool
-	}
-	if made := c.maker(call.Args[0]); made != nil {
-		return code.ArgumentOf(made, code.WorkPool)
+// parentOf returns the pool from which this function made the sub-pool v, or nil.
+func (c *Package) parentOf(v ssa.Value) ssa.Value {
+	if made := c.maker(v); made != nil && code.CalleeName(made) == code.WorkPool+".Sub" {
+		return made.Args[0]
 	}
 	return nil
+}
+
+// WorkpoolOf returns the pool whose slots call, of package workpool, needs, or nil.
+// For a sub-pool whose parent is known, that is the parent.
+func (c *Package) WorkpoolOf(call *ssa.CallCommon) ssa.Value {
+	pool := code.ArgumentOf(call, code.WorkPool)
+	if pool == nil && len(call.Args) > 0 {
+		if made := c.maker(call.Args[0]); made != nil {
+			pool = code.ArgumentOf(made, code.WorkPool)
+		}
+	}
+	for range 4 { // a bound, since a loop may make each pool from the last
+		pool = cmp.Or(c.parentOf(pool), pool)
+	}
+	return pool
 }
 
 // A Waiting is a call that waits for tasks of a pool.
@@ -53,6 +66,10 @@ func (c *Package) WaitsIn(fn *ssa.Function) (found []Waiting) {
 		case code.WorkPool + ".Do", Workpool + "Keyed.Do", Workpool + "Batcher.Flush", Workpool + "Batcher.Close",
 			code.WorkPool + ".Wait", Workpool + "Map", Workpool + "Future.Wait", Workpool + "Keyed.Wait":
 			w.From = c.WorkpoolOf(common)
+		case code.WorkPool + ".Close", code.WorkPool + ".Shutdown":
+			if c.parentOf(common.Args[0]) != nil {
+				w.From = c.WorkpoolOf(common)
+			}
 		case Workpool + "Group.Wait":
 			if made := c.maker(common.Args[0]); made != nil {
 				w.From, w.Ctx = c.WorkpoolOf(common), code.ArgumentOf(made, code.Context)

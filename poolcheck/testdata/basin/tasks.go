@@ -36,9 +36,19 @@ func noContext(ctx context.Context, p *workpool.Pool) {
 	})
 	g, ctx := p.Group(ctx)
 	g.Go(func() error {
-		return p.Do(ctx, step) // want `waits on its own pool`
+		return p.Do(ctx, step) // want `waits on its own pool .*: start it with Submit`
 	})
 	g.Wait()
+}
+
+func subPools(outer context.Context, p *workpool.Pool) {
+	p.Submit(outer, func(ctx context.Context) {
+		sub, _ := p.Sub(workpool.SubConfig{})
+		defer sub.Close()   // want `waits on its own pool .*: call Shutdown with the context`
+		sub.Do(outer, step) // want `waits on its own pool`
+		sub.Do(ctx, step)
+		sub.Shutdown(ctx)
+	})
 }
 
 type crawler struct{ pool, other *workpool.Pool }
@@ -85,4 +95,13 @@ func ownContext(outer context.Context, p, other *workpool.Pool) {
 func unlimited(ctx context.Context) {
 	p, _ := workpool.New(workpool.Config{MaxWorkers: workpool.Unlimited})
 	p.Go(func() { p.Do(ctx, step) })
+}
+
+func keyed(outer context.Context, p *workpool.Pool) {
+	k := workpool.NewKeyed[string](p)
+	k.Do(outer, "a", func(ctx context.Context) error {
+		k.Do(ctx, "b", step)
+		return k.Do(outer, "c", step) // want `waits on its own pool`
+	})
+	k.TryGo("a", func() { p.Do(outer, step) }) // want `start it with Submit`
 }

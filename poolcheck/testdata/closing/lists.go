@@ -1,6 +1,9 @@
 package closing
 
-import "sync"
+import (
+	"net"
+	"sync"
+)
 
 type tile struct{ data [512]byte }
 
@@ -49,3 +52,14 @@ func (l *clearedList) Close() {
 		l.rows[i] = nil
 	}
 }
+
+type wrapped struct{ net.Conn }
+
+var wrappers sync.Pool
+
+func (w *wrapped) Close() error {
+	defer wrappers.Put(w) // want `Close puts its own connection back here, but a net.Conn may be closed twice`
+	return w.Conn.Close()
+}
+
+func (t *tile) Close() { tiles.Put(t) }

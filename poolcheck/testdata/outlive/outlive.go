@@ -264,3 +264,25 @@ func (q *queue) ask() int {
 	<-j.done
 	return size
 }
+
+func (f *frame) verifiedTooLate(p *sync.Pool, verify func([]byte) bool, fill func([]byte) []byte) bool {
+	raw := f.payload
+	p.Put(&raw)
+	f.payload = nil
+	fill(f.payload)
+	return verify(f.payload) // want `used after it was put back`
+}
+
+type command struct{ pins int }
+
+func (c *command) finish(p *sync.Pool) {
+	if c.pins == 0 {
+		p.Put(c)
+	}
+}
+
+func pinned(p *sync.Pool, pin func() *command) {
+	c := pin()
+	c.finish(p)
+	p.Put(c)
+}

@@ -134,3 +134,36 @@ func Preview(p *page, styles []*style, out chan<- *page) {
 		out <- &snapshot
 	}
 }
+
+type options struct{ verbose bool }
+
+type ticket struct {
+	owner   *options
+	id, due int
+	verbose bool
+	wake    chan struct{}
+}
+
+var tickets sync.Pool
+
+// Every path sets id and due, verbose is a setting, and wake is there to be used again.
+func Issue(o *options, id, wait int) *ticket {
+	t, ok := tickets.Get().(*ticket)
+	if !ok {
+		return &ticket{id: id}
+	}
+	t.id = id
+	if wait > 0 {
+		t.due = wait
+	} else {
+		t.due = -1
+	}
+	return t
+}
+
+func (t *ticket) Attach(o *options) { t.verbose, t.wake = o.verbose, make(chan struct{}) }
+
+func (t *ticket) Void() {
+	t.owner = nil
+	tickets.Put(t)
+}
