@@ -47,7 +47,8 @@ func (r *run) benchmarks(ctx context.Context, named []*userbench.Package) error 
 	pools := slices.DeleteFunc(r.census.sorted(), func(p *pool) bool { return !r.shows(p) || len(p.uses) == 0 })
 	set := &r.file.Settings
 	set.Budget = cmp.Or(r.Budget, max(100*time.Second, time.Duration(len(pools))*10*time.Second))
-	r.time(ctx, pools, built.Add(set.Budget))
+	// Counting slow benchmarks must not leave too little time for any verdict.
+	r.time(ctx, pools, time.Now().Add(max(set.Budget-time.Since(built), set.Budget/2)))
 	return nil
 }
 

@@ -33,6 +33,9 @@ func withHooks(p overlay.Patch) overlay.Patch {
 		{File: file, Decl: "B.launch", Old: "if b.loop.n == 0", New: "if b.loop.n == 0 && !b.basinLaunch()"},
 		{File: file, Decl: "B.loopSlowPath", New: "if b.timerOn && b.basinChosen() { return b.basinLoop() }"},
 	})
+	for _, method := range []string{"B.StartTimer", "B.StopTimer", "B.ResetTimer"} {
+		p.Edits = append(p.Edits, overlay.Edit{File: file, Decl: method, Old: "runtime.ReadMemStats", New: "basinReadMemStats"})
+	}
 	files := map[string][]byte{"testing/basin.go": hooks}
 	entries, _ := fs.ReadDir(turns.ChildSource, "child") // embedded
 	for _, e := range entries {
