@@ -268,7 +268,7 @@ func TestFailuresGetOneLine(t *testing.T) {
 	p.refuses(2, "audit ./missing", "directory not found")
 	p.refuses(2, "audit --main .", "--main needs one main package")
 	p.env = []string{"SHOP_FAILS=1"}
-	p.refuses(1, "audit --bench . ./speed", "BenchmarkWasteful: speed_test.go:27: out of paper")
+	p.refuses(1, "audit --bench . ./speed", "BenchmarkWasteful: speed_test.go:30: out of paper")
 	p.refuses(1, "audit .", "TestTrade: shop_test.go:11: the till is short")
 	if got := find(t, p.json(1, "audit ."), "shop.steady"); got.Gets != 101 {
 		t.Errorf("after a failed test got %+v, want 101 Gets", got)

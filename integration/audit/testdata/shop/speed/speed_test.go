@@ -2,7 +2,10 @@ package speed
 
 import (
 	"os"
+	"runtime"
+	"strings"
 	"testing"
+	"time"
 )
 
 func BenchmarkRender(b *testing.B) {
@@ -35,4 +38,17 @@ func BenchmarkRestock(b *testing.B) {
 	for i := 0; i < b.N; i++ {
 		Restock()
 	}
+}
+
+// TestMain looks for leaked goroutines, as many do.
+func TestMain(m *testing.M) {
+	status := m.Run()
+	stacks := make([]byte, 1<<16)
+	for i := 0; strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "created by testing"); i++ {
+		if i == 5000 {
+			panic("a goroutine has leaked")
+		}
+		time.Sleep(time.Millisecond)
+	}
+	os.Exit(status)
 }

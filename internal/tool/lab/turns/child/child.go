@@ -34,6 +34,7 @@ package child
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/pprof"
@@ -59,10 +60,11 @@ type Turn struct {
 
 // A Conn is the connection to the parent. Only Over is safe for concurrent use.
 type Conn struct {
-	replies *os.File
-	turns   chan Turn
-	line    []byte
-	ready   bool
+	commands *os.File
+	replies  *os.File
+	turns    chan Turn
+	line     []byte
+	ready    bool
 
 	// The turn under way.
 	start  time.Time
@@ -87,8 +89,8 @@ func Connect() *Conn {
 	}
 	os.Unsetenv(Variable)
 	adopt(in, out)
-	c := &Conn{replies: os.NewFile(out, "replies"), turns: make(chan Turn, 1), line: make([]byte, 0, 256)}
-	go c.listen(bufio.NewScanner(os.NewFile(in, "commands")))
+	c := &Conn{commands: os.NewFile(in, "commands"), replies: os.NewFile(out, "replies"), turns: make(chan Turn, 1), line: make([]byte, 0, 256)}
+	go c.listen(bufio.NewScanner(c.commands))
 	c.say("hello")
 	return c
 }
@@ -109,8 +111,14 @@ func (c *Conn) listen(commands *bufio.Scanner) {
 			killGroup()
 		}
 	}
-	killGroup()
+	if !errors.Is(commands.Err(), os.ErrClosed) {
+		killGroup()
+	}
 }
+
+// StopListening ends the connection's goroutine after the last turn, for a
+// teardown that looks for leaks. The process no longer ends when its parent does.
+func (c *Conn) StopListening() { c.commands.Close() }
 
 func (c *Conn) say(reply string) {
 	_, _ = c.replies.WriteString(reply + "\n") // if the parent has gone, listen sees it
