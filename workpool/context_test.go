@@ -99,3 +99,46 @@ func TestRefusalFailsAFuture(t *testing.T) {
 		wantErr(t, async(), workpool.ErrClosed)
 	})
 }
+
+func TestTaskTimeoutRunsFromTheStartOfEachTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, TaskTimeout: time.Second})
+		heir := newSub(t, p, workpool.SubConfig{})
+		patient := newSub(t, p, workpool.SubConfig{TaskTimeout: time.Minute})
+		var took journal[time.Duration]
+		task := func(ctx context.Context) error {
+			start := time.Now()
+			<-ctx.Done()
+			took.add(time.Since(start))
+			return ctx.Err()
+		}
+		must(t, p.Submit(background, func(ctx context.Context) { _ = task(ctx) }))
+		wantErr(t, p.Do(background, task), context.DeadlineExceeded) // after a second in the queue
+		wantErr(t, heir.Do(background, task), context.DeadlineExceeded)
+		wantErr(t, patient.Do(background, task), context.DeadlineExceeded)
+		wantErr(t, p.Do(background, func(ctx context.Context) error { return patient.Do(ctx, task) }), context.DeadlineExceeded)
+		took.want(t, time.Second, time.Second, time.Second, time.Minute, time.Second)
+
+		_, err := p.Sub(workpool.SubConfig{TaskTimeout: -1})
+		wantMention(t, err, "TaskTimeout")
+	})
+}
+
+func TestAGroupTaskThatTwoCausesEndKeepsOneError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		soon, stop := context.WithTimeout(background, time.Second)
+		defer stop()
+		g, _ := newPool(t, workpool.Config{MaxWorkers: 1}).Group(soon)
+		own, cancel := context.WithCancel(background)
+		g.Submit(own, func(ctx context.Context) error {
+			child, stop := context.WithCancel(ctx)
+			defer stop()
+			<-child.Done()
+			wantErr(t, ctx.Err(), context.DeadlineExceeded)
+			cancel()
+			wantErr(t, ctx.Err(), context.DeadlineExceeded)
+			return child.Err()
+		})
+		wantErr(t, g.Wait(), context.DeadlineExceeded)
+	})
+}

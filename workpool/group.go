@@ -90,7 +90,7 @@ func (g *Group) Go(fn func() error) {
 		g.fail(errNilFunc)
 		return
 	}
-	_ = g.submit(&sched.Request{Task: groupFunc(fn), IfFull: sched.Insist}) // a refusal fails the group
+	_ = g.tasks.Go(fn, g.owner, sched.Insist) // a refusal fails the group
 }
 
 // TryGo adds fn to the group only if the group has not ended and is below its
@@ -101,7 +101,7 @@ func (g *Group) TryGo(fn func() error) bool {
 		g.fail(errNilFunc)
 		return false
 	}
-	return g.ctx.Err() == nil && g.submit(&sched.Request{Task: groupFunc(fn), IfFull: sched.Try}) == nil
+	return g.ctx.Err() == nil && g.tasks.Go(fn, g.owner, sched.Try) == nil
 }
 
 // Submit adds fn to the group. If the pool is full it does what Overflow says,
@@ -200,13 +200,6 @@ func (g *Group) join() *joinctx.Source {
 	}
 	return g.source.Load()
 }
-
-// A groupFunc is a task from Group.Go.
-type groupFunc func() error
-
-func (groupFunc) Call() *sched.Call           { return nil }
-func (f groupFunc) Run(context.Context) error { return f() }
-func (groupFunc) Finish(error)                {}
 
 // A groupTask is a task from Group.Submit.
 type groupTask struct {

@@ -2,6 +2,9 @@ package workpool_test
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -169,4 +172,65 @@ func TestGroupGoDoesNotWaitForOnDrop(t *testing.T) {
 		})
 		wantErr(t, g.Wait(), context.Canceled)
 	})
+}
+
+func TestKeepGoingRunsEveryTaskAndJoinsTheErrors(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		g, ctx := p.Group(background)
+		g.KeepGoing()
+		g.Go(func() error { return io.EOF })
+		g.Submit(ctx, explode)
+		g.Go(ctx.Err)
+		g.Go(func() error { return io.ErrClosedPipe })
+		err := g.Wait()
+		wantErr(t, err, io.EOF, errBoom, io.ErrClosedPipe)
+		wantEqual(t, "errors", strings.Count(err.Error(), "\n")+1, 3)
+		wantEqual(t, "Dropped", p.Stats().Dropped, 0)
+
+		g, _ = p.Group(background)
+		g.KeepGoing()
+		g.Go(func() error { return nil })
+		must(t, g.Wait())
+	})
+}
+
+func TestTryGoAfterWaitIsFalse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, ctx := newPool(t, workpool.Config{MaxWorkers: 1}).Group(background)
+		must(t, g.Wait())
+		wantEqual(t, "TryGo", g.TryGo(ctx.Err), false)
+		must(t, g.Wait())
+	})
+}
+
+func TestCancellingAGroupSparesTheTasksAmongItsOwn(t *testing.T) {
+	for _, paused := range []bool{false, true} {
+		bubble(t, fmt.Sprint("paused ", paused), func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 9})
+			busy := hold(t, p, 1)
+			ctx, cancel := context.WithCancel(background)
+			doomed, _ := p.Group(ctx)
+			spared, _ := p.Group(background)
+			var ran journal[int]
+			for i := range 3 {
+				doomed.Go(func() error { ran.add(-1); return nil })
+				spared.Go(func() error { ran.add(2 * i); return nil })
+				must(t, p.Go(ran.task(2*i+1)))
+			}
+			if paused {
+				p.Pause()
+			}
+			cancel()
+			wantErr(t, doomed.Wait(), context.Canceled)
+			wantLoad(t, p, 1, 6, 0)
+			for i := range 3 {
+				must(t, p.TryGo(ran.task(6+i)))
+			}
+			wantErr(t, p.TryGo(nothing), workpool.ErrFull)
+			busy.open()
+			p.Resume()
+			must(t, spared.Wait())
+			ran.want(t, 0, 1, 2, 3, 4, 5, 6, 7, 8)
+		})
+	}
 }

@@ -147,3 +147,42 @@ func TestStuckIsLoggedByDefault(t *testing.T) {
 		t.Errorf("log: %s", got)
 	}
 }
+
+// gopkg#177
+func TestATaskDoesNotInheritTheLabelsOfTheLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, g := newPool(t, workpool.Config{MaxWorkers: 1}), newGate(t)
+		stale := pprof.WithLabels(background, pprof.Labels("tenant", "stale"))
+		p.Pause()
+		must(t, p.Go(func() { pprof.SetGoroutineLabels(stale) }))
+		must(t, p.Go(g.wait))
+		p.Resume()
+		wantEqual(t, "labels", labelsOf(t, "(*gate).wait"), "")
+	})
+}
+
+func TestATaskThatItsCallerRunsHasItsPoolsLabel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{Name: "api", Labels: true, MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.CallerRuns})
+		must(t, p.Go(func() { time.Sleep(time.Hour) }))
+		g := newGate(t)
+		go pprof.Do(background, pprof.Labels("user", "caller"), func(context.Context) {
+			must(t, p.Go(g.wait))
+			g.wait()
+		})
+		wantEqual(t, "labels of the task", labelsOf(t, "(*gate).wait"), `{"pool":"api"}`)
+		g.releaseOne()
+		wantEqual(t, "labels of the caller", labelsOf(t, "(*gate).wait"), `{"user":"caller"}`)
+	})
+}
+
+func TestTimingsIncludeWhatABusyWorkerHasRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, Timings: true})
+		must(t, p.Go(func() { time.Sleep(time.Second) }))
+		hold(t, p, 1)
+		time.Sleep(time.Minute)
+		got, _ := p.Timings()
+		wantEqual(t, "seconds run", got.Run.Seconds(), 1)
+	})
+}

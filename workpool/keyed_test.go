@@ -113,3 +113,84 @@ func TestBoundFunctionGetsEachValueOnce(t *testing.T) {
 		wantErr(t, b.Go(0), workpool.ErrClosed)
 	})
 }
+
+func TestAFullKeyOverflowsByItself(t *testing.T) {
+	for overflow, want := range map[workpool.Overflow][]int{
+		workpool.Block: {1, 2, 3}, workpool.CallerRuns: {1, 2, 3}, workpool.Reject: {1, 2}, workpool.DropOldest: {2, 3},
+	} {
+		bubble(t, overflow.String(), func(t *testing.T) {
+			var d drops
+			p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: 8, Overflow: overflow, OnDrop: d.onDrop})
+			k := workpool.NewKeyed[string](p)
+			k.SetKeyQueue(2)
+			stuck := newGate(t)
+			var ran journal[int]
+			must(t, k.Go("stuck", stuck.wait))
+			must(t, k.TryGo("stuck", ran.task(1)))
+			must(t, k.TrySubmit(background, "stuck", func(context.Context) { ran.add(2) }))
+			wantErr(t, k.TryGo("stuck", nothing), workpool.ErrFull)
+			wantErr(t, k.TrySubmit(background, "stuck", func(context.Context) {}), workpool.ErrFull)
+			third := inBackground(func() error { return k.Go("stuck", ran.task(3)) })
+			wantErr(t, k.Do(background, "other", func(context.Context) error { return errBoom }), errBoom)
+			wantEqual(t, "Queued", p.Stats().Queued, 2)
+
+			stuck.open()
+			wantEqual(t, "refused", <-third != nil, overflow == workpool.Reject)
+			ran.want(t, want...)
+			if overflow == workpool.DropOldest {
+				d.wantAll(t, 1, workpool.ErrDisplaced)
+			}
+		})
+	}
+}
+
+func TestCloseFailsASubmitterThatWaitsForRoomInItsKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		k := workpool.NewKeyed[int](p)
+		k.SetKeyQueue(0)
+		must(t, k.Go(1, newGate(t).wait))
+		blocked := inBackground(func() error { return k.Go(1, nothing) })
+		wantLoad(t, p, 1, 0, 1)
+		inBackground(p.Close)
+		wantErr(t, <-blocked, workpool.ErrClosed)
+	})
+}
+
+func TestKeyedDoKeepsItsPlaceAndCanBeCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		k := workpool.NewKeyed[int](p)
+		first := newGate(t)
+		var ran journal[string]
+		must(t, k.Go(1, func() { first.wait(); ran.add("first") }))
+		ctx, cancel := context.WithTimeout(background, time.Second)
+		defer cancel()
+		wantErr(t, k.Do(ctx, 1, func(context.Context) error { ran.add("late"); return nil }), context.DeadlineExceeded)
+		wantLoad(t, p, 1, 0, 0)
+		second := inBackground(func() error {
+			return k.Do(background, 1, func(ctx context.Context) error {
+				ran.add("second")
+				wantMention(t, k.Do(ctx, 1, explode), "wait for itself")
+				return k.Do(ctx, 2, explode)
+			})
+		})
+		must(t, k.Go(1, ran.task("third")))
+		first.open()
+		wantErr(t, <-second, errBoom)
+		ran.want(t, "first", "second", "third")
+	})
+}
+
+func TestBoundTryGoNeverBlocks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1})
+		g := hold(t, p, 1)
+		var ran journal[int]
+		b := workpool.Bind(p, ran.add)
+		must(t, b.TryGo(1))
+		wantErr(t, b.TryGo(2), workpool.ErrFull)
+		g.open()
+		ran.want(t, 1)
+	})
+}

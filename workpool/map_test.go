@@ -119,3 +119,23 @@ func TestMapOnAClosedPoolFailsEachItem(t *testing.T) {
 		refused.want(t, true, true, true)
 	})
 }
+
+func TestMapDoesNotShedItsOwnLookAhead(t *testing.T) {
+	for _, each := range []time.Duration{60 * time.Millisecond, 150 * time.Millisecond} {
+		bubble(t, each.String(), func(t *testing.T) {
+			const limit, n = 8, 80
+			p := newPool(t, workpool.Config{MaxWorkers: limit, Order: workpool.LIFO, MaxQueueDelay: 100 * time.Millisecond})
+			run := func(ctx context.Context) error {
+				work := func(context.Context, int) (int, error) { time.Sleep(each); return 0, nil }
+				for _, err := range workpool.Map(ctx, p, count(n, new(int)), work) {
+					must(t, err)
+				}
+				return nil
+			}
+			start := time.Now()
+			must(t, run(background))
+			wantEqual(t, "took", time.Since(start), n/limit*each)
+			must(t, p.Do(background, run))
+		})
+	}
+}

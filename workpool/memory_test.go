@@ -22,7 +22,7 @@ func liveHeap() int64 {
 
 func wantFlatHeap(t *testing.T, before int64) {
 	t.Helper()
-	if grew := liveHeap() - before; grew > 512<<10 {
+	if grew := liveHeap() - before; grew > 256<<10 {
 		t.Errorf("the heap grew by %d bytes", grew)
 	}
 }
@@ -92,7 +92,7 @@ func TestFinishedTasksAndTheirContextsAreNotRetained(t *testing.T) {
 }
 
 func TestLongRunningUseLeavesNothingBehind(t *testing.T) {
-	const n = 20_000
+	const n = 8000
 	watch := func(ctx context.Context) error { _ = ctx.Done(); return nil }
 	for name, step := range map[string]func(context.Context, *workpool.Pool, *workpool.Keyed[int], int) error{
 		"one caller": func(ctx context.Context, p *workpool.Pool, _ *workpool.Keyed[int], _ int) error {
@@ -102,6 +102,14 @@ func TestLongRunningUseLeavesNothingBehind(t *testing.T) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			return p.Do(ctx, watch)
+		},
+		"closed sub-pools": func(ctx context.Context, p *workpool.Pool, _ *workpool.Keyed[int], _ int) error {
+			sub, err := p.Sub(workpool.SubConfig{})
+			if err != nil {
+				return err
+			}
+			sub.Group(ctx) //basin:ignore never waited for, on purpose
+			return errors.Join(sub.Do(ctx, watch), sub.Close())
 		},
 		"keys": func(_ context.Context, _ *workpool.Pool, k *workpool.Keyed[int], i int) error {
 			return k.Go(i, nothing)
@@ -144,6 +152,17 @@ func TestTasksThatResubmitForEverBuildNoChain(t *testing.T) {
 		"labels": func(t *testing.T) resubmit {
 			p := newPool(t, workpool.Config{Name: "root", MaxWorkers: 1, Labels: true})
 			return among(t, p, newSub(t, p, workpool.SubConfig{Name: "sub"}))
+		},
+		"Async on sub-pools": func(t *testing.T) resubmit {
+			p := newPool(t, workpool.Config{MaxWorkers: 2})
+			subs := []*workpool.Pool{newSub(t, p, workpool.SubConfig{}), newSub(t, p, workpool.SubConfig{})}
+			return func(ctx context.Context, generation int, task func(context.Context)) {
+				workpool.Async(ctx, subs[generation%2], func(ctx context.Context) (int, error) { task(ctx); return 0, nil })
+			}
+		},
+		"timeouts": func(t *testing.T) resubmit {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, TaskTimeout: time.Hour})
+			return among(t, p, p)
 		},
 		"group": func(t *testing.T) resubmit {
 			g, _ := newPool(t, workpool.Config{MaxWorkers: 1}).Group(background)

@@ -142,7 +142,7 @@ func TestDropOldestReportsEachVictimAndFailsItsWaiter(t *testing.T) {
 		for i := range 3 {
 			must(t, p.Go(ran.task(i)))
 		}
-		wantErr(t, <-victim, workpool.ErrDropped)
+		wantErr(t, <-victim, workpool.ErrDropped, workpool.ErrDisplaced)
 		g.open()
 		ran.want(t, 1, 2)
 		values.want(t, 7, 0)
@@ -156,7 +156,7 @@ func TestOrder(t *testing.T) {
 			g := hold(t, p, 1)
 			var ran journal[int]
 			for i := range 4 {
-				if i == 2 { // order survives a move between the two queues
+				if i == 2 { // order survives a pause
 					p.Pause()
 					p.Resume()
 				}
@@ -177,7 +177,7 @@ func TestMaxQueueDelayShedsOnTimeThoughWorkersAreStuck(t *testing.T) {
 		start := time.Now()
 		wantErr(t, p.Do(background, func(context.Context) error { return nil }), workpool.ErrDropped)
 		wantEqual(t, "waited", time.Since(start), time.Second)
-		d.wantAll(t, 2)
+		d.wantAll(t, 2, workpool.ErrStale)
 	})
 }
 

@@ -289,3 +289,13 @@ func TestPauseAndShutdownHoldBackASingleTaskWhoseWorkerIsNotYetAwake(t *testing.
 		})
 	}
 }
+
+func TestStatsHasAWorkerForEachRunningTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, g := newPool(t, workpool.Config{MaxWorkers: 1000}), newGate(t)
+		for range 500 {
+			must(t, p.Go(g.wait))
+		}
+		wantEqual(t, "Stats", p.Stats(), workpool.Stats{Limit: 1000, Workers: 500, Running: 500, Accepted: 500})
+	})
+}

@@ -151,3 +151,20 @@ func TestShutdownOfAnEmptyPoolSucceedsWhateverItsContext(t *testing.T) {
 		must(t, p.Shutdown(ctx))
 	})
 }
+
+func TestPausedAndClosedIncludeThePoolsAbove(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		sub := newSub(t, p, workpool.SubConfig{})
+		state := func() [4]bool { return [4]bool{p.Paused(), sub.Paused(), p.Closed(), sub.Closed()} }
+		hold(t, sub, 1)
+		wantEqual(t, "at first", state(), [4]bool{})
+		sub.Pause()
+		wantEqual(t, "sub-pool paused", state(), [4]bool{false, true})
+		sub.Resume()
+		p.Pause()
+		wantEqual(t, "parent paused", state(), [4]bool{true, true})
+		inBackground(p.Close)
+		wantEqual(t, "draining", state(), [4]bool{false, false, true, true})
+	})
+}

@@ -54,3 +54,17 @@ func TestConcurrentRecordsAllCount(t *testing.T) {
 		t.Errorf("count %d, sum %v s; want 8000 and 8 s", h.Count(), h.Seconds())
 	}
 }
+
+func TestTalliesAddUpToWhatARecorderHas(t *testing.T) {
+	var r Recorder
+	var parts [2]Tally
+	for i, d := range []time.Duration{-1, 0, time.Microsecond, time.Microsecond + 1, time.Second, time.Hour} {
+		r.Record(d)
+		parts[i%2].Record(d)
+	}
+	parts[0].Add(&parts[1])
+	got, want := parts[0].Histogram(), r.Snapshot()
+	if diff := got.sum - want.sum; got.counts != want.counts || diff*diff > 1e-12 {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

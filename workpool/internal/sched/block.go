@@ -64,7 +64,7 @@ func (p *Pool) awaitRoom(r *Request, v *verdict) {
 	s.spareSubmitters.put(sub)
 	p.admitted--
 	if v.err == nil {
-		v.cancelled = r.cancelled()
+		v.cancelled = r.Set.cancelled(r.Task.Call().follower())
 	} else if r.Set != nil {
 		r.Set.n--
 		r.Set.attend(nil)

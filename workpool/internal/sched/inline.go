@@ -47,7 +47,7 @@ func (p *Pool) runHere(t Task, set *Set) {
 			p.timings.record(0, s.clock()-began)
 		}
 		if l.err != nil {
-			l.count()
+			l.count(1)
 		} else if set != nil {
 			set.n--
 			t.Finish(result)

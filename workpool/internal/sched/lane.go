@@ -61,13 +61,10 @@ func (l *lane) pass(e *entry) {
 	}
 }
 
-// leaveLane records that e is gone, and moves the others in its lane up. The
+// leaveLane records that e, which has a lane, is gone, and moves the others in its lane up. The
 // caller must then settle the pool.
 func (e *entry) leaveLane() {
 	l, p := e.lane, e.pool
-	if l == nil {
-		return
-	}
 	if !e.held {
 		l.active--
 		l.current = nil
@@ -170,7 +167,6 @@ func (k *Keys[K]) submit(key K, r *Request, awaited bool) error {
 		p.decide(r, &v)
 	}
 	l.noteIdle()
-	p.settle()
 	p.s.unlock()
 	return p.carryOut(r, &v)
 }

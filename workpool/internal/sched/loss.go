@@ -34,18 +34,19 @@ type loss struct {
 	panicked  bool
 }
 
-func (l *loss) count() {
+// count counts n losses like l.
+func (l *loss) count(n int) {
 	for q := l.pool; q != nil; q = q.parent {
-		q.n.reporting++
+		q.n.reporting += n
 		if l.panicked {
-			q.n.panicked++
+			q.n.panicked += uint64(n)
 		} else {
-			q.n.dropped++
+			q.n.dropped += uint64(n)
 		}
 	}
 	for _, s := range [...]*Set{l.set, l.also} {
 		if s != nil {
-			s.reporting++
+			s.reporting += n
 		}
 	}
 }
@@ -54,7 +55,7 @@ func (l *loss) count() {
 // its pool, and then report the loss.
 func (e *entry) evict(reason error) loss {
 	l := loss{pool: e.pool, task: e.task, set: e.set, also: e.also, err: reason}
-	l.count()
+	l.count(1)
 	e.pool.dequeue(e)
 	e.free()
 	l.set.review()

@@ -24,8 +24,9 @@ type queue struct {
 	room       int  // a task may be pushed while the ring is shorter than this
 	hasOwnWork bool // some task needed only a slot, when the scheduler last looked
 
-	gate    list.Node[*Pool] // in scheduler.gates
-	nextPop uint64           // the ring's head after the last pop under the lock
+	gate       list.Node[*Pool] // in scheduler.gates
+	nextPop    uint64           // the ring's head after the last pop under the lock
+	tombstones int              // on the ring; see funcs.go
 
 	line    list.List[*entry] // in need only of a slot, in the order that they came
 	begun   setHeap           // the sets in line that go first; see Set.review
@@ -55,12 +56,15 @@ func (p *Pool) unlockDoor() {
 
 // An entry is the engine's record of a task that is not on the ring.
 type entry struct {
+	turn   list.Node[*entry] // in line, knocking, a lane or scheduler.granted
+	member list.Node[*entry] // in set.ready
+
 	task      Task
 	pool      *Pool
 	set       *Set          // nil if the task is detached
 	also      *Set          // the set of its key, if a task waits for that key
 	lane      *lane         // nil if it has none
-	follower  *Follower     // its context, while that can withdraw it
+	follower  *Follower     // its context, if that can withdraw it
 	submitter *submitter    // while it is blocked
 	held      bool          // it waits for its lane
 	depth     int           // of nesting; set when it starts
@@ -71,9 +75,7 @@ type entry struct {
 	accepted uint64        // the ring's tail when it was accepted
 	queued   uint64        // the ring's tail when it joined the line
 
-	turn       list.Node[*entry] // in line, knocking, a lane or scheduler.granted
 	age        list.Node[*entry] // in laned, blocked or outside
-	member     list.Node[*entry] // in set.ready
 	alsoMember list.Node[*entry] // in also.ready
 }
 
@@ -82,6 +84,7 @@ func (p *Pool) newEntry(r *Request) *entry {
 	e.task, e.pool, e.set, e.also, e.lane = r.Task, p, r.Set, r.also, r.lane
 	if set := r.Set; set != nil {
 		set.n++
+		e.follower = r.Task.Call().follower()
 		if set.owner == nil && r.Owner != nil {
 			set.nestIn(r.Owner)
 		}
@@ -91,9 +94,12 @@ func (p *Pool) newEntry(r *Request) *entry {
 
 // free takes e, which is in no list, out of its lane and recycles it.
 func (e *entry) free() {
-	e.leaveLane()
+	if e.lane != nil {
+		e.leaveLane()
+	}
 	s := e.pool.s
-	e.task, e.pool, e.set, e.also, e.lane, e.held, e.depth = nil, nil, nil, nil, nil, false, 0
+	e.task, e.pool, e.set, e.also, e.lane, e.follower = nil, nil, nil, nil, nil, nil
+	e.held, e.depth = false, 0
 	s.spareEntries.put(e)
 }
 
@@ -114,8 +120,8 @@ func (p *Pool) accept(e *entry) {
 	p.entries++
 	p.serial++
 	e.serial, e.at = p.serial, p.stamp()
-	if f := e.task.Call().follower(); f != nil {
-		e.follower, f.entry = f, e
+	if f := e.follower; f != nil {
+		f.entry = e
 	}
 	if e.lane != nil {
 		p.laned.PushBack(&e.age, e)
@@ -143,8 +149,12 @@ func (p *Pool) lineUp(e *entry) {
 		p.ring.SetGate(e.queued)
 	}
 	p.unlockDoor()
-	e.set.offer(&e.member, e)
-	e.also.offer(&e.alsoMember, e)
+	if e.set != nil {
+		e.set.offer(&e.member, e)
+	}
+	if e.also != nil {
+		e.also.offer(&e.alsoMember, e)
+	}
 }
 
 // dequeue undoes accept. The caller must then review e's sets.
@@ -154,12 +164,14 @@ func (p *Pool) dequeue(e *entry) {
 	}
 	p.entries--
 	if f := e.follower; f != nil {
-		e.follower, f.entry = nil, nil
+		f.entry = nil
 	}
 	e.turn.Remove()
-	e.age.Remove()
 	e.member.Remove()
-	e.alsoMember.Remove()
+	if e.lane != nil {
+		e.age.Remove()
+		e.alsoMember.Remove()
+	}
 }
 
 // A job is a task that has left the queue to run.
@@ -177,15 +189,16 @@ func (p *Pool) next() (job, bool) {
 	}
 	knocker := p.knocking.Front()
 	if knocker == nil || !p.overdue(knocker) {
-		e := p.first(&p.line)
-		if p.ring.Head() != p.nextPop {
-			p.s.streak, p.nextPop = 0, p.ring.Head()
+		if head, barrier := p.ring.Head(), p.barrier(); head < barrier {
+			if head != p.nextPop {
+				p.s.streak = 0
+			}
+			if j, ok := p.pop(barrier); ok {
+				p.nextPop = head + 1
+				return j, true
+			}
 		}
-		if t, at, ok := p.ring.PopBefore(p.barrier()); ok {
-			p.nextPop++
-			return job{task: t, at: at}, true
-		}
-		if e != nil {
+		if e := p.first(&p.line); e != nil {
 			return p.start(e), true
 		}
 	}
@@ -207,8 +220,12 @@ func (p *Pool) first(l *list.List[*entry]) *entry {
 // start takes e out of the queue, to run.
 func (p *Pool) start(e *entry) job {
 	p.dequeue(e)
-	e.set.started(e)
-	e.also.started(e)
+	if e.set != nil {
+		e.set.started(e)
+	}
+	if e.also != nil {
+		e.also.started(e)
+	}
 	return job{task: e.task, at: e.at, entry: e}
 }
 
@@ -255,12 +272,15 @@ func (s *scheduler) shutGates() {
 
 // refresh brings up to date what push reads, and what follows from it.
 func (p *Pool) refresh() {
+	if p.tombstones > 0 {
+		p.sweep()
+	}
 	room := 0
 	if p.stop == open && p.free() >= 0 {
 		room = p.cfg.QueueSize - p.entries
 	}
 	p.lockDoor()
-	had, has := p.hasOwnWork, p.line.Len() > 0 || p.knocking.Len() > 0 || !p.ring.Below(1)
+	had, has := p.hasOwnWork, p.line.Len() > 0 || p.knocking.Len() > 0 || !p.ring.Below(1+p.tombstones)
 	p.room, p.hasOwnWork = room, has
 	p.unlockDoor()
 
@@ -281,10 +301,10 @@ func (p *Pool) refresh() {
 	}
 }
 
-// ringLen returns the ring's length, and how many tasks it has ever held.
+// ringLen returns how many tasks are on the ring, and how many ever were.
 func (p *Pool) ringLen() (n int, ever uint64) {
 	p.lockDoor()
-	n, ever = p.ring.Len(), p.ring.Tail()
+	n, ever = max(p.ring.Len()-p.tombstones, 0), p.ring.Tail()
 	p.unlockDoor()
 	return n, ever
 }
@@ -305,7 +325,9 @@ func (p *Pool) hasRoom(held bool) bool {
 		room += min(p.free(), 0) // after a Resize down, the excess takes up room
 	}
 	p.lockDoor()
-	p.room = 0
+	if p.parent != nil {
+		p.room = 0
+	}
 	roomy := p.ring.Below(room)
 	p.unlockDoor()
 	if roomy {
@@ -347,9 +369,9 @@ func (p *Pool) evictOldest(reason error, by time.Duration) (loss, bool) {
 		if e != nil {
 			return e.evict(reason), true
 		}
-		if t, _, ok := p.ring.PopBefore(pos + 1); ok {
-			l := loss{pool: p, task: t, err: reason}
-			l.count()
+		if j, ok := p.pop(pos + 1); ok {
+			l := loss{pool: p, task: j.task, set: ringSet(j.task), err: reason}
+			l.count(1)
 			return l, true
 		}
 	}

@@ -52,9 +52,9 @@
 // Waking a worker for each task costs ten times as much as a short task. So one
 // is woken at a time, and those that are awake drain the queue meanwhile.
 //
-// Keeping cancellable tasks on the ring would leave a tombstone for each
-// cancellation, without bound while the workers are stuck. They are on a list
-// beside it, and the gate keeps the two in one order.
+// Keeping every task on the ring would leave a tombstone for each cancellation,
+// without bound while the workers are stuck. Tasks that can leave singly are on
+// a list beside it, and the gate keeps the two in one order.
 //
 // Lending a slot to the next task in the queue deadlocks when that task needs a
 // lock that the lender holds, and opens every job in the backlog at once.

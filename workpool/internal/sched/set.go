@@ -3,6 +3,8 @@ package sched
 import (
 	"container/heap"
 	"context"
+	"slices"
+	"sync/atomic"
 
 	"github.com/basin/basin/internal/base/list"
 )
@@ -28,7 +30,11 @@ type Set struct {
 	reporting int               // those that are lost, and being reported
 	dropped   error             // the argument of Drop
 
+	funcs  []setFunc // the newest chunk; see funcs.go
+	pushed uint64    // functions ever put on the ring
+
 	waits   list.List[*wait]
+	nested  bool   // it has had an owner or a lender
 	lenders int    // the waits that come from tasks
 	owner   *frame // the task that it is nested in, if any
 	known   *frame // a task that has waited for it on its own goroutine
@@ -39,6 +45,8 @@ type Set struct {
 	owned  list.Node[*Set] // in owner.sets
 	hungry list.Node[*Set] // in pool.starved
 	listed list.Node[*Set] // in pool.groups
+
+	taken atomic.Uint64 // functions ever popped; last, and so away from what push writes
 }
 
 // Init makes s an empty set of p's tasks.
@@ -82,9 +90,18 @@ func (s *Set) Len() int { return s.n }
 // Drop drops the set's tasks that have not started, and any that come later. It
 // returns when they have been reported.
 func (s *Set) Drop(reason error) {
-	report(s.pool.shed(func() (loss, bool) {
-		s.dropped = reason
-		s.listed.Remove()
+	p := s.pool
+	ringed := loss{pool: p, task: plainFunc(nil), set: s, err: reason}
+	p.s.mu.Lock()
+	s.dropped = reason
+	s.listed.Remove()
+	n, more := s.seal(&ringed), s.n > 0
+	p.settle()
+	p.s.unlock()
+	if !more {
+		return
+	}
+	report(append(p.shed(func() (loss, bool) {
 		e := s.lane.firstAccepted() // held tasks first, or each would be let through
 		if e == nil {
 			e = s.ready.Front()
@@ -93,7 +110,7 @@ func (s *Set) Drop(reason error) {
 			return loss{}, false
 		}
 		return e.evict(reason), true
-	})...)
+	}), slices.Repeat([]loss{ringed}, n)...)...)
 }
 
 // fail passes err to OnError. s may be nil. It is called without the lock.
@@ -110,7 +127,9 @@ func (s *Set) nestIn(c *Call) {
 	}
 }
 
+// deepen makes s the work of a task at the depth above.
 func (s *Set) deepen(depth int) {
+	s.nested = true
 	if depth > s.depth {
 		s.depth = depth
 		if s.index > 0 {
@@ -119,29 +138,16 @@ func (s *Set) deepen(depth int) {
 	}
 }
 
-// The next three follow an entry through its states, and do nothing for nil.
-
 // offer notes that e needs only a slot.
 func (s *Set) offer(n *list.Node[*entry], e *entry) {
-	if s != nil {
-		s.ready.PushBack(n, e)
-		s.review()
-	}
+	s.ready.PushBack(n, e)
+	s.review()
 }
 
 func (s *Set) started(e *entry) {
-	if s != nil {
-		s.running++
-		e.depth = max(e.depth, s.depth)
-		s.review()
-	}
-}
-
-// stopped must be followed by attend.
-func (s *Set) stopped() {
-	if s != nil {
-		s.running--
-	}
+	s.running++
+	e.depth = max(e.depth, s.depth)
+	s.review()
 }
 
 // review gives s the precedence that it is due. s may be nil.
@@ -151,7 +157,7 @@ func (s *Set) stopped() {
 // while a task waits for it and none of its tasks has started, and then goes
 // before every pool's.
 func (s *Set) review() {
-	if s != nil && (s.owner != nil || s.lenders > 0 || s.index > 0 || s.hungry.Linked()) {
+	if s != nil && s.nested {
 		s.rank()
 	}
 }

@@ -28,7 +28,11 @@ func (p *Pool) settle() { p.settleFrom(nil) }
 // is nil if the slot has been passed on.
 func (p *Pool) settleFrom(from *Pool) {
 	s := p.s
-	p.update()
+	if s.root.shares == nil && p.blocked.Len() == 0 {
+		p.refresh() // all that update would do
+	} else {
+		p.update()
+	}
 	for q := p; q != nil; q = q.parent {
 		if q.closing && q.stop != stopped && q.empty() {
 			q.finish()

@@ -124,7 +124,6 @@ func (p *Pool) Submit(r *Request) error {
 		r.lane = r.Set.lane
 	}
 	p.decide(r, &v)
-	p.settle()
 	p.s.unlock()
 	return p.carryOut(r, &v)
 }
@@ -138,7 +137,8 @@ type verdict struct {
 	cancelled error      // the task was cancelled before it could be found
 }
 
-// decide accepts or refuses r's task, or arranges for something else.
+// decide accepts or refuses r's task, or arranges for something else. It
+// settles p.
 func (p *Pool) decide(r *Request, v *verdict) {
 	l := r.lane
 	switch {
@@ -150,12 +150,17 @@ func (p *Pool) decide(r *Request, v *verdict) {
 		v.err = ErrClosed
 	case r.IfFull == Insist || !l.full() && p.hasRoom(l.busy()):
 		p.add(r, v)
+		if p.parent == nil && p.hasOwnWork && p.s.claims.Len() == 0 {
+			p.refresh() // one more task changes nothing else
+			return
+		}
 	default:
 		if t := p.s.tuner; t != nil && !l.busy() {
 			t.noteFull(p)
 		}
 		p.overflow(r, v)
 	}
+	p.settle()
 }
 
 // overflow decides about a task that finds its pool or its key full.
@@ -202,7 +207,7 @@ func (p *Pool) add(r *Request, v *verdict) {
 	e := p.newEntry(r)
 	e.enterLane()
 	p.accept(e)
-	v.cancelled = r.cancelled()
+	v.cancelled = r.Set.cancelled(e.follower)
 }
 
 // displace accepts r's task in place of the oldest of its key, if that is full,
@@ -230,15 +235,16 @@ func (p *Pool) displace(r *Request, v *verdict) {
 	}
 }
 
-// cancelled returns why r's task is no longer wanted, or nil.
-func (r *Request) cancelled() error {
-	if r.Set == nil {
-		return nil
-	}
-	if f := r.Task.Call().follower(); f != nil && r.Set.dropped == nil {
+// cancelled returns why a task of s with the context f is no longer wanted, or
+// nil. Both s and f may be nil.
+func (s *Set) cancelled(f *Follower) error {
+	switch {
+	case f != nil && f.withdrawn != nil:
 		return f.withdrawn
+	case s != nil:
+		return s.dropped
 	}
-	return r.Set.dropped
+	return nil
 }
 
 // carryOut does what v says. It is called without the lock.

@@ -196,6 +196,10 @@ func (s *Set) attend(from *Pool) *Pool {
 	if s == nil || s.waits.Len() == 0 {
 		return from
 	}
+	return s.attendWaits(from)
+}
+
+func (s *Set) attendWaits(from *Pool) *Pool {
 	var lender *wait
 	for w := range s.waits.All() {
 		if w.cond() {

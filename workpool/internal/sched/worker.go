@@ -29,6 +29,7 @@ type worker struct {
 	id    stacks.ID     // its goroutine, once something has needed to know
 	began time.Duration // when the task did, if something needs to know
 	tasks int           // how many it has run in this slot
+	owed  int           // functions of the task's set that it has run before this one, uncounted
 	err   error         // what the task returned
 
 	// Guarded by the lock.
@@ -170,10 +171,28 @@ func (w *worker) drain() {
 		if !ok {
 			return
 		}
+		last, next := ringSet(w.task), ringSet(t)
+		if next != nil && !next.claim() {
+			s.mu.Lock()
+			p.tombstones--
+			p.settle()
+			s.unlock()
+			return
+		}
 		w.task, w.at = t, at
 		w.tasks++
-		if p.ring.Gate() == 0 { // it was shut during the pop, perhaps by Pool.admit
+		if last != nil {
+			w.owed++ // its set cannot be finished while the next is of the same
+		}
+		// If the gate was shut during the pop, a blocked submitter may have
+		// missed the room that it made.
+		if last != nil && last != next || p.ring.Gate() == 0 {
 			s.mu.Lock()
+			if last != nil {
+				last.n -= w.owed
+				w.owed = 0
+				last.attend(nil)
+			}
 			p.settle()
 			s.unlock()
 		}
@@ -182,10 +201,10 @@ func (w *worker) drain() {
 
 // set returns the set of the worker's task, or nil.
 func (w *worker) set() *Set {
-	if w.entry == nil {
-		return nil
+	if w.entry != nil && w.entry.set != nil {
+		return w.entry.set
 	}
-	return w.entry.set
+	return ringSet(w.task)
 }
 
 // turnIsOver reports whether the worker must let Fair choose again. The other
@@ -237,10 +256,7 @@ func (p *Pool) run(t Task, c *Call, set *Set) (err error) {
 // abandon gives up the worker's task, which was dropped or panicked, and
 // reports it. It takes the lock.
 func (w *worker) abandon(err error, panicked bool) {
-	l := loss{pool: w.pool, task: w.task, err: err, panicked: panicked}
-	if e := w.entry; e != nil {
-		l.set = e.set
-	}
+	l := loss{pool: w.pool, task: w.task, set: w.set(), err: err, panicked: panicked}
 	l.announce() // first, so that the rest of its group does not start
 	w.s.mu.Lock()
 	w.release(&l)
@@ -263,20 +279,37 @@ func (w *worker) release(lost *loss) {
 		w.node.Remove()
 		w.meter.flush(p)
 	}
-	var set, also *Set
+	var also *Set
+	set := w.set()
 	if e != nil {
-		set, also = e.set, e.also
-		set.stopped()
-		also.stopped()
+		if e.set != nil {
+			set.running--
+		}
+		if also = e.also; also != nil {
+			also.running--
+		}
 		e.free()
+	}
+	if w.owed > 0 {
+		set.n -= w.owed
 	}
 	if lost != nil {
 		lost.also = also
-		lost.count()
+		lost.count(1)
 	} else if set != nil {
 		set.n--
 		w.task.Finish(w.err)
 	}
-	w.pool, w.job, w.frame, w.err = nil, job{}, nil, nil
-	p.settleFrom(set.attend(also.attend(from)))
+	w.pool, w.job, w.frame, w.err, w.owed = nil, job{}, nil, nil, 0
+	from = set.attend(also.attend(from))
+	if lost != nil || !p.takesNext() {
+		p.settleFrom(from)
+	}
+}
+
+// takesNext reports whether a worker that looks for a task now is sure to look
+// in p, and so to settle it, and whether nothing needs that done sooner.
+func (p *Pool) takesNext() bool {
+	s := p.s
+	return s.root.shares == nil && p.wantsSlot() && s.granted.Len()+s.claims.Len()+p.blocked.Len() == 0
 }

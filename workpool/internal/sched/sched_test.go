@@ -1,0 +1,90 @@
+package sched
+
+import (
+	"context"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// Package workpool tests the engine's behaviour. These tests are of what its
+// users could only time.
+
+func newTestPool(t *testing.T, limit int) *Pool {
+	p := New(Config{IdleTimeout: time.Second}, PoolConfig{Limit: limit, QueueSize: Unlimited})
+	t.Cleanup(func() { _ = p.Shutdown(context.Background()) })
+	return p
+}
+
+// In a busy process, each wake-up that follows another waits for a round of the
+// runtime's queue. So many must be under way at once.
+func TestABurstOfBlockingTasksWakesWorkersSideBySide(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	synctest.Test(t, func(t *testing.T) {
+		const n = 500
+		p := newTestPool(t, n)
+		release := make(chan struct{})
+		defer close(release)
+		most := 0
+		p.SetPaused(true)
+		for range n {
+			_ = p.Post(context.Background(), Func(func() {
+				p.s.mu.Lock()
+				most = max(most, p.s.waking)
+				p.s.unlock()
+				<-release
+			}), Obey)
+		}
+		p.SetPaused(false)
+		synctest.Wait()
+		if most < n/4 {
+			t.Errorf("at most %d workers were being woken at once", most)
+		}
+	})
+}
+
+func TestShedLetsGoOfTheLockBetweenBatches(t *testing.T) {
+	p := newTestPool(t, 1)
+	var left, run, longest = 10 * shedBatch, 0, 0
+	p.shed(func() (loss, bool) {
+		if p.s.instant == 0 { // unlock forgets the time
+			p.s.clock()
+			run = 0
+		}
+		run++
+		longest = max(longest, run)
+		left--
+		return loss{}, left > 0
+	})
+	if longest != shedBatch {
+		t.Errorf("it dropped %d tasks in one critical section, want %d", longest, shedBatch)
+	}
+}
+
+func TestTombstonesAreBoundedWhileTheWorkersAreStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newTestPool(t, 1)
+		release := make(chan struct{})
+		for range 2 {
+			_ = p.Post(context.Background(), Func(func() { <-release }), Obey)
+		}
+		synctest.Wait()
+		for range 3 {
+			var s Set
+			s.Init(p)
+			for range maxTombstones / 2 {
+				_ = s.Go(func() error { t.Error("a dropped task ran"); return nil }, nil, Insist)
+			}
+			s.Drop(context.Canceled)
+		}
+		if st := p.Stats(); p.tombstones > maxTombstones || st.Queued != 1 || st.Dropped != 3*maxTombstones/2 {
+			t.Errorf("%d tombstones, and %+v", p.tombstones, st)
+		}
+		close(release)
+		synctest.Wait()
+		if st := p.Stats(); p.tombstones != 0 || st.Completed != 2 {
+			t.Errorf("afterwards, %d tombstones, and %+v", p.tombstones, st)
+		}
+	})
+}

@@ -1,0 +1,296 @@
+package workpool_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/basin/basin/workpool"
+)
+
+// waysToWait are the ways for a task to run a child on p and wait for it.
+func waysToWait() map[string]func(context.Context, *workpool.Pool, func(context.Context) error) error {
+	ways := maps.Clone(spawners)
+	delete(ways, "Submit")
+	ways["Group.Go"] = func(ctx context.Context, p *workpool.Pool, child func(context.Context) error) error {
+		g, ctx := p.Group(ctx)
+		g.SetLimit(2)
+		for range 5 {
+			g.Go(func() error { return child(ctx) })
+		}
+		return g.Wait()
+	}
+	ways["Keyed.Do"] = func(ctx context.Context, p *workpool.Pool, child func(context.Context) error) error {
+		k := workpool.NewKeyed[int](p)
+		_ = k.Submit(ctx, 1, func(ctx context.Context) { _ = child(ctx) })
+		return k.Do(ctx, 1, child)
+	}
+	ways["Keyed.Wait"] = func(ctx context.Context, p *workpool.Pool, child func(context.Context) error) error {
+		k := workpool.NewKeyed[int](p)
+		for i := range 4 {
+			_ = k.Submit(ctx, i%2, func(ctx context.Context) { _ = child(ctx) })
+		}
+		return k.Wait(ctx)
+	}
+	ways["Shutdown"] = func(ctx context.Context, p *workpool.Pool, child func(context.Context) error) error {
+		sub, err := p.Sub(workpool.SubConfig{})
+		if err != nil {
+			return err
+		}
+		for range 3 {
+			_ = sub.Submit(ctx, func(ctx context.Context) { _ = child(ctx) })
+		}
+		return sub.Shutdown(ctx)
+	}
+	return ways
+}
+
+// rayon#592
+func TestAWaitUnderALockFinishesWhateverBecomesOfItsWork(t *testing.T) {
+	for way, wait := range waysToWait() {
+		for fate, child := range map[string]func(context.Context) error{
+			"returns": func(context.Context) error { time.Sleep(time.Millisecond); return nil },
+			"fails":   func(context.Context) error { return errBoom },
+			"panics":  explode,
+		} {
+			for _, limit := range []int{1, 4} {
+				bubble(t, fmt.Sprint(way, "/", fate, "/", limit), func(t *testing.T) {
+					root := newPool(t, workpool.Config{MaxWorkers: limit, OnDrop: func(context.Context, error) {}})
+					narrow := newSub(t, root, workpool.SubConfig{MaxWorkers: 1})
+					other := newSub(t, root, workpool.SubConfig{})
+					for _, pools := range [][2]*workpool.Pool{{root, root}, {root, narrow}, {narrow, other}} {
+						lock := make(chan struct{}, 1) // a mutex that synctest can see
+						root.Pause()
+						for range 3 * limit {
+							must(t, pools[0].Submit(background, func(ctx context.Context) {
+								lock <- struct{}{}
+								defer func() { <-lock }()
+								_ = wait(ctx, pools[1], child)
+								if running := root.Stats().Running; running > limit {
+									t.Errorf("%d tasks hold slots", running)
+								}
+							}))
+						}
+						root.Resume()
+						must(t, root.Wait(background))
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestAWaitUnderALockPromotesAFutureThatAnotherStarted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		lock := make(chan struct{}, 1)
+		var shared *workpool.Future[int]
+		p.Pause()
+		for range 8 {
+			must(t, p.Submit(background, func(ctx context.Context) {
+				lock <- struct{}{}
+				defer func() { <-lock }()
+				_, err := shared.Wait(ctx)
+				must(t, err)
+			}))
+		}
+		shared = workpool.Async(background, p, func(context.Context) (int, error) { return 1, nil })
+		p.Resume()
+	})
+}
+
+func TestSubPoolsThatWaitOnEachOtherFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		subs := [2]*workpool.Pool{newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), newSub(t, p, workpool.SubConfig{MaxWorkers: 1})}
+		var inside [2]meter
+		work := func(i int) { inside[i].enter(); time.Sleep(time.Millisecond); inside[i].leave() }
+		for n := range 20 {
+			must(t, subs[n%2].Submit(background, func(ctx context.Context) {
+				work(n % 2)
+				must(t, subs[1-n%2].Do(ctx, func(context.Context) error { work(1 - n%2); return nil }))
+				work(n % 2)
+			}))
+		}
+		must(t, p.Wait(background))
+		wantEqual(t, "peaks", [2]int64{inside[0].peak.Load(), inside[1].peak.Load()}, [2]int64{1, 1})
+	})
+}
+
+// rayon#1054
+func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
+	for way, wait := range waysToWait() {
+		bubble(t, way, func(t *testing.T) {
+			const limit = 4
+			p := newPool(t, workpool.Config{MaxWorkers: limit})
+			var open meter
+			for range 50 {
+				must(t, p.Submit(background, func(ctx context.Context) {
+					open.enter()
+					defer open.leave()
+					time.Sleep(time.Millisecond)
+					must(t, wait(ctx, p, func(context.Context) error { time.Sleep(time.Millisecond); return nil }))
+				}))
+			}
+			must(t, p.Wait(background))
+			if peak := open.peak.Load(); peak > limit {
+				t.Errorf("%d jobs were open at once", peak)
+			}
+		})
+	}
+}
+
+func TestForkJoinNeedsGoroutinesOnlyForItsDepth(t *testing.T) {
+	const limit, depth = 4, 12
+	p := newPool(t, workpool.Config{MaxWorkers: limit})
+	var open meter
+	var tree func(int) func(context.Context) error
+	tree = func(level int) func(context.Context) error {
+		return func(ctx context.Context) error {
+			open.enter()
+			defer open.leave()
+			if level == depth {
+				return nil
+			}
+			g, ctx := p.Group(ctx)
+			g.Submit(ctx, tree(level+1))
+			g.Submit(ctx, tree(level+1))
+			return g.Wait()
+		}
+	}
+	must(t, p.Do(background, tree(0)))
+	if peak := max(int(open.peak.Load()), p.Stats().Workers); peak > 2*limit*depth {
+		t.Errorf("it took %d goroutines", peak)
+	}
+}
+
+func TestNestedWorkGoesFirstButADetachedTaskKeepsItsPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		var ran journal[string]
+		must(t, p.Submit(background, func(ctx context.Context) {
+			must(t, p.Go(ran.task("queued")))
+			must(t, p.Submit(ctx, func(context.Context) { ran.add("detached") }))
+			must(t, p.Do(ctx, func(context.Context) error { ran.add("child"); return nil }))
+			ran.add("parent")
+		}))
+		ran.want(t, "child", "parent", "queued", "detached")
+	})
+}
+
+func TestALentSlotServesOthersWhenItsWorkCannotUseIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		g := newGate(t)
+		slow := workpool.Async(background, p, func(context.Context) (int, error) { g.wait(); return 0, nil })
+		synctest.Wait()
+		var ran journal[string]
+		must(t, p.Submit(background, func(ctx context.Context) { _, _ = slow.Wait(ctx); ran.add("waiter") }))
+		must(t, p.Go(ran.task("other")))
+		ran.want(t, "other")
+		g.open()
+		ran.want(t, "other", "waiter")
+	})
+}
+
+func TestAWaitWhoseContextEndsReturnsOverTheLimit(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		var ran journal[string]
+		child, parent := newGate(t), newGate(t)
+		must(t, p.Submit(background, func(ctx context.Context) {
+			f := workpool.Async(ctx, p, func(context.Context) (int, error) { child.wait(); return 0, nil })
+			must(t, p.Go(ran.task("queued")))
+			start := time.Now()
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_, err := f.Wait(ctx)
+			wantErr(t, err, context.DeadlineExceeded)
+			wantEqual(t, "waited", time.Since(start), time.Second)
+			parent.wait()
+		}))
+		time.Sleep(time.Minute)
+		wantLoad(t, p, 2, 1, 0)
+		child.open()
+		wantLoad(t, p, 1, 1, 0)
+		parent.open()
+		ran.want(t, "queued")
+	})
+}
+
+func TestAWaitOnAnotherGoroutineLetsNoOtherTaskIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 3
+		p := newPool(t, workpool.Config{MaxWorkers: limit})
+		shared := workpool.Async(background, p, func(context.Context) (int, error) { time.Sleep(time.Hour); return 0, nil })
+		synctest.Wait()
+		var working meter
+		var waiters sync.WaitGroup
+		for n := range 100 {
+			must(t, p.Submit(background, func(ctx context.Context) {
+				working.enter()
+				defer working.leave()
+				waiters.Go(func() {
+					if n%2 == 0 {
+						_, _ = shared.Wait(ctx)
+					} else {
+						must(t, p.Do(ctx, func(context.Context) error { time.Sleep(time.Millisecond); return nil }))
+					}
+				})
+				time.Sleep(time.Second)
+			}))
+		}
+		must(t, p.Wait(background))
+		waiters.Wait()
+		wantEqual(t, "tasks at work at once", working.peak.Load(), limit-1)
+	})
+}
+
+func TestResubmissionDoesNotStarveABlockedSubmitter(t *testing.T) {
+	for _, size := range []int{workpool.NoQueue, 2} {
+		bubble(t, fmt.Sprint(max(size, 0)), func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 4, QueueSize: size})
+			var stop atomic.Bool
+			defer stop.Store(true)
+			var poll func(context.Context)
+			poll = func(ctx context.Context) {
+				if time.Sleep(time.Millisecond); !stop.Load() {
+					must(t, p.Submit(ctx, poll))
+				}
+			}
+			must(t, p.Do(background, func(ctx context.Context) error {
+				for range 10 {
+					must(t, p.Submit(ctx, poll))
+				}
+				return nil
+			}))
+			ctx, cancel := context.WithTimeout(background, 10*time.Millisecond)
+			defer cancel()
+			must(t, p.Submit(ctx, func(context.Context) {}))
+		})
+	}
+}
+
+func TestOnDropMayUseThePoolAfterANestedMapBreaks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		var audited atomic.Int64
+		p = newPool(t, workpool.Config{MaxWorkers: 2, OnDrop: func(context.Context, error) {
+			must(t, p.Do(background, func(context.Context) error { audited.Add(1); return nil }))
+		}})
+		hold(t, p, 1)
+		must(t, p.Do(background, func(ctx context.Context) error {
+			work := func(context.Context, int) (int, error) { time.Sleep(time.Second); return 0, nil }
+			for range workpool.Map(ctx, p, slices.Values(make([]int, 10)), work) {
+				break
+			}
+			return nil
+		}))
+		wantEqual(t, "calls of OnDrop", audited.Load(), 3)
+	})
+}
