@@ -15,6 +15,7 @@ func ArgumentOf(call *ssa.CallCommon, name string) ssa.Value {
 	return nil
 }
 
+// The types that the analyzer knows, as [TypeName] spells them. Basin starts the names of its own.
 const (
 	Basin    = "github.com/basin/basin/"
 	SyncPool = "sync.Pool"
@@ -50,7 +51,7 @@ func Declared(call *ssa.CallCommon) *types.Func {
 	return nil
 }
 
-// CalleeName returns the funcName of what call names, the name of a builtin, or "".
+// CalleeName returns the [FuncName] of what call names, the name of a builtin, or "".
 func CalleeName(call *ssa.CallCommon) string {
 	if b, ok := call.Value.(*ssa.Builtin); ok {
 		return b.Name()
@@ -61,7 +62,7 @@ func CalleeName(call *ssa.CallCommon) string {
 	return ""
 }
 
-// ShortName returns the last part of calleeName.
+// ShortName returns the last part of [CalleeName].
 func ShortName(call *ssa.CallCommon) string {
 	if fn := Declared(call); fn != nil {
 		return fn.Name()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
+// IsLoopBody reports whether fn is the body of a loop over a function.
 func IsLoopBody(fn *ssa.Function) bool { return fn != nil && fn.Synthetic == "range-over-func yield" }
 
 // Waits reports whether instr may wait for another goroutine.
@@ -34,6 +35,7 @@ func Returns(b *ssa.BasicBlock) bool {
 	return ok && b != b.Parent().Recover
 }
 
+// Instructions yields the instructions of fn, but not of its literals.
 func Instructions(fn *ssa.Function) iter.Seq[ssa.Instruction] {
 	return func(yield func(ssa.Instruction) bool) {
 		for _, b := range fn.Blocks {
@@ -76,6 +78,7 @@ func Outermost(fn *ssa.Function) *ssa.Function {
 	return fn
 }
 
+// IsPackageInit reports whether fn is the function that sets a package's variables.
 func IsPackageInit(fn *ssa.Function) bool { return fn.Synthetic == "package initializer" }
 
 // InLoop reports whether control can come back to b without passing through outside.

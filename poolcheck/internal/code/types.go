@@ -45,18 +45,22 @@ func StructOf(t types.Type) *types.Struct {
 	return nil
 }
 
+// Is reports whether the underlying type of t is a T.
 func Is[T types.Type](t types.Type) bool {
 	_, ok := t.Underlying().(T)
 	return ok
 }
 
+// IsBasic reports whether t is a basic type with any of the properties in info.
 func IsBasic(t types.Type, info types.BasicInfo) bool {
 	b, ok := t.Underlying().(*types.Basic)
 	return ok && b.Info()&info != 0
 }
 
+// IsError reports whether t is the type error.
 func IsError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
 
+// IsTypeParam reports whether t is a type parameter.
 func IsTypeParam(t types.Type) bool {
 	_, ok := types.Unalias(t).(*types.TypeParam)
 	return ok
@@ -99,4 +103,5 @@ func HoldsPool(t types.Type, depth int) bool {
 	return false
 }
 
+// IsPoolOrWrapper reports whether t is a pool, or has one as a field of its own.
 func IsPoolOrWrapper(t types.Type) bool { return HoldsPool(t, 1) }

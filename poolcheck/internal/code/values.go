@@ -10,8 +10,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-func IsUsed(v ssa.Value) bool { return v != nil && len(Referrers(v)) > 0 }
-
+// NoParam stands in place of a parameter's index.
 const NoParam = -1
 
 // FieldOf returns the field whose address v is, or nil.
@@ -99,6 +98,7 @@ func UnwrapOnce(v ssa.Value) ssa.Value {
 	return nil
 }
 
+// Unwrap repeats [UnwrapOnce] as far as it goes.
 func Unwrap(v ssa.Value) ssa.Value {
 	for x := UnwrapOnce(v); x != nil; x = UnwrapOnce(v) {
 		v = x
@@ -116,6 +116,7 @@ func ClosureOf(fn *ssa.Function) *ssa.MakeClosure {
 	return nil
 }
 
+// Referrers returns the instructions that use v, if SSA form lists them.
 func Referrers(v ssa.Value) []ssa.Instruction {
 	if refs := v.Referrers(); refs != nil {
 		return *refs
@@ -162,7 +163,7 @@ func Result(call *ssa.Call, i int) ssa.Value {
 	return nil
 }
 
-// ParamIndex returns which of fn's parameters v is, or noParam.
+// ParamIndex returns which of fn's parameters v is, or NoParam.
 func ParamIndex(fn *ssa.Function, v ssa.Value) int {
 	p, _ := v.(*ssa.Parameter)
 	return slices.Index(fn.Params, p)
@@ -182,6 +183,7 @@ func LiteralOf(v ssa.Value) string {
 	return c.Value.ExactString()
 }
 
+// IsZero reports whether v is a constant zero value.
 func IsZero(v ssa.Value) bool {
 	lit := LiteralOf(v)
 	return lit == "nil" || lit == "0" || lit == "false" || lit == `""`
@@ -196,3 +198,6 @@ func Returned(fn *ssa.Function, i int) (values []ssa.Value) {
 	}
 	return values
 }
+
+// IsUsed reports whether v is a value that some instruction uses.
+func IsUsed(v ssa.Value) bool { return v != nil && len(Referrers(v)) > 0 }

@@ -38,7 +38,8 @@ func (w *walker) preview(f *frame, inv invocation, given []*value) (sent []share
 	}
 	fn := inv.callee.fn
 	isLiteral := fn != nil && w.canEnter(f, fn) && sameArity(fn.Signature, inv.site.Common().Signature())
-	if !(isLiteral && w.releases(fn)) && !slices.ContainsFunc(given, func(v *value) bool { return v.find((*value).isPooled) != nil }) {
+	hasPooled := slices.ContainsFunc(given, func(v *value) bool { return v.find((*value).isPooled) != nil })
+	if !hasPooled && (!isLiteral || !w.releases(fn)) {
 		return nil
 	}
 	w.try(func() {

@@ -29,20 +29,20 @@ func (f importerFunc) Import(path string) (*types.Package, error) { return f(pat
 func Pass(t *testing.T, src string) *analysis.Pass {
 	t.Helper()
 	fset := token.NewFileSet()
-	var sync *types.Package
+	var imported *types.Package
 	load := func(path, src string, info *types.Info) (*types.Package, []*ast.File) {
 		file, err := parser.ParseFile(fset, path+".go", src, parser.ParseComments)
 		if err != nil {
 			t.Fatal(err)
 		}
-		cfg := types.Config{Importer: importerFunc(func(string) (*types.Package, error) { return sync, nil })}
+		cfg := types.Config{Importer: importerFunc(func(string) (*types.Package, error) { return imported, nil })}
 		pkg, err := cfg.Check(path, fset, []*ast.File{file}, info)
 		if err != nil {
 			t.Fatal(err)
 		}
 		return pkg, []*ast.File{file}
 	}
-	sync, _ = load("sync", fakeSync, nil)
+	imported, _ = load("sync", fakeSync, nil)
 	pass := &analysis.Pass{
 		Fset: fset,
 		TypesInfo: &types.Info{

@@ -135,6 +135,7 @@ func loading(t types.Type) access.Path {
 	return access.Of(access.Deref)
 }
 
+// ShapeOf returns how v differs from what it slices.
 func ShapeOf(v *ssa.Slice) (s Shape) {
 	if v.Low != nil && !code.IsZero(v.Low) {
 		s |= Advanced

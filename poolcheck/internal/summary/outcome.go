@@ -28,6 +28,7 @@ type Loan struct {
 	Kind      FreeKind
 }
 
+// Frees reports whether some outcome frees the parameter itself.
 func (s *Summary) Frees(param int) bool {
 	return slices.ContainsFunc(s.Outcomes, func(o Outcome) bool {
 		return slices.ContainsFunc(o.Frees, func(f Free) bool { return f.Of == Ref{Param: param} })

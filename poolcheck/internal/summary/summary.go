@@ -7,7 +7,7 @@ import (
 	"github.com/basin/basin/poolcheck/internal/code"
 )
 
-// FactTypes returns the facts that [Run] exchanges between packages.
+// FactTypes returns the facts that a [Package] exchanges between packages.
 func FactTypes() []analysis.Fact { return []analysis.Fact{new(Summary), new(keptField)} }
 
 // A Summary tells callers what a function does. All but Outcomes and Leases
@@ -30,6 +30,7 @@ type Summary struct {
 	MakesNew bool      // its result is a pool that nothing else refers to
 }
 
+// AFact lets a Summary travel between packages.
 func (*Summary) AFact() {}
 
 func (*Summary) String() string { return "summary" }
@@ -63,6 +64,7 @@ var EachElement = access.Of(access.Element, access.Deref)
 // A Shape says how a slice differs from the one whose memory it shares.
 type Shape uint8
 
+// A Shape is a set of these.
 const (
 	Advanced  Shape = 1 << iota // starts later
 	Shortened                   // ends where the code says
@@ -70,6 +72,7 @@ const (
 	Asserted // it is the same only if a type assertion succeeds
 )
 
+// OnlyGrows reports whether the slice is the old one with something appended.
 func (s Shape) OnlyGrows() bool { return s&^Asserted == Appended }
 
 // A View says that a result shares memory with Of or, if Into is set, that
@@ -88,8 +91,10 @@ type Write struct {
 	Kind WriteKind
 }
 
+// A WriteKind says what a write does to the old content.
 type WriteKind uint8
 
+// The kinds of write. Those from Empties to Grows keep the old memory.
 const (
 	Replaces WriteKind = iota // stores something new
 	Zeroes                    // stores a zero value
@@ -147,7 +152,7 @@ type Put struct {
 // A Wait says that the function waits for tasks of a workpool.
 type Wait struct {
 	Pool    PoolRef
-	Context int // the parameter that the wait's context comes from, or noParam
+	Context int // the parameter that the wait's context comes from, or NoParam
 }
 
 // A Keep says that Of outlives each call that succeeds, in a place that
@@ -159,8 +164,10 @@ type Keep struct {
 	How  KeepKind
 }
 
+// A KeepKind says how a value is kept.
 type KeepKind uint8
 
+// The ways to keep a value.
 const (
 	Inserted KeepKind = iota // in some collection
 	Assigned                 // to the variable at In.Path
@@ -182,6 +189,7 @@ type Need struct {
 	Equal   bool
 }
 
+// A Store says that the variable at To ends up holding Value.
 type Store struct {
 	To    Ref
 	Value Term
@@ -196,8 +204,10 @@ type Free struct {
 // Unnamed returns a free of something that is no argument of the call.
 func Unnamed(kind FreeKind) Free { return Free{Ref{Param: code.NoParam}, kind} }
 
+// A FreeKind says which call frees a value.
 type FreeKind uint8
 
+// A pool's Put, a lease's Release or Discard, its Hijack, and a slab's Reset.
 const (
 	PutBack FreeKind = iota
 	Released
@@ -212,8 +222,10 @@ type Term struct {
 	Of      Ref
 }
 
+// A TermKind says what is known of a value.
 type TermKind uint8
 
+// The kinds of term.
 const (
 	unknownTerm TermKind = iota
 	LiteralTerm

@@ -25,6 +25,7 @@ func (c *Package) Follow(u *Usage, v ssa.Value, depth int) {
 	}
 }
 
+// FollowInto is [Package.Follow] for the one use of v by instr.
 func (c *Package) FollowInto(u *Usage, v ssa.Value, instr ssa.Instruction, depth int) {
 	if depth > 8 {
 		u.Escapes = true
@@ -120,6 +121,7 @@ func (c *Package) isPrivate(v ssa.Value) bool {
 	return c.IsNewPool(v) && len(uses) == 1
 }
 
+// IsNewPool reports whether v is a pool, or a holder of one, that its function makes or has a factory make.
 func (c *Package) IsNewPool(v ssa.Value) bool {
 	switch v := v.(type) {
 	case *ssa.Alloc:

@@ -10,6 +10,7 @@ import (
 	"github.com/basin/basin/poolcheck/internal/code"
 )
 
+// Workpool starts the names of what package workpool declares.
 const Workpool = code.Basin + "workpool."
 
 // maker returns the call of package workpool that made v, such as a group or a future, or nil.
@@ -96,7 +97,7 @@ func (c *Package) WaitsIn(fn *ssa.Function) (found []Waiting) {
 	return found
 }
 
-// ContextSource returns which of fn's parameters ctx may derive from, or noParam.
+// ContextSource returns which of fn's parameters ctx may derive from, or NoParam.
 func (c *Package) ContextSource(fn *ssa.Function, ctx ssa.Value, depth int) int {
 	if ctx == nil || depth == 0 {
 		return code.NoParam
