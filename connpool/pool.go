@@ -168,7 +168,7 @@ func (p *Pool[T]) collect(ctx context.Context, c *conn[T], w *waiter[T], err err
 	case w != nil:
 		return p.await(ctx, w)
 	}
-	return Lease[T]{}, err
+	return Lease[T]{}, p.refuse(err)
 }
 
 // TryAcquire borrows an idle connection if one can be lent at once. It never

@@ -125,9 +125,9 @@ func (p *Pool[T]) await(ctx context.Context, w *waiter[T]) (Lease[T], error) {
 	case c != nil:
 		return p.lease(c, waited), nil
 	case err == nil:
-		err = p.gaveUp(ctx.Err(), waited)
+		return Lease[T]{}, p.gaveUp(ctx.Err(), waited)
 	}
-	return Lease[T]{}, err
+	return Lease[T]{}, p.refuse(err)
 }
 
 // sleep reports whether w got its signal before done was closed and before

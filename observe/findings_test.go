@@ -71,10 +71,32 @@ var scenarios = []struct {
 	scenario
 }{
 	{"busy workers", ``, tasks(workpool.Config{MaxWorkers: 4}, always(390*time.Millisecond))},
-	{"long tasks and no backlog", ``, func(t *testing.T) (any, func(int)) {
-		p := workPool(t, workpool.Config{MaxWorkers: 1})
+	{"a long task beside a free slot", ``, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 2})
 		must(t, p.Go(hang(t)))
 		return p, func(int) {}
+	}},
+	{"every worker hung and no backlog", `stuck : Stuck for 39 s: no task has finished, with 1 running and 0 waiting\. .*`, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 1})
+		sub := subPool(t, p, "sub")
+		return p, func(i int) {
+			if i == 0 {
+				must(t, sub.Go(hang(t)))
+			}
+		}
+	}},
+	{"a third dropped as stale", `saturated : Saturated for 39 s: .* are rejected or dropped\. It is shedding load.*`,
+		tasks(workpool.Config{MaxWorkers: 1, MaxQueueDelay: 20 * time.Millisecond}, func(i int) time.Duration { return time.Duration(i%2) * 150 * time.Millisecond })},
+	{"closed", `closed : Closed: it refuses all new work\. .*`, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 1})
+		must(t, p.Close())
+		return p, func(int) {}
+	}},
+	{"paused sub-pool", `paused sub: Paused: it starts no tasks, and has 400 waiting\. Call Resume\.`, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 1})
+		sub := subPool(t, p, "sub")
+		sub.Pause()
+		return p, func(int) { must(t, sub.Go(func() {})) }
 	}},
 	{"growing load", ``, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: workpool.Unlimited})
@@ -95,16 +117,16 @@ var scenarios = []struct {
 	{"tasks that never return", `leaking : Leaking: running tasks have climbed from 0 to 40 in 40 s.*`,
 		tasks(workpool.Config{MaxWorkers: workpool.Unlimited}, losing(10))},
 	{"empty tasks", `useless : Tasks run for 0 ns on average.*`, tasks(workpool.Config{MaxWorkers: 2, Timings: true}, always(0))},
-	{"panics", `failing : 100 tasks panicked in the last 10 s\. .*`, func(t *testing.T) (any, func(int)) {
+	{"panics", `failing : 400 tasks panicked within 40 s\. .*`, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) {}})
 		return p, func(int) { must(t, p.Go(func() { panic("oops") })) }
 	}},
-	{"paused", `stuck : Stuck for 39 s: no task is running, with 400 waiting\. The pool is probably paused\.`, func(t *testing.T) (any, func(int)) {
+	{"paused", `paused : Paused: it starts no tasks, and has 400 waiting\. Call Resume\.`, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: 1})
 		p.Pause()
 		return p, func(int) { must(t, p.Go(func() {})) }
 	}},
-	{"starved sub-pool", `stuck low: .*no task is running.*slots all go to others.*\nsaturated : .*\nsaturated high: .*`, func(t *testing.T) (any, func(int)) {
+	{"starved sub-pool", `stuck low: .*no task is running.*all go to others.*\nsaturated : .*`, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: 1, Share: workpool.Priority})
 		high, err := p.Sub(workpool.SubConfig{Name: "high", Priority: 1})
 		must(t, err)
@@ -128,10 +150,26 @@ var scenarios = []struct {
 		must(t, err)
 		return p, func(int) {}
 	}},
-	{"every connection discarded", `useless : 100% of leases need a new connection\. .*Reusable.*`,
+	{"every connection discarded", `failing : 400 of 400 loans \(100%\) failed within 40 s\. .*Reusable.*`,
 		leases(connpool.Config[int]{MaxOpen: 4}, always(time.Millisecond), errBroken)},
-	{"server down", `failing : \d+ dials? failed in the last 10 s\. .*`,
+	{"server down", `failing : \d+ dials failed, and \d+ callers got no connection, within 40 s\. .*`,
 		leases(connpool.Config[int]{MaxOpen: 4, Dial: func(context.Context) (int, error) { return 0, errBroken }}, always(0), nil)},
+	{"connections that expire at once", `useless : 100% of leases need a new connection\. .*MaxLifetime.*`,
+		leases(connpool.Config[int]{MaxOpen: 4, MaxLifetime: 50 * time.Millisecond}, always(time.Millisecond), nil)},
+	{"connections closed", `closed : .*`, func(t *testing.T) (any, func(int)) {
+		p := connPool(t, connpool.Config[int]{MaxOpen: 1})
+		must(t, p.Close())
+		return p, func(int) {}
+	}},
+	{"callers turned away in bursts", `saturated : 6 of 10 callers \(60%\) timed out or were refused within 6 s\. The last was 4 s ago\. .*`, func(t *testing.T) (any, func(int)) {
+		p, borrow := leases(connpool.Config[int]{MaxOpen: 1, MaxWaiters: 1}, always(time.Millisecond), nil)(t)
+		return p, func(i int) {
+			for n := 0; n < 5 && (i == 300 || i == 350); n++ {
+				borrow(i)
+				synctest.Wait()
+			}
+		}
+	}},
 	{"server silent", `stuck : Stuck for 39 s: nothing has been lent, with 0 of 4 borrowed.*DialTimeout.*`,
 		leases(connpool.Config[int]{MaxOpen: 4, DialTimeout: time.Hour, Dial: func(ctx context.Context) (int, error) {
 			<-ctx.Done()

@@ -23,15 +23,16 @@ var (
 )
 
 // Handler returns the live page, which charts each pool and says in plain words
-// which are saturated, stuck, leaking, failing or useless. With ?format=json it
-// answers with the [Snapshot], the Findings and what the page draws.
+// what is wrong with which, and what went wrong earlier. With ?format=json it
+// answers with the [Snapshot], the Findings, the Incidents and what the page draws.
 //
 // The page is read-only, needs no other address, and works wherever it is
 // mounted. It has no access control: serve it as privately as net/http/pprof.
 //
-// Pools are sampled only by requests for JSON, which an open page makes every
-// second, so most findings need 10 to 30 seconds of looking. All of a
-// registry's handlers share those samples.
+// Pools are sampled only by [Registry.Snapshot], as when an exporter is scraped,
+// and by requests for JSON, which an open page makes every second. Refusals,
+// drops and failures are found at the first look. Other troubles need 10 to 30
+// seconds of looking.
 func (r *Registry) Handler() http.Handler {
 	// A checkout may have CRLF line ends, which a browser would turn into LF
 	// before it hashed the text.
@@ -72,7 +73,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		_, _ = io.WriteString(w, h.page)
 	case "json":
 		header.Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(h.reg.look())
+		_ = json.NewEncoder(w).Encode(h.reg.view())
 	default:
 		http.Error(w, fmt.Sprintf("observe: format is %q, want html or json", format), http.StatusBadRequest)
 	}
@@ -84,10 +85,8 @@ type view struct {
 	health.Report
 }
 
-// look adds a sample to each pool's history, and judges the result.
-func (r *Registry) look() view {
+func (r *Registry) view() view {
 	r.watchMu.Lock()
 	defer r.watchMu.Unlock()
-	s := r.Snapshot()
-	return view{s, r.watch.Look(s.Time, readings(s))}
+	return view{r.lookLocked(), r.watch.Report()}
 }

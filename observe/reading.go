@@ -40,7 +40,7 @@ func readings(s Snapshot) []health.Reading {
 }
 
 func (w Work) reading(id health.ID) health.Reading {
-	r := health.Reading{ID: id, Sample: health.Sample{
+	r := health.Reading{ID: id, Paused: w.Paused, Closed: w.Closed, Sample: health.Sample{
 		Limit:   int64(w.Limit),
 		Busy:    int64(w.Running),
 		Backlog: int64(w.Queued) + int64(w.Waiting),
@@ -58,7 +58,7 @@ func (w Work) reading(id health.ID) health.Reading {
 }
 
 func (c ConnPool) reading() health.Reading {
-	r := health.Reading{ID: health.ID{Kind: health.ConnPool, Pool: c.Name}, Sample: health.Sample{
+	r := health.Reading{ID: health.ID{Kind: health.ConnPool, Pool: c.Name}, Closed: c.Closed, Sample: health.Sample{
 		Limit:   int64(c.Limit),
 		Busy:    int64(c.InUse),
 		Backlog: int64(c.Waiting),
@@ -66,7 +66,8 @@ func (c ConnPool) reading() health.Reading {
 		Taken:   int64(c.Acquired),
 		Done:    int64(c.Acquired) - int64(c.InUse),
 		Made:    int64(c.Dialed),
-		Refused: int64(c.Timeouts),
+		Refused: int64(c.Timeouts + c.Refused),
+		Broken:  int64(c.Discarded),
 		Failed:  int64(c.DialErrors),
 	}}
 	if c.Hold != nil {

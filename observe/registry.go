@@ -21,6 +21,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/internal/base/leases"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
@@ -39,8 +40,9 @@ type Registry struct {
 
 // A member is a pool in a Registry.
 type member struct {
-	name string
-	read func(*Snapshot) // appends the pool's state
+	name  string
+	added time.Time
+	read  func(*Snapshot) // appends the pool's state
 }
 
 // The generic pools, whatever their type argument.
@@ -83,7 +85,7 @@ func (r *Registry) Add(name string, pool any) error {
 	if r.members == nil {
 		r.members = make(map[string]member)
 	}
-	r.members[name] = member{name, read}
+	r.members[name] = member{name, time.Now(), read}
 	return nil
 }
 
@@ -95,7 +97,8 @@ func reader(name string, pool any) func(*Snapshot) {
 		return func(s *Snapshot) { s.WorkPools = append(s.WorkPools, t.read(name)) }
 	case anyConnPool:
 		return func(s *Snapshot) {
-			c := ConnPool{Name: name, Stats: p.Stats()}
+			t := leases.TroublesOf(p)
+			c := ConnPool{Name: name, Stats: p.Stats(), Refused: t.Refused, Discarded: t.Discarded, Closed: t.Closed}
 			if keyed, ok := p.(interface{ Keys() int }); ok {
 				c.Keys = keyed.Keys()
 			}
@@ -120,16 +123,30 @@ func (r *Registry) Remove(name string) {
 	delete(r.members, name)
 }
 
-// Snapshot reads every pool, one after another.
+// Snapshot reads every pool, one after another. The live page's history and
+// its list of incidents learn from each snapshot.
 func (r *Registry) Snapshot() Snapshot {
+	r.watchMu.Lock()
+	defer r.watchMu.Unlock()
+	return r.lookLocked()
+}
+
+func (r *Registry) lookLocked() Snapshot {
 	r.mu.Lock()
 	members := slices.Collect(maps.Values(r.members))
 	r.mu.Unlock()
 
 	slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	s := Snapshot{Time: time.Now()}
+	added := make(map[string]time.Time, len(members))
 	for _, m := range members {
 		m.read(&s)
+		added[m.name] = m.added
 	}
+	all := readings(s)
+	for i := range all {
+		all[i].Added = added[all[i].Pool]
+	}
+	r.watch.Look(s.Time, all)
 	return s
 }

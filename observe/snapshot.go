@@ -47,7 +47,8 @@ type SubPool struct {
 // [workpool.Unlimited].
 type Work struct {
 	workpool.Stats
-	Wait, Run *Histogram `json:",omitempty"` // nil unless timings are on
+	Paused, Closed bool       `json:",omitempty"`
+	Wait, Run      *Histogram `json:",omitempty"` // nil unless timings are on
 }
 
 // A ConnPool is the state of a connpool.Pool, or the sum over the keys of a
@@ -55,6 +56,9 @@ type Work struct {
 type ConnPool struct {
 	Name string
 	connpool.Stats
+	Refused    uint64     // callers given a dial's error or ErrTooManyWaiters
+	Discarded  uint64     // loans that ended in an error, Discard or a failed Recycle
+	Closed     bool       `json:",omitempty"`
 	Keys       int        `json:",omitempty"` // of a Keyed: how many have a pool now
 	Wait, Hold *Histogram `json:",omitempty"` // nil unless timings are on
 }

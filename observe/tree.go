@@ -40,7 +40,7 @@ func (t *tree) read(name string) WorkPool {
 }
 
 func readWork(p *workpool.Pool) Work {
-	w := Work{Stats: p.Stats()}
+	w := Work{Stats: p.Stats(), Paused: p.Paused(), Closed: p.Closed()}
 	if t, ok := p.Timings(); ok {
 		w.Wait, w.Run = histogram(t.Wait), histogram(t.Run)
 	}

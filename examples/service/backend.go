@@ -41,6 +41,9 @@ type memory struct {
 }
 
 func (m *memory) Do(ctx context.Context, command string, args ...string) (resp.Value, error) {
+	if command == "PING" { // the latency stands for slow queries
+		return resp.Value{Kind: resp.String, Text: "PONG"}, ctx.Err()
+	}
 	if err := sleep(ctx, m.latency); err != nil {
 		return resp.Value{}, err
 	}

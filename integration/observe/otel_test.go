@@ -116,6 +116,32 @@ func TestOpenTelemetryCollectsEveryKind(t *testing.T) {
 	})
 }
 
+func TestManyTimedSubPoolsAllKeepTheirBuckets(t *testing.T) {
+	reader := sdkmetric.NewManualReader()
+	var reg observe.Registry
+	_, err := basinotel.Register(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter("test"), &reg)
+	must(t, err)
+	work := workPool(t, workpool.Config{MaxWorkers: 1, Timings: true})
+	must(t, reg.Add("w", work))
+	for subs := 50; subs <= 150; subs += 50 {
+		for range 50 {
+			subPool(t, work, "s")
+		}
+		whole := 0
+		for _, line := range collect(t, reader) {
+			if strings.Contains(line, "otel.metric.overflow") {
+				t.Fatalf("with %d sub-pools: %s", subs, line)
+			}
+			if strings.HasPrefix(line, "basin.subpool.task.run.duration.bucket") && strings.Contains(line, " le=1 ") {
+				whole++
+			}
+		}
+		if whole != subs {
+			t.Errorf("%d of %d sub-pools have a bucket for 1 s", whole, subs)
+		}
+	}
+}
+
 func TestSpanCarriesThroughSubmit(t *testing.T) {
 	for _, labels := range []bool{false, true} {
 		spans := tracetest.NewSpanRecorder()

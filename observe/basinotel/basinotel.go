@@ -10,15 +10,22 @@
 // The API has no histogram that is read on demand, so each timing is three
 // counters: NAME.count, NAME.sum in seconds, and NAME.bucket, which counts the
 // durations of at most its attribute "le".
+//
+// By default the SDK keeps 2,000 series for each instrument, and merges the rest.
+// To stay within that, a timing that many pools have keeps only every second or
+// third bucket, and so on. A warning is logged with [log/slog] if fewer than one
+// for each power of ten remain.
 package basinotel
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -46,13 +53,45 @@ func Register(meter metric.Meter, reg *observe.Registry) (metric.Registration, e
 	if b.err != nil {
 		return nil, b.err
 	}
+	var warn sync.Once
 	return meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		s := reg.Snapshot()
 		for i, m := range metrics {
-			m.Read(&s, func(p series.Point) { recorders[i](o, p, attributes(p.Labels)) })
+			var points []series.Point
+			m.Read(&s, func(p series.Point) { points = append(points, p) })
+			if m.Type == series.Histogram && !thin(points) {
+				warn.Do(func() {
+					slog.Warn("basinotel: too many timed pools for 2,000 series, so their histograms are coarse", "instrument", m.OTel, "pools", len(points))
+				})
+			}
+			for _, p := range points {
+				recorders[i](o, p, attributes(p.Labels))
+			}
 		}
 		return nil
 	}, b.instruments...)
+}
+
+// maxSeries is the SDK's default limit, less the series for what overflows it.
+const maxSeries = 1999
+
+// thin removes buckets evenly from the points' histograms until all fit in
+// maxSeries. It reports whether a bucket remains for each power of ten.
+func thin(points []series.Point) bool {
+	room := max(maxSeries/max(len(points), 1)-1, 0) // one is for +Inf
+	fine := true
+	for _, p := range points {
+		all := p.Histogram.Buckets
+		if len(all) <= room {
+			continue
+		}
+		stride := (len(all) + room - 1) / max(room, 1)
+		p.Histogram.Buckets, fine = nil, room > 0 && stride <= 3
+		for i := 0; room > 0 && i < len(all); i += stride {
+			p.Histogram.Buckets = append(p.Histogram.Buckets, all[i])
+		}
+	}
+	return fine
 }
 
 var keys = [...]attribute.Key{"basin.pool.name", "basin.subpool.path", "basin.subpool.depth"}

@@ -7,14 +7,43 @@ groups:
         expr: |
           (
             basin_workpool_tasks_queued + basin_workpool_submitters_waiting > 0
+            or basin_workpool_tasks_running >= basin_workpool_tasks_limit
             or rate(basin_workpool_tasks_rejected_total[2m]) > 0
+            or rate(basin_workpool_tasks_dropped_total[2m]) > 0
           )
           and rate(basin_workpool_tasks_completed_total[2m]) + rate(basin_workpool_tasks_panicked_total[2m]) == 0
+          unless basin_workpool_paused == 1
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: 'Workpool {{ $labels.pool }} has work waiting and finishes none.'
-          description: It is paused, or its tasks are blocked. Set StuckAfter to see where.
+          summary: 'Workpool {{ $labels.pool }} is full or has work waiting, and finishes none.'
+          description: Its tasks are blocked. Set StuckAfter to see where.
+
+      # At once, so that a burst between two scrapes is caught too.
+      - alert: BasinWorkPoolShedding
+        expr: |
+          (rate(basin_workpool_tasks_rejected_total[5m]) + rate(basin_workpool_tasks_dropped_total[5m]))
+            / (rate(basin_workpool_tasks_rejected_total[5m]) + rate(basin_workpool_tasks_accepted_total[5m])) > 0.01
+        labels: {severity: warning}
+        annotations:
+          summary: 'Workpool {{ $labels.pool }} rejects or drops {{ $value | humanizePercentage }} of its tasks.'
+          description: Raise MaxWorkers if what the tasks use has room, or QueueSize for short bursts.
+
+      - alert: BasinPoolPaused
+        expr: basin_workpool_paused == 1 or (basin_subpool_paused == 1 unless ignoring (subpool, depth) basin_workpool_paused == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Pool {{ $labels.pool }} {{ $labels.subpool }} is paused.'
+          description: It starts no tasks until Resume is called.
+
+      - alert: BasinPoolClosed
+        expr: basin_workpool_closed == 1 or basin_connpool_closed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Pool {{ $labels.pool }} is closed, and refuses all work.'
+          description: If that is meant, remove it from the registry.
 
       - alert: BasinWorkPoolSaturated
         expr: |
@@ -36,11 +65,12 @@ groups:
           and basin_subpool_tasks_running == 0
           and rate(basin_subpool_tasks_completed_total[2m]) + rate(basin_subpool_tasks_panicked_total[2m]) == 0
           and ignoring (subpool, depth) rate(basin_workpool_tasks_completed_total[2m]) > 0
+          unless basin_subpool_paused == 1
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: 'Sub-pool {{ $labels.subpool }} of {{ $labels.pool }} gets no slots.'
-          description: It is paused, or others always go first. See Share, Priority and Weight.
+          description: Others always go first. See Share, Priority and Weight.
 
       - alert: BasinTasksPanic
         expr: rate(basin_workpool_tasks_panicked_total[5m]) > 0
@@ -69,6 +99,24 @@ groups:
         annotations:
           summary: 'Connpool {{ $labels.pool }} has more callers than connections.'
           description: Hold connections for less time, or raise MaxOpen if the server has room.
+
+      - alert: BasinCallersRefused
+        expr: |
+          (rate(basin_connpool_timeouts_total[5m]) + rate(basin_connpool_refusals_total[5m]))
+            / (rate(basin_connpool_timeouts_total[5m]) + rate(basin_connpool_refusals_total[5m]) + rate(basin_connpool_leases_total[5m])) > 0.01
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the callers of connpool {{ $labels.pool }} get no connection.'
+          description: The pool is full, or dials are slow or failing. The live page says which.
+
+      - alert: BasinLoansFail
+        expr: |
+          rate(basin_connpool_discards_total[5m]) / rate(basin_connpool_leases_total[5m]) > 0.05
+          and increase(basin_connpool_discards_total[5m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the loans of connpool {{ $labels.pool }} fail.'
+          description: Calls time out or fail, and each loses its connection. If an error leaves it sound, say so with Reusable.
 
       # Load comes and goes above the lowest number in use. Only lost leases keep raising it.
       - alert: BasinConnPoolLeaking

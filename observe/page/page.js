@@ -34,13 +34,15 @@ function badge(state) {
 }
 
 // runs returns the unbroken stretches of a chart as lists of [x, y], each from
-// 0 to 100, over the last span seconds.
+// 0 to 100, over the last span seconds. A value holds since the one before: a
+// slope between two would draw traffic that never happened.
 function runs(times, chart, span) {
   const all = [[]];
+  const x = (i) => Math.max(100 + (100 * times[i]) / span, 0).toFixed(2);
   chart.Values.forEach((value, i) => {
-    const x = Math.max(100 + (100 * times[i]) / span, 0);
-    if (value === null) all.push([]);
-    else all.at(-1).push([x.toFixed(2), (100 - (100 * value) / chart.Max).toFixed(2)]);
+    if (value === null) return all.push([]);
+    const y = (100 - (100 * value) / chart.Max).toFixed(2);
+    all.at(-1).push([x(Math.max(i - 1, 0)), y], [x(i), y]);
   });
   return all.filter((run) => run.length > 0);
 }
@@ -80,12 +82,28 @@ function finding(f) {
   return element("li", "", badge(f.State), name(f), element("span", "text", f.Text), element("span", "advice", f.Advice));
 }
 
-function verdict({ Findings, Page, Watched }) {
+// clock returns a time of day, with its date unless that is the view's.
+function clock(time, view) {
+  const t = new Date(time);
+  return t.toDateString() === new Date(view.Time).toDateString() ? t.toLocaleTimeString() : t.toLocaleString();
+}
+
+function incident(i, view) {
+  const start = clock(i.Start, view);
+  let when = `Since ${start}.`;
+  if (i.End && i.Unwatched) when = `At some time between ${start} and ${clock(i.End, view)}.`;
+  else if (i.End) when = `From ${start} to ${clock(i.End, view)}.`;
+  const cost = i.Cost ? ` Cost: ${i.Cost}.` : "";
+  return element("li", "", badge(i.State), name(i), element("span", "text", when + cost), element("span", "advice", i.Text));
+}
+
+function verdict({ Findings, Incidents, Page, Watched }) {
   const pools = Page.Panels.length + Page.Omitted;
   const troubled = new Set(Findings.map(key)).size;
   if (pools === 0) return "No pools yet: add some with Registry.Add.";
   if (troubled > 0) return `${troubled} of ${count(pools, "pool")} ${troubled === 1 ? "needs" : "need"} attention`;
-  if (Watched < Page.Patience) return `Watching ${count(pools, "pool")}: most findings take ${Page.Patience} s, and leaks longer`;
+  if (Incidents.length > 0) return `Nothing wrong now, after ${count(Incidents.length, "incident")}`;
+  if (Watched < Page.Patience) return `Nothing refused or failed in ${count(pools, "pool")}; other findings take ${Page.Patience} s or more`;
   return `Nothing wrong seen in ${count(pools, "pool")}`;
 }
 
@@ -97,6 +115,8 @@ function draw(view) {
   const words = verdict(view);
   if (byID("verdict").textContent !== words) byID("verdict").textContent = words; // announce only changes
   byID("findings").replaceChildren(...Findings.slice(0, Page.Panels.length * 2).map(finding));
+  byID("past").hidden = view.Incidents.length === 0;
+  byID("incidents").replaceChildren(...view.Incidents.slice(0, Page.Panels.length + 20).map((i) => incident(i, view)));
   byID("panels").replaceChildren(...Page.Panels.map((pool) => panel(pool, span)));
   byID("omitted").hidden = Page.Omitted === 0;
   byID("omitted").textContent = `Not shown: ${count(Page.Omitted, "more pool")}, none in a graver state. The JSON has them all.`;

@@ -136,13 +136,18 @@ func (p *Page) PreferDark() {
 
 // Screenshot saves the whole page as name.png in the directory that
 // BASIN_SCREENSHOTS names. It does nothing if that is unset.
-func (p *Page) Screenshot(name string) {
+func (p *Page) Screenshot(name string) { p.capture(name, chromedp.FullScreenshot(100)) }
+
+// ScreenshotTop is like Screenshot, for the part that fits the window.
+func (p *Page) ScreenshotTop(name string) { p.capture(name, chromedp.CaptureScreenshot()) }
+
+func (p *Page) capture(name string, shot chromedp.Action[[]byte]) {
 	p.t.Helper()
 	dir := os.Getenv("BASIN_SCREENSHOTS")
 	if dir == "" {
 		return
 	}
-	png, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
+	png, err := chromedp.Run(p.ctx, shot)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, name+".png"), png, 0o644)
 	}

@@ -129,3 +129,68 @@ tests:
         exp_samples:
           - {labels: '{alertname="BasinGetsMiss", pool="objects"}', value: 1}
           - {labels: '{alertname="BasinGetsMiss", pool="buffers"}', value: 1}
+
+  - name: what happens to callers
+    interval: 1m
+    input_series:
+      - {series: 'basin_workpool_tasks_limit{pool="burst"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_running{pool="burst"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_queued{pool="burst"}', values: 0x60}
+      - {series: 'basin_workpool_submitters_waiting{pool="burst"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="burst"}', values: 0x56 72x3}
+      - {series: 'basin_workpool_tasks_completed_total{pool="burst"}', values: 0x56 8x3}
+      - {series: 'basin_workpool_tasks_rejected_total{pool="burst"}', values: 0x56 128x3}
+      - {series: 'basin_workpool_tasks_dropped_total{pool="burst"}', values: 0x56 64x3}
+      - {series: 'basin_workpool_tasks_panicked_total{pool="burst"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_limit{pool="stale"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_running{pool="stale"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_queued{pool="stale"}', values: 0x60}
+      - {series: 'basin_workpool_submitters_waiting{pool="stale"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="stale"}', values: 0+100x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="stale"}', values: 0+65x60}
+      - {series: 'basin_workpool_tasks_rejected_total{pool="stale"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_dropped_total{pool="stale"}', values: 0+35x60}
+      - {series: 'basin_workpool_tasks_panicked_total{pool="stale"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_limit{pool="hung"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_running{pool="hung"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_queued{pool="hung"}', values: 0x60}
+      - {series: 'basin_workpool_submitters_waiting{pool="hung"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="hung"}', values: 7x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="hung"}', values: 7x60}
+      - {series: 'basin_workpool_tasks_rejected_total{pool="hung"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_dropped_total{pool="hung"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_panicked_total{pool="hung"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_limit{pool="paused"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_running{pool="paused"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_queued{pool="paused"}', values: 9x60}
+      - {series: 'basin_workpool_submitters_waiting{pool="paused"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="paused"}', values: 7x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="paused"}', values: 7x60}
+      - {series: 'basin_workpool_tasks_rejected_total{pool="paused"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_dropped_total{pool="paused"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_panicked_total{pool="paused"}', values: 0x60}
+      - {series: 'basin_workpool_paused{pool="paused"}', values: 1x60}
+      - {series: 'basin_workpool_closed{pool="closed"}', values: 1x60}
+      - {series: 'basin_connpool_leases_total{pool="sound"}', values: 0+600x60}
+      - {series: 'basin_connpool_timeouts_total{pool="sound"}', values: 0x60}
+      - {series: 'basin_connpool_refusals_total{pool="sound"}', values: 0x60}
+      - {series: 'basin_connpool_discards_total{pool="sound"}', values: 0+1x60}
+      - {series: 'basin_connpool_leases_total{pool="slow"}', values: 0+600x60}
+      - {series: 'basin_connpool_timeouts_total{pool="slow"}', values: 0x60}
+      - {series: 'basin_connpool_refusals_total{pool="slow"}', values: 0x60}
+      - {series: 'basin_connpool_discards_total{pool="slow"}', values: 0+600x60}
+      - {series: 'basin_connpool_leases_total{pool="crowded"}', values: 0+600x60}
+      - {series: 'basin_connpool_timeouts_total{pool="crowded"}', values: 0x60}
+      - {series: 'basin_connpool_refusals_total{pool="crowded"}', values: 0+60x60}
+      - {series: 'basin_connpool_discards_total{pool="crowded"}', values: 0x60}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+        exp_samples:
+          - {labels: '{alertname="BasinWorkPoolShedding", pool="burst"}', value: 1}
+          - {labels: '{alertname="BasinWorkPoolShedding", pool="stale"}', value: 1}
+          - {labels: '{alertname="BasinWorkPoolStuck", pool="hung"}', value: 1}
+          - {labels: '{alertname="BasinPoolPaused", pool="paused"}', value: 1}
+          - {labels: '{alertname="BasinPoolClosed", pool="closed"}', value: 1}
+          - {labels: '{alertname="BasinLoansFail", pool="slow"}', value: 1}
+          - {labels: '{alertname="BasinCallersRefused", pool="crowded"}', value: 1}

@@ -33,20 +33,13 @@ type Panel struct {
 	Charts []Chart
 }
 
-// A Chart shows one quantity over time.
+// A Chart shows one quantity over time. Each value holds since the one before.
 type Chart struct {
 	Title  string
 	Now    string     // the latest value
 	Max    float64    // the top of the scale
 	Top    string     // the same, in words
 	Values []*float64 // nil where there is none
-}
-
-// A subject is a pool that has been judged.
-type subject struct {
-	Reading
-	history history
-	state   State
 }
 
 func layOut(now time.Time, subjects []subject) Page {
@@ -56,7 +49,7 @@ func layOut(now time.Time, subjects []subject) Page {
 		order[i] = i
 	}
 	if len(order) > maxPanels {
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(subjects[a].state.rank(), subjects[b].state.rank()) })
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(subjects[a].state().rank(), subjects[b].state().rank()) })
 		order, page.Omitted = order[:maxPanels], len(order)-maxPanels
 		slices.Sort(order)
 	}
@@ -68,7 +61,7 @@ func layOut(now time.Time, subjects []subject) Page {
 
 func (s subject) panel(now time.Time) Panel {
 	h := s.history
-	p := Panel{ID: s.ID, Depth: s.Depth, State: s.state, Facts: s.facts()}
+	p := Panel{ID: s.ID, Depth: s.Depth, State: s.state(), Facts: s.facts()}
 	for _, c := range slices.Backward(s.Changes[max(len(s.Changes)-maxNotes, 0):]) {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s ago, the limit went from %d to %d: %s", roughly(now.Sub(c.Time)), c.From, c.To, c.Reason))
 	}
@@ -84,7 +77,7 @@ func (s subject) panel(now time.Time) Panel {
 			h.chart("Rejected or dropped a second", number, lossRate)}
 	case ConnPool:
 		p.Charts = []Chart{h.utilisation("Borrowed"), h.chart("Callers waiting", number, backlog), h.chart("Leases a second", number, takenRate),
-			h.percentChart("Hit rate", hitRate)}
+			h.chart("Refused or failed a second", number, lossRate), h.percentChart("Hit rate", hitRate)}
 	case ObjPool, BufPool:
 		held := h.chart("Idle values", number, kept)
 		if s.Kind == BufPool {
@@ -102,7 +95,7 @@ func (s subject) facts() []string {
 	case WorkPool:
 		facts = []string{whole(s.Taken) + " accepted", whole(s.Refused) + " rejected", whole(s.Dropped) + " dropped", whole(s.Failed) + " panicked"}
 	case ConnPool:
-		facts = []string{count(s.Taken, "lease"), count(s.Refused, "timeout"), count(s.Made, "dial"), count(s.Failed, "failed dial")}
+		facts = []string{count(s.Taken, "lease"), whole(s.Refused) + " refused or timed out", count(s.Broken, "failed loan"), count(s.Made, "dial"), count(s.Failed, "failed dial")}
 	case ObjPool, BufPool:
 		facts = []string{count(s.Taken, "Get"), whole(s.Made) + " missed", count(s.Done, "Put"), whole(s.Dropped) + " dropped"}
 	}
@@ -124,7 +117,7 @@ func doneRate(step history) float64  { return perSecond(step, step.change().Done
 func takenRate(step history) float64 { return perSecond(step, step.change().Taken) }
 func lossRate(step history) float64 {
 	c := step.change()
-	return perSecond(step, c.Refused+c.Dropped)
+	return perSecond(step, c.lost()+c.Broken)
 }
 
 func perSecond(step history, n int64) float64 {

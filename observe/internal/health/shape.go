@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// This file recognises shapes in a history. judge.go says what they mean.
+// This file recognises shapes in a history. The rules say what they mean.
 
 // stall returns the tail of h in which nothing finished and nothing started,
 // because the pool was full or in spite of demand.
 func (h history) stall() history {
 	now, i := h.now(), len(h)-1
 	for ; i > 0 && h[i-1].Done == now.Done && h[i-1].Busy == now.Busy; i-- {
-		if now.Busy < now.Limit && h[i-1].Backlog == 0 && h.step(i).change().Refused == 0 {
+		if now.Busy < now.Limit && h[i-1].Backlog == 0 && h.step(i).change().lost() == 0 {
 			break
 		}
 	}
@@ -21,17 +21,21 @@ func (h history) stall() history {
 }
 
 // pressed reports whether the pool has been asked during h for more than it gave.
-func (h history) pressed() bool { return h.now().Backlog > 0 || h.change().Refused > 0 }
+func (h history) pressed() bool { return h.now().Backlog > 0 || h.change().lost() > 0 }
 
 // streak returns the tail of h in which holds is true of the latest step and
 // of about four in five before it, for a sample can catch a full pool between
-// two tasks. It returns nil if that is too short or too thinly sampled to trust.
+// two tasks. A long step ends it, as that was quiet or unwatched. It returns nil
+// if the tail is too short or too thinly sampled to trust.
 func (h history) streak(holds func(step history) bool) history {
 	start, hits, misses := 0, 0, 0
 	for i := len(h) - 1; i >= 0; i-- {
 		if holds(h.step(i)) {
 			start, hits = i, hits+1
 		} else if misses++; hits == 0 || misses > 1+hits/5 {
+			break
+		}
+		if i > 0 && h[i].at-h[i-1].at > patience/2 {
 			break
 		}
 	}

@@ -36,13 +36,36 @@ type Sample struct {
 	Taken   int64 // tasks accepted, leases, or Gets
 	Done    int64 // tasks ended, leases returned, or Puts
 	Made    int64 // dials, or misses
-	Refused int64 // tasks rejected, or waits timed out
+	Refused int64 // tasks rejected, or callers that timed out or were turned away
 	Dropped int64 // tasks or Puts
 	Failed  int64 // panics, or failed dials
+	Broken  int64 // loans that ended with their connection discarded
 
 	Timed   int64   // tasks whose run was timed
 	Seconds float64 // the sum of those times
 }
+
+// minus returns how much each count has grown since a.
+func (s Sample) minus(a Sample) Sample {
+	return Sample{
+		Busy:    s.Busy - a.Busy,
+		Backlog: s.Backlog - a.Backlog,
+		Taken:   s.Taken - a.Taken,
+		Done:    s.Done - a.Done,
+		Made:    s.Made - a.Made,
+		Refused: s.Refused - a.Refused,
+		Dropped: s.Dropped - a.Dropped,
+		Failed:  s.Failed - a.Failed,
+		Broken:  s.Broken - a.Broken,
+		Timed:   s.Timed - a.Timed,
+		Seconds: s.Seconds - a.Seconds,
+	}
+}
+
+// lost counts the tasks or callers that a pool did not serve.
+func (s Sample) lost() int64 { return s.Refused + s.Dropped }
+
+func (s Sample) harm() int64 { return s.lost() + s.Failed + s.Broken }
 
 // A Timing summarises one of a pool's histograms.
 type Timing struct {
@@ -62,9 +85,11 @@ type Change struct {
 type Reading struct {
 	ID
 	Sample
-	Depth   int // how many pools are above it
-	Timings []Timing
-	Changes []Change // oldest first
+	Depth          int       // how many pools are above it
+	Added          time.Time // when it could first have been read
+	Paused, Closed bool
+	Timings        []Timing
+	Changes        []Change // oldest first
 }
 
 // A Report is the result of a look.
@@ -73,6 +98,8 @@ type Report struct {
 	Watched float64
 	// Findings lists what is wrong, gravest first.
 	Findings []Finding
+	// Incidents lists present and past trouble, newest first.
+	Incidents []Incident
 	// Page is what the live page draws.
 	Page Page
 }
@@ -90,107 +117,88 @@ const (
 // one goroutine at a time.
 type Watch struct {
 	start, last time.Time
-	histories   map[ID]history
+	records     map[ID]*record
+	incidents   logbook
+
+	// The results of the latest look.
+	subjects []subject
+	findings []Finding
 }
 
-// Look adds the readings taken at now, forgets the pools that are not among
-// them, and reports on the rest.
-func (w *Watch) Look(now time.Time, readings []Reading) Report {
-	if w.histories == nil || now.Sub(w.last) > maxGap {
-		w.start, w.histories = now, nil
-	}
-	w.last = now
-	at := now.Sub(w.start)
-
-	report := Report{Watched: at.Seconds(), Findings: []Finding{}}
-	histories := make(map[ID]history, len(readings))
-	subjects := make([]subject, len(readings))
-	for i, r := range readings {
-		h := w.histories[r.ID].add(point{at, r.Sample})
-		histories[r.ID] = h
-		findings := judge(r.ID, h)
-		subjects[i] = subject{r, h, status(h, findings)}
-		report.Findings = append(report.Findings, findings...)
-	}
-	w.histories = histories
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(a.State.rank(), b.State.rank()) })
-	report.Page = layOut(now, subjects)
-	return report
+// A subject is a pool that is being judged.
+type subject struct {
+	Reading
+	*record
+	findings []Finding // its own, wherever their causes are
 }
 
-// A point is a sample and the time since the watch began.
-type point struct {
-	at time.Duration
-	Sample
+// Look adds the readings taken at now, in which each pool comes before its
+// sub-pools, and forgets the pools that are not among them.
+func (w *Watch) Look(now time.Time, readings []Reading) {
+	if w.records == nil || now.Sub(w.last) > maxGap {
+		w.start = now
+		for _, r := range w.records {
+			r.history = nil
+		}
+	}
+	records := make(map[ID]*record, len(readings))
+	previous := make([]look, len(readings))
+	w.subjects, w.findings = make([]subject, len(readings)), []Finding{}
+	for i, reading := range readings {
+		r := w.records[reading.ID]
+		if r == nil { // it was not there at the last look, so its counts are newer
+			r = &record{last: look{time: slices.MaxFunc([]time.Time{reading.Added, w.last}, time.Time.Compare)}}
+		}
+		records[reading.ID], previous[i] = r, r.last
+		r.add(look{now, reading.Sample}, now.Sub(w.start), reading.Paused || reading.Closed)
+		w.subjects[i] = subject{Reading: reading, record: r}
+	}
+	w.records, w.last = records, now
+
+	troubled := map[string]bool{}
+	for i := 0; i < len(w.subjects); {
+		tree := w.subjects[i : i+treeSize(w.subjects[i:])]
+		root := tree[0]
+		findings := judgeTree(tree)
+		w.incidents.note(root.ID, findings, root.record, previous[i])
+		if now.Sub(previous[i].time) > maxGap {
+			// What happened at some time in a long break is history, not news.
+			for _, s := range tree {
+				s.shed, s.failed, s.broken = spell{}, spell{}, spell{}
+			}
+			findings = judgeTree(tree)
+		}
+		troubled[root.Pool] = len(findings) > 0
+		w.findings = append(w.findings, findings...)
+		i += len(tree)
+	}
+	w.incidents.close(func(pool string) bool { return !troubled[pool] })
+	slices.SortStableFunc(w.findings, graverFirst)
 }
 
-// A history is one pool's points, oldest first.
-type history []point
-
-// add returns h with p as its last point.
-func (h history) add(p point) history {
-	n := len(h)
-	switch {
-	case n > 0 && (p.Taken < h[n-1].Taken || p.Made < h[n-1].Made):
-		return history{p} // another pool has taken the name
-	case n > 1 && h[n-1].at-h[n-2].at < spacing,
-		// A time without change needs only its two ends, so idle pools are
-		// cheap and a stall is remembered for as long as it lasts.
-		n > 1 && h[n-1].Sample == p.Sample && h[n-2].Sample == p.Sample:
-		h = h[:n-1]
+func judgeTree(tree []subject) []Finding {
+	for i := range tree {
+		tree[i].findings = judge(tree[i])
 	}
-	return append(h, p).tail(window)
+	findings := oneForEachCause(tree)
+	slices.SortStableFunc(findings, graverFirst)
+	return findings
 }
 
-func (h history) now() point { return h[len(h)-1] }
+func graverFirst(a, b Finding) int { return cmp.Compare(a.State.rank(), b.State.rank()) }
 
-func (h history) span() time.Duration { return h.now().at - h[0].at }
-
-// tail returns the shortest tail of h that spans d, or all of h.
-func (h history) tail(d time.Duration) history {
-	for len(h) > 1 && h[1:].span() >= d {
-		h = h[1:]
+// Report describes the pools as they were at the latest look.
+func (w *Watch) Report() Report {
+	findings := slices.Clone(w.findings)
+	for i, f := range findings {
+		if ago := w.last.Sub(f.to); ago >= 2*time.Second {
+			findings[i].Text += " The last was " + roughly(ago) + " ago."
+		}
 	}
-	return h
-}
-
-// recent is like tail, but cuts a time without change at its start down to
-// size, so that an idle hour does not dilute the rates that follow it.
-func (h history) recent(d time.Duration) history {
-	h = h.tail(d)
-	if h.span() > d && h[0].Sample == h[1].Sample {
-		h = slices.Clone(h)
-		h[0].at = h.now().at - d
+	return Report{
+		Watched:   w.last.Sub(w.start).Seconds(),
+		Findings:  findings,
+		Incidents: w.incidents.list(),
+		Page:      layOut(w.last, w.subjects),
 	}
-	return h
-}
-
-// step returns the stretch of h that ends at h[i]: from the point before, or
-// the one before that if two looks came too close together to measure a rate.
-// The first step has only one point.
-func (h history) step(i int) history { return h[:i+1].tail(spacing) }
-
-// change returns how much each field has grown over h.
-func (h history) change() Sample {
-	a, b := h[0], h.now()
-	return Sample{
-		Busy:    b.Busy - a.Busy,
-		Backlog: b.Backlog - a.Backlog,
-		Taken:   b.Taken - a.Taken,
-		Done:    b.Done - a.Done,
-		Made:    b.Made - a.Made,
-		Refused: b.Refused - a.Refused,
-		Dropped: b.Dropped - a.Dropped,
-		Failed:  b.Failed - a.Failed,
-		Timed:   b.Timed - a.Timed,
-		Seconds: b.Seconds - a.Seconds,
-	}
-}
-
-// rate returns n for each second of h.
-func (h history) rate(n int64) float64 {
-	if h.span() == 0 {
-		return 0
-	}
-	return float64(n) / h.span().Seconds()
 }

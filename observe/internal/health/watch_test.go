@@ -19,7 +19,8 @@ type watcher struct {
 
 func (w *watcher) after(d time.Duration, s Sample) Report {
 	w.time = w.time.Add(d)
-	return w.Look(w.time, []Reading{{ID: ID{Kind: w.kind, Pool: "p"}, Sample: s}})
+	w.Look(w.time, []Reading{{ID: ID{Kind: w.kind, Pool: "p"}, Sample: s, Added: w.time}})
+	return w.Report()
 }
 
 // run looks n times, a second apart, and returns the last report.
@@ -71,6 +72,20 @@ func TestSaturationSurvivesRareGapsButBurstsAreNotIt(t *testing.T) {
 	want(t, gaps(2), Healthy)
 }
 
+func TestAQuietMinuteIsNotSaturation(t *testing.T) {
+	for _, watched := range []bool{true, false} {
+		w := watcher{kind: WorkPool}
+		w.run(3, full)
+		if watched {
+			w.run(60, constant(Sample{Limit: 4, Taken: 300, Done: 300}))
+		} else {
+			w.time = w.time.Add(time.Minute)
+		}
+		want(t, w.run(5, func(i int64) Sample { return full(4 + i) }), Healthy)
+		want(t, w.run(6, func(i int64) Sample { return full(9 + i) }), Saturated, "Saturated for 10 s: 4 tasks running and 9 waiting. Each second, 100 finish.")
+	}
+}
+
 func TestSaturatedSubPoolIsToldWhichLimitBinds(t *testing.T) {
 	for busy, advice := range map[int64]string{4: "Raise its MaxWorkers", 2: "waiting for its parent's slots"} {
 		var w Watch
@@ -78,7 +93,8 @@ func TestSaturatedSubPoolIsToldWhichLimitBinds(t *testing.T) {
 		for i := range int64(11) {
 			s := full(i)
 			s.Busy = busy
-			r = w.Look(time.Unix(i, 0), []Reading{{ID: ID{Kind: WorkPool, Pool: "p", Sub: "s"}, Sample: s}})
+			w.Look(time.Unix(i, 0), []Reading{{ID: ID{Kind: WorkPool, Pool: "p", Sub: "s"}, Sample: s}})
+			r = w.Report()
 		}
 		if len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Advice, advice) {
 			t.Errorf("%d of 4 running: got %+v, want the advice %q", busy, r.Findings, advice)
@@ -114,7 +130,7 @@ func TestFirstCallerAfterAQuietSpellIsNotAStall(t *testing.T) {
 	w := watcher{kind: ConnPool}
 	w.run(60, constant(Sample{Limit: 4, Busy: 1, Taken: 1}))
 	want(t, w.after(time.Second, Sample{Limit: 4, Busy: 1, Taken: 1, Backlog: 1}), Healthy)
-	want(t, w.after(time.Second, Sample{Limit: 4, Busy: 1, Taken: 1, Failed: 1}), Failing, "1 dial failed in the last 10 s.")
+	want(t, w.after(time.Second, Sample{Limit: 4, Busy: 1, Taken: 1, Failed: 1}), Failing, "1 dial failed within 1 s.")
 }
 
 func TestHistoryStartsAfreshAfterABreakOrForANewPool(t *testing.T) {
@@ -169,7 +185,7 @@ func queue(rng *rand.Rand, perSecond, meanSeconds float64, lose int64) float64 {
 		s.Busy = s.Taken - s.Done
 		if second >= warmUp {
 			h = h.add(point{time.Duration(second) * time.Second, s})
-			leaks += len(judge(ID{Kind: WorkPool}, h))
+			leaks += len(judge(subject{Reading: Reading{ID: ID{Kind: WorkPool}, Sample: s}, record: &record{history: h, last: look{time: time.Unix(0, 0)}}}))
 		}
 	}
 	return float64(leaks) / looks
@@ -194,7 +210,9 @@ func TestPageKeepsTheTroubledAmongTooManyPools(t *testing.T) {
 	}
 	last := &readings[len(readings)-1]
 	last.Sample = Sample{Taken: 100, Done: 100, Made: 100}
-	page := new(Watch).Look(time.Time{}, readings).Page
+	var w Watch
+	w.Look(time.Unix(0, 0), readings)
+	page := w.Report().Page
 	if len(page.Panels) != maxPanels || page.Omitted != 2*maxPanels || page.Panels[maxPanels-1].ID != last.ID {
 		t.Errorf("%d panels, %d omitted, and the last is %v", len(page.Panels), page.Omitted, page.Panels[len(page.Panels)-1].ID)
 	}

@@ -116,6 +116,15 @@ func level[P any](prom, otel, unit, help string, get func(P) int) field[P] {
 	}}
 }
 
+func flag[P any](name, help string, get func(P) bool) field[P] {
+	return level(name, name, "{pool}", help, func(p P) int {
+		if get(p) {
+			return 1
+		}
+		return 0
+	})
+}
+
 func total[P any, N uint64 | float64](prom, otel, unit, help string, get func(P) N) field[P] {
 	return field[P]{prom, otel, unit, Total, help, func(p P) (Point, bool) { return Point{Value: float64(get(p))}, true }}
 }

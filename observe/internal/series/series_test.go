@@ -40,6 +40,11 @@ func TestEveryFieldOfEveryStatsIsExportedOnce(t *testing.T) {
 		number(&s.ConnPools[0].Stats, &next), number(&s.ObjPools[0].Stats, &next), number(&s.BufPools[0].Stats, &next))
 	want = slices.DeleteFunc(want, func(x float64) bool { return x == float64(sub.Workers) }) // its parent's
 
+	c := &s.ConnPools[0]
+	c.Refused, c.Discarded, c.Keys = 1001, 1002, 1003
+	s.WorkPools[0].Paused, s.WorkPools[0].Closed, sub.Paused, sub.Closed, c.Closed = true, true, true, true, true
+	want = slices.Concat([]float64{1, 1, 1, 1, 1}, want, []float64{1001, 1002, 1003})
+
 	var got []float64
 	for _, m := range All() {
 		m.Read(&s, func(p Point) { got = append(got, p.Value) })
