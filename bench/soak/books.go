@@ -41,6 +41,7 @@ const logsPerFault = 5
 // books counts what the soak did, and what went wrong.
 type books struct {
 	tasks, panics, drops, refusals atomic.Uint64
+	lockedWaits, items             atomic.Uint64
 	objects, buffers, slabValues   atomic.Uint64
 	loans, dials, failedDials      atomic.Uint64
 
@@ -83,6 +84,7 @@ func (b *books) faultCounts() (each [faultKinds]int, total int) {
 func (b *books) summarize(w io.Writer) bool {
 	fmt.Fprintf(w, "Tasks: %d run, of which %d panicked; %d dropped; %d refused.\n",
 		b.tasks.Load(), b.panics.Load(), b.drops.Load(), b.refusals.Load())
+	fmt.Fprintf(w, "Nested waits under a lock: %d. Items flushed in batches: %d.\n", b.lockedWaits.Load(), b.items.Load())
 	fmt.Fprintf(w, "Memory: %d objects, %d buffers, %d slab values.\n", b.objects.Load(), b.buffers.Load(), b.slabValues.Load())
 	fmt.Fprintf(w, "Connections: %d loans, %d dialled, %d dials failed.\n\n", b.loans.Load(), b.dials.Load(), b.failedDials.Load())
 	each, total := b.faultCounts()

@@ -18,7 +18,7 @@ func (m *member) call(ctx context.Context, d dice, depth int) {
 	ctx, cancel := d.impatient(ctx)
 	defer cancel()
 	c := caller{m, d, depth}
-	calls := []func(context.Context){c.submit, c.keys, c.do, c.async, c.group, c.mapAll, c.goBare}
+	calls := []func(context.Context){c.submit, c.keys, c.do, c.async, c.group, c.mapAll, c.batch, c.goBare}
 	if m.lossy || depth > 0 { // Go could block a task that holds the last slot
 		calls = calls[:len(calls)-1]
 	}
@@ -71,6 +71,14 @@ func (c caller) nest(ctx context.Context, t *ticket) error {
 	if c.depth < maxNesting && c.oneIn(16) {
 		pick(c.dice, c.members...).call(ctx, c.dice, c.depth+1)
 	}
+	// Tasks that want the lock fill the other slots meanwhile. One that
+	// CallerRuns started has no slot to lend, so it may not do this.
+	if c.depth == 0 && c.cfg.Overflow != workpool.CallerRuns && c.oneIn(64) {
+		c.lock.Lock()
+		defer c.lock.Unlock()
+		c.books.lockedWaits.Add(1)
+		pick(c.dice, caller.do, caller.async, caller.group, caller.mapAll)(caller{c.member, c.dice, maxNesting}, ctx)
+	}
 	return err
 }
 
@@ -97,14 +105,29 @@ type lane struct {
 func (c caller) keys(ctx context.Context) {
 	lanes := []*lane{{}, {}} // new keys each time, which the pool must forget
 	for i := range int64(c.burst()) {
-		t, l := c.issue("Keyed.Submit"), pick(c.dice, lanes...)
-		t.told(c.keyed.Submit(withTicket(ctx, t), l, func(ctx context.Context) {
+		t, l := c.issue("a Keyed"), pick(c.dice, lanes...)
+		task := func(ctx context.Context) error {
 			defer l.busy.Store(false)
 			if l.busy.Swap(true) || l.last.Swap(i+1) > i {
 				c.books.report(taskMisplaced, "%s: the tasks of a key overlapped or changed places", c.cfg.Name)
 			}
-			_ = c.nest(ctx, t)
-		}))
+			return c.nest(ctx, t)
+		}
+		if c.oneIn(8) {
+			c.answered(t, c.keyed.Do(withTicket(ctx, t), l, task))
+		} else {
+			t.told(pick(c.dice, c.keyed.Submit, c.keyed.TrySubmit)(withTicket(ctx, t), l, func(ctx context.Context) { _ = task(ctx) }))
+		}
+	}
+}
+
+func (c caller) batch(ctx context.Context) {
+	for range c.burst() {
+		t := c.issue("Batcher.Add")
+		t.told(c.batcher.Add(ctx, t))
+	}
+	if c.oneIn(8) {
+		_ = c.batcher.Flush(ctx) // the tickets tell what became of the items
 	}
 }
 

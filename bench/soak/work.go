@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,8 @@ type family struct {
 	cfg     workpool.Config
 	members []*member // the first is the root
 
+	lock sync.Mutex // held by some tasks across a nested wait
+
 	working             atomic.Int64 // tasks that certainly hold a slot
 	ran, panicked, shed atomic.Uint64
 }
@@ -39,9 +42,10 @@ type family struct {
 // A member is one pool of a family.
 type member struct {
 	*family
-	pool  *workpool.Pool
-	keyed *workpool.Keyed[*lane]
-	bound *workpool.Bound[func()]
+	pool    *workpool.Pool
+	keyed   *workpool.Keyed[*lane]
+	bound   *workpool.Bound[func()]
+	batcher *workpool.Batcher[*ticket]
 	// lossy means that the pool may drop any task. It gets only those with a
 	// context, so that OnDrop can say which.
 	lossy bool
@@ -82,7 +86,6 @@ func (l *workLoad) newFamily(cfg workpool.Config, doomed bool) *family {
 	f.cfg = cfg
 	root := f.newMember(must(workpool.New(cfg)), doomed || cfg.MaxQueueDelay > 0)
 	f.members = []*member{root}
-	// A pool that never had a sub-pool takes a faster path, so most get none.
 	if cfg.Share != workpool.Fair || cfg.Name == "fair" {
 		sub := workpool.SubConfig{Name: "favoured", QueueSize: 16}
 		switch cfg.Share {
@@ -101,7 +104,36 @@ func (l *workLoad) newFamily(cfg workpool.Config, doomed bool) *family {
 }
 
 func (f *family) newMember(p *workpool.Pool, lossy bool) *member {
-	return &member{f, p, workpool.NewKeyed[*lane](p), workpool.Bind(p, func(fn func()) { fn() }), lossy}
+	keyed := workpool.NewKeyed[*lane](p)
+	keyed.SetKeyQueue(8)
+	return &member{f, p, keyed, workpool.Bind(p, func(fn func()) { fn() }), f.newBatcher(p), lossy}
+}
+
+// newBatcher returns a batcher that marks an item's ticket as run if it is
+// flushed, and as dropped if it is reported without having been.
+func (f *family) newBatcher(p *workpool.Pool) *workpool.Batcher[*ticket] {
+	var flushes atomic.Int64
+	return must(workpool.NewBatcher(p, workpool.BatchConfig[*ticket]{
+		MaxItems: 8, MaxPending: 32, MaxDelay: time.Millisecond, Ordered: f.cfg.MaxWorkers%8 == 0,
+		Flush: func(_ context.Context, batch []*ticket) error {
+			f.ran.Add(1)
+			f.books.items.Add(uint64(len(batch)))
+			for _, t := range batch {
+				t.runs.Add(1)
+			}
+			if flushes.Add(1)%50 == 0 {
+				panic(errPlanned)
+			}
+			return nil
+		},
+		OnError: func(batch []*ticket, err error) {
+			for _, t := range batch {
+				if !errors.Is(err, errPlanned) {
+					t.drops.Add(1)
+				}
+			}
+		},
+	}))
 }
 
 func (l *workLoad) actors() []func(dice) {
@@ -135,6 +167,7 @@ func (l *workLoad) visit(d dice) {
 			guest.call(context.Background(), d, 0)
 		}
 		check(guest.pool.Close())
+		_ = guest.batcher.Close() // which must report what the pool will no longer flush
 	}
 }
 
@@ -148,6 +181,10 @@ func (l *workLoad) liveBriefly(d dice) {
 // settle waits for the family to come to rest, and checks its books.
 func (f *family) settle() {
 	b, name, root := f.books, f.cfg.Name, f.members[0].pool
+	check(root.Wait(context.Background()))
+	for _, m := range f.members {
+		_ = m.batcher.Flush(context.Background())
+	}
 	check(root.Wait(context.Background()))
 	f.ledger.audit(b, name)
 	s := root.Stats()
