@@ -15,6 +15,7 @@ require (
 	go.opentelemetry.io/otel/metric v1.16.0
 	golang.org/x/perf v0.0.0-20260908200009-22c9c6c9d4da
 	golang.org/x/text v0.42.0
+	golang.org/x/time v0.3.0
 	golang.org/x/tools v0.53.0
 	google.golang.org/protobuf v1.33.0
 )

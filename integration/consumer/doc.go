@@ -1,0 +1,2 @@
+// Package consumer tests examples/consumer against a real Redis.
+package consumer
