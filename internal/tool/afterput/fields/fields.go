@@ -45,7 +45,7 @@ type field struct {
 // A Reader gathers facts from packages. The zero value is ready to use.
 type Reader struct {
 	structs  map[string][]*field // by import path and name
-	shared   []string            // types that have the directive
+	shared   []string            // types that have the directive, or run themselves
 	exported map[string]use      // doubts about exported fields of unknown types
 }
 
@@ -73,8 +73,39 @@ func (r *Reader) Read(path string, sources map[string][]byte) {
 	for _, file := range files {
 		for _, decl := range file.Decls {
 			newScope(p).read(decl)
+			if f, ok := decl.(*ast.FuncDecl); ok && f.Recv.NumFields() == 1 && p.runsItself(f) {
+				p.shared = append(p.shared, p.key(f.Recv.List[0].Type))
+			}
 		}
 	}
+}
+
+// runsItself reports whether a method starts a goroutine on its receiver, which
+// has the means to wait for it. Such a value, as a streaming decompressor, may
+// be put back while that runs, and leave the wait to its next Reset.
+func (p *pkg) runsItself(method *ast.FuncDecl) bool {
+	receiver := method.Recv.List[0]
+	canWait := slices.ContainsFunc(p.structs[p.key(receiver.Type)], func(f *field) bool {
+		_, isChan := f.typ.(*ast.ChanType)
+		_, name := typeName(f.typ)
+		return isChan || name == "WaitGroup"
+	})
+	if !canWait || len(receiver.Names) == 0 {
+		return false
+	}
+	for n := range ast.Preorder(method) {
+		call, _ := n.(*ast.CallExpr)
+		_, starts := n.(*ast.GoStmt)
+		if !starts && (call == nil || !strings.HasSuffix(callee(call), ".Go")) {
+			continue
+		}
+		for n := range ast.Preorder(n) {
+			if id, ok := n.(*ast.Ident); ok && id.Name == receiver.Names[0].Name {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // declare records the structs and functions that n declares.
@@ -220,7 +251,7 @@ func (r *Reader) Facts() string {
 		}
 	}
 	slices.Sort(lines)
-	return strings.Join(lines, "")
+	return strings.Join(slices.Compact(lines), "")
 }
 
 func conclude(u use, t ast.Expr) string {

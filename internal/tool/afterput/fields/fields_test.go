@@ -80,6 +80,23 @@ func TestAtomicAndIgnoredFieldsAreShared(t *testing.T) {
 	}
 }
 
+func TestValueThatRunsAndAwaitsItsOwnGoroutineIsShared(t *testing.T) {
+	for code, want := range map[string]string{
+		"type T struct{ wg sync.WaitGroup }; func (x *T) m() { go x.run() }":          "p.T shared\n",
+		"type T struct{ wg sync.WaitGroup }; func (x *T) m() { x.wg.Go(x.run) }":      "p.T shared\n",
+		"type T struct{ done chan int }; func (x *T) m() { go func() { x.run() }() }": "p.T shared\n",
+		"type T struct{ done chan int }; func (x *T) m() { go other() }":              "",
+		"type T struct{ done chan int }; func f(x *T) { go x.run() }":                 "",
+		"type T struct{ n int }; func (x *T) m() { go x.run() }":                      "",
+	} {
+		var r Reader
+		r.Read("p", map[string][]byte{"p.go": []byte("package p; " + code)})
+		if got := r.Facts(); got != want {
+			t.Errorf("the facts are %q, want %q, for:\n%s", got, want, code)
+		}
+	}
+}
+
 func TestAnotherPackageMayAssignAnExportedField(t *testing.T) {
 	var r Reader
 	r.Read("p", map[string][]byte{"p.go": []byte("package p; type T struct{ B []byte }; func (x *T) Reset() { x.B = x.B[:0] }"), "bad.go": nil})

@@ -38,7 +38,8 @@ func array(b []byte, view bool) Span { return Span{unsafe.Pointer(&b[:1][0]), ui
 func TestValueOwnsOnlyWhatItsNextUserMayOverwrite(t *testing.T) {
 	filled := func() *bytes.Buffer { return bytes.NewBuffer(make([]byte, 1, 8)) }
 	h := &holder[int]{make([]byte, 0, 8), make([]byte, 8), filled(), filled(), *filled(), *filled()}
-	g, reader, b := new(guarded), bytes.NewReader(h.input), make([]byte, 3, 64)
+	g := &guarded{mu: sync.Mutex{}, generation: 1, uses: atomic.Int32{}, ignored: true}
+	reader, b := bytes.NewReader(h.input), make([]byte, 3, 64)
 	for name, c := range map[string]struct {
 		x    any
 		want []Span
