@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/basin/basin/connpool/internal/pace"
+	"github.com/basin/basin/internal/base/list"
 )
 
 // doubtAfter is how many connections must be discarded in a row before the idle
@@ -16,6 +17,14 @@ type checks struct {
 	counted int    // those of them that waiters can count on
 	round   uint64 // times that all were written off as stuck
 	stall   alarm  // for when checks have gone on too long with none passing
+}
+
+// A checkCall is one call of Check.
+type checkCall struct {
+	node   list.Node[*checkCall] // in a Keyed's total, until it ends or is cancelled
+	start  instant
+	round  uint64
+	cancel context.CancelFunc
 }
 
 // noteDiscardLocked is called when a connection fails in use. After a server
@@ -55,20 +64,27 @@ func (p *Pool[T]) startCheckLocked(c *conn[T], now instant) {
 	p.removeIdleLocked(c)
 	p.checks.running++
 	p.checks.counted++
-	go p.check(c, p.checks.round)
+	ctx, cancel := context.WithCancel(p.ctx)
+	call := &checkCall{start: now, round: p.checks.round, cancel: cancel}
+	if p.total != nil {
+		p.total.noteCheckLocked(call, now)
+	}
+	go p.check(ctx, c, call)
 	p.watchChecksLocked(now)
 }
 
 // check runs Check on c. Like a dial it belongs to no caller, so a caller's
 // short deadline cannot condemn a sound connection.
-func (p *Pool[T]) check(c *conn[T], round uint64) {
-	err := p.callBounded(p.ctx, "Check", func(ctx context.Context) error { return p.cfg.Check(ctx, c.value) })
+func (p *Pool[T]) check(ctx context.Context, c *conn[T], call *checkCall) {
+	err := p.callBounded(ctx, "Check", func(ctx context.Context) error { return p.cfg.Check(ctx, c.value) })
+	call.cancel()
 
 	p.mu.Lock()
 	defer p.unlock()
 	s, now := &p.checks, p.now()
 	s.running--
-	if round == s.round {
+	call.node.Remove()
+	if call.round == s.round {
 		s.counted--
 	}
 	if err == nil || s.counted+p.idle.Len() == 0 {

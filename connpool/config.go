@@ -39,7 +39,8 @@ type Config[T any] struct {
 
 	// Check tests an idle connection before it is lent: one that has been idle
 	// for CheckAfter, or any that was idle when two in a row were discarded. If
-	// it fails, the pool closes that connection and finds another.
+	// it fails, the pool closes that connection and finds another. In a [Keyed],
+	// its context ends early if it has run for a second and its slot is needed.
 	Check func(context.Context, T) error
 
 	// Recycle prepares a released connection for its next borrower. If it

@@ -30,7 +30,9 @@ type KeyedConfig[K comparable, T any] struct {
 // take turns, so that none starves.
 //
 // Each key backs off by itself. Once its dials are failing or overdue, it takes
-// room from the others for one dial at a time, and overdue dials give way to them.
+// room from the others for one dial at a time, and its overdue dials and checks
+// give way to them. In case a server is only slow, a dial that follows one that
+// gave way gets longer, in up to a quarter of the slots.
 //
 // A key with no connection and no caller is forgotten, and takes no memory. If
 // its last dial failed, that happens once MaxBackoff has passed.

@@ -256,3 +256,36 @@ func TestReady(t *testing.T) {
 		is(t, f.Ready(t.Context()), connpool.ErrClosed)
 	})
 }
+
+func TestCallerThatStaysSeesTheOnlyDialThrough(t *testing.T) {
+	for name, ask := range map[string]func(*fixture) error{
+		"Do":    func(f *fixture) error { return f.Do(f.t.Context(), alwaysSound) },
+		"Ready": func(f *fixture) error { return f.Ready(f.t.Context()) },
+	} {
+		for _, tt := range []struct {
+			wasQuick   bool
+			dial, want time.Duration
+			err        error
+		}{
+			{false, forever, 30 * time.Second, context.DeadlineExceeded},
+			{false, 20 * time.Second, 20 * time.Second, nil},
+			{true, forever, 34 * time.Second, context.DeadlineExceeded},
+			{true, 20 * time.Second, 24 * time.Second, nil},
+		} {
+			bubble(t, fmt.Sprint(name, ", was quick ", tt.wasQuick, ", takes ", tt.dial), func(t *testing.T) {
+				f := open(t, config{MaxOpen: 1}, func(ctx context.Context, n int) error {
+					if n == 1 && tt.wasQuick {
+						return sleep(ctx, ms)
+					}
+					return sleep(ctx, tt.dial)
+				})
+				if tt.wasQuick {
+					f.acquire().Discard()
+				}
+				start := time.Now()
+				is(t, ask(f), tt.err)
+				equal(t, "wait", time.Since(start).Round(ms), tt.want)
+			})
+		}
+	}
+}

@@ -24,7 +24,9 @@
 // that is more. While callers wait and every dial is overdue, the pool starts
 // new ones at intervals, and cancels younger dials to make room for them. The
 // oldest runs on, in case the server is only slow. If it has the only slot, it
-// gives way after 4s, and each successor gets half as long again.
+// gives way to newer callers after 4s, and each successor gets half as long
+// again. A caller that stays gets a dial's outcome within DialTimeout, or 4s more
+// if the server has answered before.
 package connpool
 
 import (

@@ -10,6 +10,7 @@ import (
 // A readyCall is a call of Ready that is waiting.
 type readyCall struct {
 	node   list.Node[*readyCall]
+	since  instant
 	conns  int        // the most open at its start, or at a failure since
 	result chan error // holds one
 }
@@ -26,7 +27,7 @@ func (p *Pool[T]) Ready(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r, start := &readyCall{result: make(chan error, 1)}, p.now()
+	r := &readyCall{since: p.now(), result: make(chan error, 1)}
 	p.mu.Lock()
 	if p.closed {
 		p.unlock()
@@ -34,7 +35,7 @@ func (p *Pool[T]) Ready(ctx context.Context) error {
 	}
 	r.conns = p.conns
 	p.ready.PushBack(&r.node, r)
-	p.supplyLocked(start)
+	p.supplyLocked(r.since)
 	p.unlock()
 
 	select {
@@ -42,9 +43,11 @@ func (p *Pool[T]) Ready(ctx context.Context) error {
 		return err
 	case <-ctx.Done():
 	}
-	waited := p.now().Sub(start)
 	p.mu.Lock()
+	now := p.now()
+	waited := now.Sub(r.since)
 	r.node.Remove()
+	p.supplyLocked(now) // a dial that ran on for this call may now give way
 	s := p.situationLocked(waited)
 	p.unlock()
 	return p.cfg.errorf("not ready after %v (%w): %w", waited.Round(time.Millisecond), s.describe(), ctx.Err())

@@ -43,8 +43,12 @@ func (p *Pool[T]) demandLocked(now instant) pace.Demand {
 		Room:    p.limit - p.open,
 		Callers: unserved > 0,
 	}
-	if p.ready.Len() > 0 {
+	if w := p.waiters.Front(); w != nil {
+		d.Waited = now.Sub(w.since)
+	}
+	if r := p.ready.Front(); r != nil {
 		d.Want, d.Callers = max(d.Want, p.unreadyLocked()), true
+		d.Waited = max(d.Waited, now.Sub(r.since))
 	}
 	if p.total != nil && p.pacer.Troubled(now) {
 		// A key in trouble takes room from the others for one dial at most, and

@@ -16,16 +16,17 @@ import (
 //   - The connection that has been idle longest is closed (evictLocked).
 //   - A connection is closed on its return, though its own key has callers
 //     waiting, because the hungry key is worse off (cedeLocked).
-//   - A dial that is overdue is cancelled (preempt).
+//   - A check or dial that is overdue is cancelled (preempt).
 //
 // A slot stays taken until Close returns, so in the first two cases it is
 // promised to the hungry key, its heir, and no more are closed for that need.
 type total[T any] struct {
 	*hub[T]
-	uses     uint64              // orders the connections by their last use
-	hungry   list.List[*Pool[T]] // the next to be served first
-	heirs    list.List[*Pool[T]] // those that have been promised all that they lack
-	dialling list.List[*Pool[T]] // those with dials in flight
+	uses     uint64                // orders the connections by their last use
+	hungry   list.List[*Pool[T]]   // the next to be served first
+	heirs    list.List[*Pool[T]]   // those that have been promised all that they lack
+	dialling list.List[*Pool[T]]   // those with dials in flight
+	checking list.List[*checkCall] // the oldest first
 	ages     ages[T]
 	alarm    alarm // for when a hungry key may have what it is now refused
 }
@@ -40,7 +41,7 @@ type keyState[T any] struct {
 	forgotten bool
 }
 
-// preemptEvery is how often overdue dials are looked for while a key is hungry.
+// preemptEvery is how often overdue checks and dials are looked for while a key is hungry.
 const preemptEvery = 50 * time.Millisecond
 
 // lacksLocked returns how many more slots to free for p. MinIdle is no reason to.
@@ -135,24 +136,40 @@ func (t *total[T]) noteIdleLocked(c *conn[T], now instant) {
 	t.evictLocked(now)
 }
 
+// noteCheckLocked is called when a check begins.
+func (t *total[T]) noteCheckLocked(call *checkCall, now instant) {
+	t.checking.PushBack(&call.node, call)
+	if t.hungry.Len() > 0 {
+		t.alarm.ringBy(now.Add(preemptEvery), now)
+	}
+}
+
 // evictLocked closes idle connections for the hungry keys.
 func (t *total[T]) evictLocked(now instant) {
 	if t.closed || t.roomLocked() > 0 {
 		return // shareLocked is still at work
 	}
-	for p := t.nextHungryLocked(); p != nil; p = t.nextHungryLocked() {
+	for passed := 0; ; {
+		p := t.nextHungryLocked()
+		if p == nil || passed >= t.hungry.Len() {
+			return
+		}
 		c := t.ages.oldest()
 		if c == nil {
-			if t.dialling.Len() > 0 {
+			if t.dialling.Len()+t.checking.Len() > 0 {
 				t.alarm.ringBy(now.Add(preemptEvery), now)
 			}
 			return
 		}
 		// Two busy keys must not trade a slot at every loan. So unless p is the
-		// poorer, the connection must have been idle for as long as a dial takes.
-		if at := c.idleSince.Add(p.pacer.DialTime()); now < at && !p.poorerLocked(c.pool) {
+		// poorer, the connection must have been idle for as long as a dial takes,
+		// or p's caller must have waited long.
+		at := min(c.idleSince.Add(p.pacer.DialTime()), p.waiters.Front().since.Add(pace.StallAfter))
+		if now < at && !p.poorerLocked(c.pool) {
 			t.alarm.ringBy(at, now)
-			return
+			t.requeueLocked(p) // a key behind it may have a better claim
+			passed++
+			continue
 		}
 		c.pool.removeIdleLocked(c)
 		t.bequeathLocked(c, p)
@@ -198,7 +215,7 @@ func (t *total[T]) bequeathLocked(c *conn[T], heir *Pool[T]) {
 }
 
 // preempt is the function of the alarm. For each hungry key it cancels one
-// overdue dial of another, so that servers that hang cannot hold every slot.
+// overdue check or dial, so that servers that hang cannot hold every slot.
 func (t *total[T]) preempt() {
 	t.mu.Lock()
 	defer t.unlock()
@@ -215,11 +232,29 @@ func (t *total[T]) preempt() {
 			}
 		}
 	}
+	if t.closed {
+		return
+	}
+	for call := range t.checking.All() {
+		if wanted == 0 || now.Sub(call.start) < pace.StallAfter {
+			break
+		}
+		call.node.Remove()
+		call.cancel()
+		wanted, urgent = wanted-1, urgent-1
+	}
+	// Urgent needs may never cease, so a slow server would never be reached unless
+	// some of the keys that have given way before were spared them.
+	spare := (t.stats.Limit-1)/4 + 1
 	for q := range t.dialling.All() {
-		if wanted == 0 || t.closed {
+		if wanted == 0 {
 			return
 		}
-		if d := q.pacer.Yield(now, urgent > 0); d != nil {
+		spared := spare > 0 && q.pacer.GaveWay()
+		if spared {
+			spare--
+		}
+		if d := q.pacer.Yield(now, urgent > 0 && !spared); d != nil {
 			d.Cancel()
 			wanted, urgent = wanted-1, urgent-1
 		}

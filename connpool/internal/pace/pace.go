@@ -61,6 +61,8 @@ type Demand struct {
 	Want    int  // connections lacking, whether or not they are being dialled
 	Room    int  // free slots
 	Callers bool // whether anybody waits for them, or they are only to be kept idle
+
+	Waited time.Duration // by the caller that has waited longest
 }
 
 // A Plan is the next step. After starting or cancelling a dial, ask again.
@@ -92,7 +94,7 @@ func (p *Pacer) Plan(now Instant, d Demand) Plan {
 		// Half of the lost dials make room at a time, in case they are only slow.
 		plan.Cancel = p.cancel(p.lost.Front(), now)
 	case d.Callers && p.live.Len() > 0:
-		p.planProbe(&plan, now, d.Room > 0)
+		p.planProbe(&plan, now, d)
 	}
 	return plan
 }
@@ -176,8 +178,11 @@ func (p *Pacer) Failing() bool { return p.backoff.pause > 0 }
 // Troubled reports whether dials are failing, hanging or have had to give way.
 func (p *Pacer) Troubled(now Instant) bool {
 	oldest := p.live.Front()
-	return p.Failing() || p.probes.patience > 0 || oldest != nil && now >= p.overdueAt(oldest)
+	return p.Failing() || p.GaveWay() || oldest != nil && now >= p.overdueAt(oldest)
 }
+
+// GaveWay reports whether the oldest dial has had to give way since the last success.
+func (p *Pacer) GaveWay() bool { return p.probes.patience > 0 }
 
 // KeepUntil returns how long a Pacer that is no longer used is worth keeping,
 // because a new one would not know to back off.

@@ -20,7 +20,8 @@ const (
 // seconds if there is room, in case the server comes back slow.
 //
 // With a single slot the bets must take turns. The dial gives way after a time,
-// the patience, that grows by half whenever it runs out.
+// the patience, that grows by half whenever it runs out. But a caller that stays
+// is owed the outcome of a dial, so one gives way under it at most once.
 type probes struct {
 	patience  time.Duration // zero stands for firstPatience
 	notBefore Instant       // a cancelled dial has until then to free its slot
@@ -44,8 +45,8 @@ func (p *Pacer) writeOff(now Instant) {
 }
 
 // planProbe adds to plan what to do for callers who wait on live dials.
-func (p *Pacer) planProbe(plan *Plan, now Instant, room bool) {
-	oldest, newest := p.live.Front(), p.live.Back()
+func (p *Pacer) planProbe(plan *Plan, now Instant, d Demand) {
+	oldest, newest, room := p.live.Front(), p.live.Back(), d.Room > 0
 	due := p.overdueAt(newest)
 	switch {
 	case newest.moot:
@@ -53,7 +54,8 @@ func (p *Pacer) planProbe(plan *Plan, now Instant, room bool) {
 	case newest.probe && p.provedAt >= 0: // so the usual dial time is known
 		due = newest.start.Add(max(p.backoff.longest(true), 2*p.dialTime))
 	}
-	if !room && newest == oldest && p.lost.Len() == 0 {
+	alone := !room && newest == oldest && p.lost.Len() == 0
+	if alone {
 		due = p.outOfPatienceAt(oldest)
 	}
 	switch due = max(due, p.probes.notBefore); {
@@ -62,6 +64,7 @@ func (p *Pacer) planProbe(plan *Plan, now Instant, room bool) {
 		if oldest.start <= p.provedAt {
 			plan.Again = min(plan.Again, p.overdueAt(oldest)) // to write it off
 		}
+	case alone && p.owed(oldest, now-Instant(d.Waited)):
 	case room && (newest == oldest || !newest.spare):
 		plan.Start = 1
 	case !room && p.lost.Len() > 0:
@@ -69,6 +72,13 @@ func (p *Pacer) planProbe(plan *Plan, now Instant, room bool) {
 	default:
 		plan.Cancel = p.cancel(newest, now)
 	}
+}
+
+// owed reports whether d, which has the only slot, is to run to its end for a
+// caller that has waited since the given time. If the server has been quicker
+// before, a second dial is worth one try.
+func (p *Pacer) owed(d *Dial, since Instant) bool {
+	return since < p.overdueAt(d) && !d.moot && (p.provedAt < 0 || p.GaveWay())
 }
 
 func (p *Pacer) outOfPatienceAt(d *Dial) Instant {
