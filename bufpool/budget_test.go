@@ -90,14 +90,52 @@ func TestSteadySizeHitsAfterAnyBurst(t *testing.T) {
 	}
 }
 
-func TestSteadySizeHitsBetweenBursts(t *testing.T) {
-	p := bufpool.Pool{MaxRetained: 64 << 10}
-	missed := 0
-	for range rounds(300) {
-		use(&p, 20, 4096)
-		missed += missesIn(&p, func() { use(&p, 1, 1024) })
+func TestSteadySizeHitsAmongBursts(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		size   int
+		bursts []int // sizes, each of which overfills the budget in every round
+		held   bool  // the steady slice is in use during the bursts
+	}{
+		{"between bursts", 1024, []int{4096}, false},
+		{"large, between bursts", 20 << 10, []int{4096}, false},
+		{"between bursts of several sizes", 1024, []int{4096, 8192, 16384}, false},
+		{"held during a burst", 1024, []int{4096}, true},
+		{"held during bursts of several sizes", 1024, []int{4096, 8192, 16384}, true},
+	} {
+		p := bufpool.Pool{MaxRetained: 64 << 10}
+		missed := 0
+		for range rounds(300) {
+			var b []byte
+			missed += missesIn(&p, func() { b = p.Get(c.size) })
+			if !c.held {
+				p.Put(b)
+			}
+			for _, size := range c.bursts {
+				use(&p, p.MaxRetained/size+2, size)
+			}
+			if c.held {
+				p.Put(b)
+			}
+		}
+		if missed > 3 {
+			t.Errorf("%s: %d misses in %d", c.name, missed, rounds(300))
+		}
 	}
-	if missed > 3 {
-		t.Errorf("%d misses in %d", missed, rounds(300))
+}
+
+func TestSizeThatFellOutOfUseLosesItsReserve(t *testing.T) {
+	p := bufpool.Pool{MaxRetained: 64 << 10}
+	for range 10 {
+		use(&p, 1, 1024)
+		use(&p, 1, 4096)
+	}
+	missed := missesIn(&p, func() {
+		for range 50 {
+			use(&p, 4, 16<<10)
+		}
+	})
+	if missed > 12 {
+		t.Errorf("a size that needs the whole budget missed %d times: %+v", missed, p.Stats())
 	}
 }

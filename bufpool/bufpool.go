@@ -49,7 +49,8 @@ type Pool struct {
 
 	// MaxRetained is the most bytes that idle slices hold; zero means 256 MiB.
 	// When they fill it, Put makes room by letting go of slices of the class
-	// that has gone longest without a Get, unless that is its own.
+	// that has gone longest without a Get, unless that is its own. But classes
+	// in regular use can each count on an equal share of a quarter of it.
 	MaxRetained int
 
 	// IdleTimeout is how long a slice that nobody needs is kept; zero means

@@ -60,13 +60,11 @@ type depot[T any] struct {
 	stocked bool        // some shared cache may have items or slots
 	loans   []*Cache[T] // the caches with an open loan
 
-	paid    int    // the bin's part of the budget
-	lastGet uint64 // when the store last learned of a Get, by its clock
-	lastAsk uint64 // when a Get last came to the depot; breaks ties of lastGet
-	wanted  bool   // there has been a Get since the bin was last spared eviction
-	active  bool   // there has been a Get in this period
-	demand  int    // items, idle or in use, that a Get has asked for
-	surplus int    // idle items that none has
+	history
+
+	paid    int // the bin's part of the budget
+	demand  int // items, idle or in use, that a Get has asked for
+	surplus int // idle items that none has
 }
 
 // pop takes the depot's newest item.

@@ -37,12 +37,20 @@ func (s *Store[T]) payLocked(b *Bin[T], mayEvict bool) bool {
 			break
 		}
 		d := victim.depot
+		s.settleOwnLocked(victim)
+		if !short() {
+			break
+		}
 		s.evictLocked(victim, min((b.Cost-s.free-1)/victim.Cost+1, len(d.items)))
 		for i := 0; short() && i < len(d.loans); i++ {
 			s.abandonLocked(victim, d.loans[i])
 		}
 	}
-	// Private empty slots can be had only at the price of the items beside them.
+	// Another processor's private empty slots can be had only at the price of the
+	// items beside them.
+	for i := 0; short() && i < len(s.bins); i++ {
+		s.settleOwnLocked(s.bins[i])
+	}
 	for i := 0; short() && i < len(s.bins); i++ {
 		for _, c := range s.bins[i].depot.loans {
 			if short() && slotsIn(c.privateState.Load()) > 0 {
@@ -53,40 +61,12 @@ func (s *Store[T]) payLocked(b *Bin[T], mayEvict bool) bool {
 	return s.buyLocked(b, 1) == 1
 }
 
-// victimLocked returns the bin that has gone longest without a Get, if that is
-// longer than b has.
-func (s *Store[T]) victimLocked(b *Bin[T]) *Bin[T] {
-	victim := b
-	for _, other := range s.bins {
-		d := other.depot
-		if other == b || d.paid == 0 {
-			continue
-		}
-		for _, c := range d.loans {
-			s.readLoanLocked(other, c)
-		}
-		if d.wanted && d.paid <= b.depot.paid {
-			// A second chance, or a modest bin in steady use would be emptied
-			// by every burst that fell between two of its Gets.
-			d.wanted, d.lastGet, d.lastAsk = false, s.clock, s.clock
-		}
-		if v := victim.depot; d.lastGet < v.lastGet || d.lastGet == v.lastGet && d.lastAsk < v.lastAsk {
-			victim = other
-		}
-	}
-	if victim == b {
-		return nil
-	}
-	return victim
-}
-
 // countHitsLocked counts n Gets that b's caches have served. It is not known
 // when, so they pass for recent.
 func (s *Store[T]) countHitsLocked(b *Bin[T], n uint64) {
 	if n > 0 {
 		s.hits += n
-		d := b.depot
-		d.active, d.wanted, d.lastGet = true, true, s.clock
+		b.depot.noteGet(s.clock)
 	}
 }
 
@@ -97,7 +77,8 @@ func (s *Store[T]) countHitsLocked(b *Bin[T], n uint64) {
 func (s *Store[T]) askLocked(b *Bin[T]) {
 	d := b.depot
 	s.clock++
-	d.active, d.wanted, d.lastGet, d.lastAsk = true, true, s.clock, s.clock
+	d.noteGet(s.clock)
+	d.lastAsk = s.clock
 	if d.surplus > 0 {
 		d.surplus--
 		s.surplus -= b.Cost
@@ -139,6 +120,7 @@ func (s *Store[T]) reviewDemandLocked(b *Bin[T], whole bool) {
 	d.demand += taken
 	if whole && !d.active {
 		d.demand = min(d.demand, len(d.items))
+		d.history = history{}
 	}
 	d.active = false
 }

@@ -73,6 +73,9 @@ func (s *Store[T]) readLoanLocked(b *Bin[T], c *Cache[T]) uint64 {
 
 // settleOwnLocked settles the loan of the caller's processor, if it has one.
 func (s *Store[T]) settleOwnLocked(b *Bin[T]) {
+	if len(b.depot.loans) == 0 {
+		return
+	}
 	id := procpin.Pin()
 	defer procpin.Unpin(id)
 	if t := b.Table(); t.Has(id) && t.Cache(id).loan.open {

@@ -164,14 +164,23 @@ func TestPushUnderWayAtARecallIsSettledAfterACollection(t *testing.T) {
 
 func TestPrivateRoomNeverTurnsAPutAway(t *testing.T) {
 	onOneProcessor(t)
-	r := newRig(100)
-	r.heat(4)
-	get(r.Store, &r.bin)
-	for range 200 {
-		r.Add(&r.bin, 0)
-	}
-	if s := r.Stats(); s.Idle != 100 {
-		t.Errorf("%+v, want 100 idle", s)
+	for _, c := range []struct {
+		own  bool
+		lost uint64 // the items beside the empty slot
+	}{{true, 0}, {false, 3}} {
+		r := newRig(100)
+		r.heat(4)
+		get(r.Store, &r.bin)
+		if !c.own { // leave the cache where no caller will own it again
+			r.claimLocked(&r.bin, elsewhere)
+		}
+		var added uint64
+		for r.Add(&r.bin, 0) {
+			added++
+		}
+		if s := r.Stats(); s.Idle != 100 || added != 97+c.lost {
+			t.Errorf("%+v: %+v after adding %d", c, s, added)
+		}
 	}
 }
 
