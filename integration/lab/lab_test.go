@@ -110,7 +110,7 @@ func TestCompareReportSetsTheArmsSideBySide(t *testing.T) {
 }
 
 func TestCompareReportCutsNothingOffOnAPhone(t *testing.T) {
-	p := open(t, saved(t, "turns-v1.json", "buffer-1k", "a-scenario-with-a-name-much-longer-than-most-are"), 4)
+	p := open(t, saved(t, "turns-v1.json", "buffer-1k", "a-scenario-with-a-name-much-longer-than-most-are"), 3)
 	shows(t, p, ".changes td", "down 100%|down 96% to 100%")
 	p.Screenshot("compare-changes")
 	p.Do(chromedp.EmulateViewport(390, 800))

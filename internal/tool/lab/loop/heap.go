@@ -1,45 +1,41 @@
 package loop
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 )
 
-// garbage keeps what ageHeap allocates off the stack.
-var garbage []byte
+// ageHeap makes a young heap like that of a program which has long been
+// allocating so many bytes a second.
+func ageHeap(rate float64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	goal, live := float64(samples[0].Value.Uint64()), float64(samples[1].Value.Uint64())
+	room := min(max(goal-live, 0), 4*max(live, 4<<20), math.MaxInt/2) // the collector may be off
 
-// ageHeap makes a young heap like that of a program which has run for long.
-//
-// It allocates until a collection has run. Otherwise a short trial would mostly
-// measure the page faults of a growing heap, and charge them to whichever arm has
-// no pool. It then goes a random part of the way to the next. Otherwise an arm
-// that collects once a second would never be seen to, in a trial of a tenth.
-func ageHeap() {
-	const chunk, page = 64 << 10, 4 << 10
-	samples := []metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/heap/live:bytes"}}
-	read := func() (collections, live uint64) {
-		metrics.Read(samples)
-		return samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	}
-	allocate := func() {
-		garbage = make([]byte, chunk)
-		for i := 0; i < chunk; i += page {
-			garbage[i] = 1
-		}
-		runtime.Gosched() // lets the collector on with it, however few the processors
-	}
+	// Touch all the memory that the heap would come to use. A short trial would
+	// otherwise measure page faults, and charge them to whichever arm has no pool.
+	// What is allocated during a collection survives it, so the faster that goes,
+	// the more room the heap takes: this follows what long runs reached.
+	percent := debug.SetGCPercent(-1)
+	litter(room + min(room*min(0.1+rate/400e6, 1.5), 256<<20))
+	runtime.GC()
+	debug.SetGCPercent(percent)
 
-	first, live := read()
-	most := 8 * max(live, 4<<20) / chunk // the collector may be off
-	var chunks uint64
-	for now := first; now == first; now, _ = read() {
-		if chunks++; chunks > most {
-			return
-		}
-		allocate()
+	// Go a random part of the way to the next collection, which begins a little
+	// short of the goal. An arm that collects once a second would otherwise never
+	// be seen to, in a trial of a tenth.
+	litter(0.95 * room * rand.Float64())
+}
+
+// litter allocates size bytes, touches them and drops them.
+func litter(size float64) {
+	garbage := make([]byte, int(size))
+	for i := 0; i < len(garbage); i += 4096 {
+		garbage[i] = 1
 	}
-	for range rand.N(chunks) {
-		allocate()
-	}
+	runtime.KeepAlive(garbage)
 }

@@ -89,8 +89,9 @@ func (l *Loop) Warm(d time.Duration) {
 		return l.Metrics()
 	}
 	run(d / 4) // fills the pools, so that the probe sees what keeps being allocated
-	if probe := run(d / 4); probe.GCCycles < 2 && probe.BytesPerOp*probe.Throughput > 1<<20 {
-		ageHeap()
+	probe := run(d / 4)
+	if rate := probe.BytesPerOp * probe.Throughput; rate > 1<<20 {
+		ageHeap(rate)
 	}
 	if m := run(d / 2); m.Completed > 0 {
 		mean := max(m.Latency.Mean, 10*time.Nanosecond)

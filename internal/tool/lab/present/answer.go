@@ -138,7 +138,7 @@ func Change(c *result.Change) string {
 	}
 	// Rounding outward keeps the interval true.
 	const slack = 1e-6
-	low, high := math.Floor(100*(c.Interval.Low-1)+slack), math.Ceil(100*(c.Interval.High-1)-slack)
+	low, high := math.Floor(100*c.Interval.Low+slack)-100, math.Ceil(100*c.Interval.High-slack)-100
 	switch {
 	case low == 0 && high == 0:
 		return word

@@ -12,9 +12,16 @@ import (
 // changes says what else differs between two arms. Each interval reaches t
 // standard errors either way.
 func changes(pairs []pair, t float64) []result.Change {
-	// Less than a byte is the runtime's own allocation, spread over many operations.
+	// The runtime allocates a little for itself, as when it starts a thread. That
+	// is under a byte for a quick operation, and under stray in a whole trial.
+	const stray = 16 << 10
 	xs, ys := columns(pairs, func(m result.Metrics) float64 { return math.Round(m.BytesPerOp) })
-	list := []result.Change{amounts(result.Allocation, xs, ys, 0, 0, t)}
+	allocation := amounts(result.Allocation, xs, ys, 0, 0, t)
+	xs, ys = columns(pairs, func(m result.Metrics) float64 { return m.BytesPerOp * attempts(m) })
+	if allocation.Direction == result.Unclear && max(slices.Max(xs), slices.Max(ys)) < stray {
+		allocation.Direction, allocation.Interval = result.Same, nil
+	}
+	list := []result.Change{allocation}
 
 	// An arm may see few collections or none, and that is no proof of how few it
 	// would see in time. So its figure is never surer than one collection allows.

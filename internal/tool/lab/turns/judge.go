@@ -84,6 +84,17 @@ func judge(arm, against result.Arm, risk float64) result.Comparison {
 	return c
 }
 
+// rough reports whether a comparison is worth a few more trials even if its
+// verdict is clear: its interval is too wide to quote, or allocation has changed
+// and it is unclear whether the collector's time has.
+func rough(c result.Comparison) bool {
+	is := func(of result.Measure, directions ...result.Direction) bool {
+		return slices.ContainsFunc(c.Changes, func(c result.Change) bool { return c.Of == of && slices.Contains(directions, c.Direction) })
+	}
+	return c.Reason == "" && c.Interval.High > 1.5*c.Interval.Low ||
+		is(result.Allocation, result.Lower, result.Higher) && is(result.CollectorTime, result.Unclear)
+}
+
 // A pair is two arms' figures from one trial.
 type pair struct{ arm, against result.Metrics }
 

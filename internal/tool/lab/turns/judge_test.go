@@ -154,6 +154,7 @@ func TestChangesSayWhatElseDiffers(t *testing.T) {
 		"to nothing":      {collecting(random, 0, 0), collecting(random, 1000, 4), result.Lower, result.Lower},
 		"from nothing":    {collecting(random, 1000, 4), collecting(random, 0, 0), result.Higher, result.Higher},
 		"stray bytes":     {collecting(random, 0.02, 0), collecting(random, 0.01, 0), result.Same, result.Same},
+		"a stray thread":  {func() result.Metrics { return collecting(random, 6*float64(random.IntN(8)/7), 0)() }, collecting(random, 0, 0), result.Same, result.Same},
 		"few collections": {collecting(random, 10, 0), collecting(random, 20, 0.1), result.Lower, result.Unclear},
 	} {
 		got := changesOf(tt.arm, tt.against)

@@ -22,13 +22,13 @@ const roleVariable = "TURNS_TEST_ROLE"
 
 var (
 	sink  []byte
+	live  []*byte
 	roles = map[string]func(){
 		"sleep": func() { serve(func() { time.Sleep(20 * time.Millisecond) }) },
 		"litter": func() {
 			debug.SetGCPercent(25)
-			live := make([]*byte, 256<<10)
+			live = make([]*byte, 256<<10)
 			serve(func() { sink = make([]byte, 16<<10) })
-			runtime.KeepAlive(live)
 		},
 		"refuse": func() { child.Connect().Exit("", errors.New("no database\nat that address")) },
 		"deaf":   func() { time.Sleep(time.Hour) },

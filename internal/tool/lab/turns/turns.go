@@ -235,7 +235,7 @@ func (c *contest) look(risk float64) (settled bool) {
 		if c.failed[i] || c.failed[last] {
 			found.Verdict, found.Reason = result.Inconclusive, "a trial failed"
 		}
-		settled = settled && found.Reason != result.TooWide
+		settled = settled && found.Reason != result.TooWide && (len(c.costs) >= 12 || !rough(found))
 		c.Comparisons = append(c.Comparisons, found)
 	}
 	c.Verdict = c.Comparisons[0].Verdict

@@ -22,6 +22,7 @@ type model struct {
 	overrun time.Duration  // of each turn
 	idle    bool           // it uses no processor
 	alone   bool           // its set-up fails if another arm is alive
+	sweeps  func() int64   // collections in a turn, if any
 	dies    int            // in this trial
 	report  string
 	started int
@@ -86,6 +87,10 @@ func (r *modelRunner) probe(_ context.Context, length time.Duration) (t tally, h
 	length += r.overrun
 	time.Sleep(length)
 	t = tally{ops: int64(speed * float64(length.Microseconds())), timed: length, wall: length, cpu: length}
+	if r.sweeps != nil {
+		t.collections = r.sweeps()
+		t.collector = time.Duration(t.collections) * time.Millisecond
+	}
 	if r.idle {
 		t.cpu /= 100
 	}
@@ -222,6 +227,24 @@ func TestBudgetGoesToWhatIsNotYetClear(t *testing.T) {
 		}
 		if took := time.Since(began); took > set.Budget || took < set.Budget-time.Second {
 			t.Errorf("took %v of %v", took, set.Budget)
+		}
+	})
+}
+
+func TestClearVerdictWaitsALittleForFiguresWorthQuoting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := abc()
+		a := m.models["a"]
+		a.report, a.sweeps = `{"bytes_per_op": 1000}`, func() int64 { return 2 + 2*int64(a.started%2) }
+		s := m.run(t.Context(), Defaults(1), 1, "ac").Results[0]
+		if c := s.Comparisons[0].Changes[2]; len(s.Arms[0].Trials) != 8 || c.Of != result.CollectorTime || c.Direction != result.Lower {
+			t.Errorf("after %d trials: %+v", len(s.Arms[0].Trials), c)
+		}
+
+		m = abc()
+		m.models["c"] = &model{speed: 1000, luck: normal(rand.New(rand.NewPCG(1, 1)), 0.5)}
+		if s := m.run(t.Context(), Defaults(1), 1, "ac").Results[0]; len(s.Arms[0].Trials) != 12 {
+			t.Errorf("after %d trials: %+v", len(s.Arms[0].Trials), s.Comparisons[0].Interval)
 		}
 	})
 }
