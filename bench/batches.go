@@ -66,7 +66,7 @@ func init() {
 	}
 	backlog := harness.Workload{
 		Name:    "BatchBacklog",
-		About:   "10,000 tasks on 16 workers each add an int to batches of 100, whose flush sleeps for 1 ms.",
+		About:   "10,000 tasks on 16 workers each add an int to batches of 100, whose flush sleeps for 1 ms. Basin flushes several at once, and the channel's goroutine one.",
 		Unit:    "item",
 		Ops:     items,
 		Targets: []harness.Target{harness.AtMost(unfilled, 5)},

@@ -29,7 +29,7 @@ func init() {
 				"StuckAfter and MaxQueueDelay. The peers are bare.",
 			Targets: []harness.Target{harness.Beats(harness.Time, 1.5, "ants")},
 		}),
-		emptyBatch.on([]goroutinePool{plain, {"basin Submit", basinSubmit}, {"gopool CtxGo", gopoolCtxGo}, ants}, harness.Workload{
+		emptyBatch.on([]goroutinePool{plain, basinSubmit("basin Submit", 0), basinSubmit("basin TaskTimeout", time.Minute), {"gopool CtxGo", gopoolCtxGo}, ants}, harness.Workload{
 			Name:    "Submit",
 			About:   "Empty, with a request's context passed to each task. The first row is Go, which takes none, as ants does not.",
 			Targets: []harness.Target{harness.Beats(harness.Time, 3, "ants").For("basin Submit")},
@@ -78,14 +78,16 @@ func requestContext() context.Context {
 	return context.WithValue(ctx, key{}, cancel)
 }
 
-func basinSubmit(limit int, task func()) func(int) {
-	p, ctx := newWorkpool(limit), requestContext()
-	fn := func(context.Context) { task() }
-	return func(n int) {
-		for range n {
-			harness.Check(p.Submit(ctx, fn))
+func basinSubmit(name string, timeout time.Duration) goroutinePool {
+	return goroutinePool{name, func(limit int, task func()) func(int) {
+		p, ctx := harness.Must(workpool.New(workpool.Config{MaxWorkers: limit, TaskTimeout: timeout})), requestContext()
+		fn := func(context.Context) { task() }
+		return func(n int) {
+			for range n {
+				harness.Check(p.Submit(ctx, fn))
+			}
 		}
-	}
+	}}
 }
 
 func gopoolCtxGo(limit int, task func()) func(int) {

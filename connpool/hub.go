@@ -28,12 +28,12 @@ type hub[T any] struct {
 	// crowded hints that callers are having to wait, and so will need the time
 	// and their Done channels.
 	crowded atomic.Bool
-	refused atomic.Uint64 // callers; see leases.Troubles
+	refused atomic.Uint64 // callers; see troubles.Conn
 
 	mu        lock.Mutex // guards the rest, and the pools; release it with unlock
 	answered  *waiter[T] // a list of those that unlock is to signal
 	stats     Stats
-	discarded uint64 // loans; see leases.Troubles
+	discarded uint64 // loans; see troubles.Conn
 	coarse    coarseClock
 	closed    bool
 	closeErr  error               // first from closing a connection once closed

@@ -3,22 +3,22 @@ package connpool
 import (
 	"errors"
 
-	"github.com/basin/basin/internal/base/leases"
+	"github.com/basin/basin/internal/base/troubles"
 )
 
 func init() {
-	leases.TroublesOf = func(pool any) leases.Troubles {
-		if p, ok := pool.(interface{ troubles() leases.Troubles }); ok {
+	troubles.OfConns = func(pool any) troubles.Conn {
+		if p, ok := pool.(interface{ troubles() troubles.Conn }); ok {
 			return p.troubles()
 		}
-		return leases.Troubles{}
+		return troubles.Conn{}
 	}
 }
 
-func (h *hub[T]) troubles() leases.Troubles {
+func (h *hub[T]) troubles() troubles.Conn {
 	h.mu.Lock()
 	defer h.unlock()
-	return leases.Troubles{Refused: h.refused.Load(), Discarded: h.discarded, Closed: h.closed}
+	return troubles.Conn{Refused: h.refused.Load(), Discarded: h.discarded, Closed: h.closed}
 }
 
 // refuse counts a caller that is given err, and returns it.

@@ -87,6 +87,19 @@ var scenarios = []struct {
 	}},
 	{"a third dropped as stale", `saturated : Saturated for 39 s: .* are rejected or dropped\. It is shedding load.*`,
 		tasks(workpool.Config{MaxWorkers: 1, MaxQueueDelay: 20 * time.Millisecond}, func(i int) time.Duration { return time.Duration(i%2) * 150 * time.Millisecond })},
+	{"every task times out", `failing : 400 of 400 tasks \(100%\) timed out within 40 s\. .*`, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 4, TaskTimeout: time.Millisecond})
+		return p, func(int) { must(t, p.Submit(t.Context(), func(ctx context.Context) { <-ctx.Done() })) }
+	}},
+	{"every call's deadline passes", `failing sub: 400 of 400 tasks \(100%\) timed out within 40 s\. .*`, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 4})
+		sub := subPool(t, p, "sub")
+		return p, func(int) {
+			if err := sub.Do(t.Context(), func(context.Context) error { return context.DeadlineExceeded }); err == nil {
+				t.Error("the call succeeded")
+			}
+		}
+	}},
 	{"closed", `closed : Closed: it refuses all new work\. .*`, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: 1})
 		must(t, p.Close())

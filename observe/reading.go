@@ -49,6 +49,7 @@ func (w Work) reading(id health.ID) health.Reading {
 		Refused: int64(w.Rejected),
 		Dropped: int64(w.Dropped),
 		Failed:  int64(w.Panicked),
+		Broken:  int64(w.TimedOut),
 	}}
 	if w.Run != nil {
 		r.Timed, r.Seconds = int64(w.Run.Count), w.Run.Seconds

@@ -21,7 +21,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/base/leases"
+	"github.com/basin/basin/internal/base/troubles"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
@@ -97,7 +97,7 @@ func reader(name string, pool any) func(*Snapshot) {
 		return func(s *Snapshot) { s.WorkPools = append(s.WorkPools, t.read(name)) }
 	case anyConnPool:
 		return func(s *Snapshot) {
-			t := leases.TroublesOf(p)
+			t := troubles.OfConns(p)
 			c := ConnPool{Name: name, Stats: p.Stats(), Refused: t.Refused, Discarded: t.Discarded, Closed: t.Closed}
 			if keyed, ok := p.(interface{ Keys() int }); ok {
 				c.Keys = keyed.Keys()

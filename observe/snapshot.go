@@ -47,6 +47,7 @@ type SubPool struct {
 // [workpool.Unlimited].
 type Work struct {
 	workpool.Stats
+	TimedOut       uint64     // tasks that outlasted TaskTimeout or returned context.DeadlineExceeded
 	Paused, Closed bool       `json:",omitempty"`
 	Wait, Run      *Histogram `json:",omitempty"` // nil unless timings are on
 }

@@ -143,7 +143,7 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	b.mu.Lock()
 	if b.filling == nil && b.pool.Closed() {
 		b.mu.Unlock()
-		if !b.pool.core.Caller(ctx).Live() {
+		if !b.pool.core.Accepts(b.pool.core.Caller(ctx)) {
 			return ErrClosed
 		}
 		b.mu.Lock()

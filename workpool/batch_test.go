@@ -219,6 +219,21 @@ func TestTasksAddAndFlushOnOneWorker(t *testing.T) {
 	})
 }
 
+func TestOnlyAPoolsOwnTasksMayAddWhileItDrains(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := newPool(t, workpool.Config{MaxWorkers: 4})
+		sub := newSub(t, root, workpool.SubConfig{})
+		s, g := newSink(t, sub, workpool.BatchConfig[int]{MaxItems: 1}), newGate(t)
+		must(t, sub.Submit(background, func(ctx context.Context) { g.wait(); must(t, s.Add(ctx, 1)) }))
+		closed := inBackground(sub.Close)
+		wantErr(t, s.Add(background, 2), workpool.ErrClosed)
+		wantErr(t, root.Do(background, func(ctx context.Context) error { return s.Add(ctx, 3) }), workpool.ErrClosed)
+		g.open()
+		must(t, <-closed)
+		s.flushed.want(t, "[1]")
+	})
+}
+
 func TestSlowFlushFillsBatchesAndPilesUpNoGoroutines(t *testing.T) {
 	for _, ordered := range []bool{false, true} {
 		bubble(t, fmt.Sprint("ordered ", ordered), func(t *testing.T) {

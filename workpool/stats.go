@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/base/hist"
+	"github.com/basin/basin/internal/base/troubles"
 )
 
 // Stats describes a pool together with its sub-pools. When nothing is queued
@@ -24,6 +25,15 @@ type Stats struct {
 
 // Stats returns the state of the pool at one moment.
 func (p *Pool) Stats() Stats { return Stats(p.core.Stats()) }
+
+func init() {
+	troubles.TimedOut = func(pool any) uint64 {
+		if p, ok := pool.(*Pool); ok {
+			return p.core.TimedOut()
+		}
+		return 0
+	}
+}
 
 // A Histogram is a distribution of durations, in buckets from 1µs to 100s. It
 // has these methods:

@@ -29,6 +29,15 @@ groups:
           summary: 'Workpool {{ $labels.pool }} rejects or drops {{ $value | humanizePercentage }} of its tasks.'
           description: Raise MaxWorkers if what the tasks use has room, or QueueSize for short bursts.
 
+      - alert: BasinTasksTimeOut
+        expr: |
+          rate(basin_workpool_tasks_timed_out_total[5m]) / rate(basin_workpool_tasks_completed_total[5m]) > 0.05
+          and increase(basin_workpool_tasks_timed_out_total[5m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the tasks of workpool {{ $labels.pool }} time out.'
+          description: What the tasks call is slow, or they spend most of their time in the queue.
+
       - alert: BasinPoolPaused
         expr: basin_workpool_paused == 1 or (basin_subpool_paused == 1 unless ignoring (subpool, depth) basin_workpool_paused == 1)
         for: 5m

@@ -170,6 +170,8 @@ tests:
       - {series: 'basin_workpool_tasks_dropped_total{pool="paused"}', values: 0x60}
       - {series: 'basin_workpool_tasks_panicked_total{pool="paused"}', values: 0x60}
       - {series: 'basin_workpool_paused{pool="paused"}', values: 1x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="late"}', values: 0+100x60}
+      - {series: 'basin_workpool_tasks_timed_out_total{pool="late"}', values: 0+100x60}
       - {series: 'basin_workpool_closed{pool="closed"}', values: 1x60}
       - {series: 'basin_connpool_leases_total{pool="sound"}', values: 0+600x60}
       - {series: 'basin_connpool_timeouts_total{pool="sound"}', values: 0x60}
@@ -190,6 +192,7 @@ tests:
           - {labels: '{alertname="BasinWorkPoolShedding", pool="burst"}', value: 1}
           - {labels: '{alertname="BasinWorkPoolShedding", pool="stale"}', value: 1}
           - {labels: '{alertname="BasinWorkPoolStuck", pool="hung"}', value: 1}
+          - {labels: '{alertname="BasinTasksTimeOut", pool="late"}', value: 1}
           - {labels: '{alertname="BasinPoolPaused", pool="paused"}', value: 1}
           - {labels: '{alertname="BasinPoolClosed", pool="closed"}', value: 1}
           - {labels: '{alertname="BasinLoansFail", pool="slow"}', value: 1}

@@ -21,7 +21,7 @@ type Incident struct {
 	// begun well after Start, or ended well before End.
 	Unwatched bool
 	// What it cost: tasks or callers that were refused or timed out, tasks that
-	// were dropped, panics or failed dials, and loans that failed.
+	// were dropped, panics or failed dials, and tasks that timed out or loans that failed.
 	Refused, Dropped, Failed, Broken int64
 	Cost                             string // the same, in words
 
@@ -106,6 +106,7 @@ func describeCost(kind Kind, c Sample) string {
 	if kind == WorkPool {
 		add(c.Refused, "task", "rejected")
 		add(c.Dropped, "task", "dropped")
+		add(c.Broken, "task", "timed out")
 		add(c.Failed, "task", "panicked")
 	} else {
 		add(c.Refused, "caller", "refused or timed out")

@@ -13,7 +13,7 @@ type State string
 const (
 	Stuck     State = "stuck"     // every slot is held or work waits, and nothing moves
 	Leaking   State = "leaking"   // things are taken and not given back
-	Failing   State = "failing"   // dials or loans fail, or tasks panic
+	Failing   State = "failing"   // dials or loans fail, or tasks panic or time out
 	Saturated State = "saturated" // work moves, but more arrives than fits
 	Paused    State = "paused"
 	Closed    State = "closed"
@@ -59,7 +59,7 @@ type rule func(subject) Finding
 // rules lists each kind's rules. A group yields at most its first finding, for
 // a stuck pool also sheds load and a leaking one also misses.
 var rules = map[Kind][][]rule{
-	WorkPool: {{closed, paused, tasksStuck, tasksSaturate, tasksShed, tasksLeak, tasksTooShort}, {tasksPanic}},
+	WorkPool: {{closed, paused, tasksStuck, tasksTimeOut, tasksSaturate, tasksShed, tasksLeak, tasksTooShort}, {tasksPanic}},
 	ConnPool: {{closed, connsStuck, dialsFail, connsLeak, loansFail, connsSaturate, callersRefused, connsNotReused}},
 	ObjPool:  {{valuesLeak, valuesMiss}},
 	BufPool:  {{valuesLeak, valuesMiss}},

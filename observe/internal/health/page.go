@@ -77,7 +77,7 @@ func (s subject) panel(now time.Time) Panel {
 			h.chart("Rejected or dropped a second", number, lossRate)}
 	case ConnPool:
 		p.Charts = []Chart{h.utilisation("Borrowed"), h.chart("Callers waiting", number, backlog), h.chart("Leases a second", number, takenRate),
-			h.chart("Refused or failed a second", number, lossRate), h.percentChart("Hit rate", hitRate)}
+			h.chart("Refused or failed a second", number, failureRate), h.percentChart("Hit rate", hitRate)}
 	case ObjPool, BufPool:
 		held := h.chart("Idle values", number, kept)
 		if s.Kind == BufPool {
@@ -93,7 +93,7 @@ func (s subject) facts() []string {
 	var facts []string
 	switch s.Kind {
 	case WorkPool:
-		facts = []string{whole(s.Taken) + " accepted", whole(s.Refused) + " rejected", whole(s.Dropped) + " dropped", whole(s.Failed) + " panicked"}
+		facts = []string{whole(s.Taken) + " accepted", whole(s.Refused) + " rejected", whole(s.Dropped) + " dropped", whole(s.Broken) + " timed out", whole(s.Failed) + " panicked"}
 	case ConnPool:
 		facts = []string{count(s.Taken, "lease"), whole(s.Refused) + " refused or timed out", count(s.Broken, "failed loan"), count(s.Made, "dial"), count(s.Failed, "failed dial")}
 	case ObjPool, BufPool:
@@ -115,9 +115,9 @@ type measure func(step history) float64
 
 func doneRate(step history) float64  { return perSecond(step, step.change().Done) }
 func takenRate(step history) float64 { return perSecond(step, step.change().Taken) }
-func lossRate(step history) float64 {
-	c := step.change()
-	return perSecond(step, c.lost()+c.Broken)
+func lossRate(step history) float64  { return perSecond(step, step.change().lost()) }
+func failureRate(step history) float64 {
+	return perSecond(step, step.change().lost()+step.change().Broken)
 }
 
 func perSecond(step history, n int64) float64 {

@@ -49,12 +49,10 @@ func connsLeak(s subject) Finding {
 }
 
 func loansFail(s subject) Finding {
-	// Any pool loses a connection now and then.
-	many := func(c Sample) bool { return c.Broken >= 3 && 20*c.Broken >= c.Done }
-	c := s.broken.change()
-	if !s.fresh(s.broken) || !many(c) && !many(s.history.recent(patience).change()) {
+	if !s.oftenBroken() {
 		return Finding{}
 	}
+	c := s.broken.change()
 	return s.harmed(Failing, s.broken, "Calls are timing out or failing, and each loses its connection. If an error leaves the connection sound, say so with Reusable.",
 		"%s of %s (%s) failed", whole(c.Broken), count(c.Done, "loan"), percent(c.Broken, c.Done))
 }

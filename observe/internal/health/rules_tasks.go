@@ -39,6 +39,17 @@ func tasksStuck(s subject) Finding {
 	return f
 }
 
+func tasksTimeOut(s subject) Finding {
+	if !s.oftenBroken() {
+		return Finding{}
+	}
+	c := s.broken.change()
+	f := s.harmed(Failing, s.broken, "What the tasks call is slow, or they spent most of their time in the queue. Timings shows which.",
+		"%s of %s (%s) timed out", whole(c.Broken), count(max(c.Done, c.Broken), "task"), percent(c.Broken, c.Done))
+	f.Text, f.size = f.Text+s.losses(), c.Broken
+	return f
+}
+
 func tasksSaturate(s subject) Finding {
 	// A sub-pool can wait below its own limit, for its parent's slots. In any
 	// other pool, a task that waits beside a free slot waits for its key.

@@ -56,3 +56,10 @@ func (r *record) add(now look, at time.Duration, halted bool) {
 
 // fresh reports whether the spell has harm that is recent enough to be a finding.
 func (r *record) fresh(s spell) bool { return r.last.time.Sub(s.to) < patience }
+
+// oftenBroken reports whether more tasks or loans end badly than the few that do
+// in any pool, either over the whole spell or of late.
+func (r *record) oftenBroken() bool {
+	often := func(c Sample) bool { return c.Broken >= 3 && 20*c.Broken >= c.Done }
+	return r.fresh(r.broken) && (often(r.broken.change()) || often(r.history.recent(patience).change()))
+}

@@ -39,7 +39,7 @@ type Sample struct {
 	Refused int64 // tasks rejected, or callers that timed out or were turned away
 	Dropped int64 // tasks or Puts
 	Failed  int64 // panics, or failed dials
-	Broken  int64 // loans that ended with their connection discarded
+	Broken  int64 // tasks that timed out, or loans that ended with their connection discarded
 
 	Timed   int64   // tasks whose run was timed
 	Seconds float64 // the sum of those times

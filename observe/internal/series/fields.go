@@ -21,6 +21,8 @@ var workFields = []field[observe.Work]{
 		"Tasks that panicked or called runtime.Goexit.", func(p observe.Work) uint64 { return p.Panicked }),
 	total("tasks_dropped_total", "task.dropped", "{task}",
 		"Accepted tasks that never ran.", func(p observe.Work) uint64 { return p.Dropped }),
+	total("tasks_timed_out_total", "task.timed_out", "{task}",
+		"Tasks that outlasted TaskTimeout or returned context.DeadlineExceeded.", func(p observe.Work) uint64 { return p.TimedOut }),
 	flag("paused", "1 while the pool is paused.", func(p observe.Work) bool { return p.Paused }),
 	flag("closed", "1 once the pool is closed.", func(p observe.Work) bool { return p.Closed }),
 	histogram("task_wait_seconds", "task.wait.duration",

@@ -41,9 +41,9 @@ func TestEveryFieldOfEveryStatsIsExportedOnce(t *testing.T) {
 	want = slices.DeleteFunc(want, func(x float64) bool { return x == float64(sub.Workers) }) // its parent's
 
 	c := &s.ConnPools[0]
-	c.Refused, c.Discarded, c.Keys = 1001, 1002, 1003
+	c.Refused, c.Discarded, c.Keys, sub.TimedOut, s.WorkPools[0].TimedOut = 1001, 1002, 1003, 1004, 1005
 	s.WorkPools[0].Paused, s.WorkPools[0].Closed, sub.Paused, sub.Closed, c.Closed = true, true, true, true, true
-	want = slices.Concat([]float64{1, 1, 1, 1, 1}, want, []float64{1001, 1002, 1003})
+	want = slices.Concat([]float64{1, 1, 1, 1, 1}, want, []float64{1001, 1002, 1003, 1004, 1005})
 
 	var got []float64
 	for _, m := range All() {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -61,6 +62,8 @@ type Pool struct {
 	closing bool // it was closed itself, not only through an ancestor
 	n       counts
 	timings *timings // nil unless Config.Timings
+
+	timedOut atomic.Uint64 // see TimedOut
 
 	resuming list.List[*frame] // its tasks that need a slot to end a wait
 	starved  list.List[*Set]   // work that a task waits for, and that has no slot

@@ -151,3 +151,7 @@ func (m *meter) flush(p *Pool) {
 		*m.timings = timings{}
 	}
 }
+
+// TimedOut returns how many tasks of p and its sub-pools have outlasted
+// TaskTimeout or returned [context.DeadlineExceeded].
+func (p *Pool) TimedOut() uint64 { return p.timedOut.Load() }

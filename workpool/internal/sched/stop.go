@@ -21,6 +21,14 @@ func (p *Pool) Closed() bool {
 	return p.stop != open
 }
 
+// Accepts reports whether p is open, or drains and still takes work from caller,
+// which may be nil.
+func (p *Pool) Accepts(caller *Call) bool {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	return p.stop == open || p.drains(&Request{Caller: caller})
+}
+
 // empty reports whether p and its sub-pools have nothing left to do.
 func (p *Pool) empty() bool {
 	n := &p.n

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"errors"
 	"runtime/pprof"
 	"time"
 
@@ -234,6 +235,7 @@ func (p *Pool) cancelled(c *Call, set *Set) (err error) {
 
 // run calls t, whose context is c. It is called without the lock.
 func (p *Pool) run(t Task, c *Call, set *Set) (err error) {
+	late := false
 	switch {
 	case c == nil:
 		err = t.Run(nil) //nolint:staticcheck // it has no context
@@ -243,6 +245,12 @@ func (p *Pool) run(t Task, c *Call, set *Set) (err error) {
 		ctx, cancel := context.WithTimeout(c, p.cfg.TaskTimeout)
 		defer cancel()
 		err = t.Run(&timedCall{ctx, c})
+		late = errors.Is(ctx.Err(), context.DeadlineExceeded)
+	}
+	if late || errors.Is(err, context.DeadlineExceeded) {
+		for q := p; q != nil; q = q.parent {
+			q.timedOut.Add(1)
+		}
 	}
 	if err != nil {
 		if tuner := p.s.tuner; tuner != nil {
