@@ -154,7 +154,8 @@ func (p *Pool) getSlow(n int) []byte {
 // than MaxSize or beyond MaxRetained is dropped.
 //
 // A class keeps as many slices as have been taken from it at once. Beyond that,
-// the pool keeps about 4 MiB that nobody has asked for, and drops the rest.
+// the pool keeps slices that nobody has asked for until they add up to 4 MiB or
+// more, and drops the rest.
 func (p *Pool) Put(b []byte) {
 	if checkmode.Enabled {
 		p.init().ledger.Put(b[:cap(b)])
