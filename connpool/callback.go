@@ -10,7 +10,7 @@ import (
 // call runs the named callback and waits for it. A panic or Goexit becomes an
 // error. Only a goroutine of its own can contain a Goexit, and that costs
 // little beside the I/O that callbacks do.
-func (p *Pool[T]) call(name string, f func() error) error {
+func (p *core[T]) call(name string, f func() error) error {
 	result := make(chan error, 1)
 	go func() {
 		var err error
@@ -29,7 +29,7 @@ func (p *Pool[T]) call(name string, f func() error) error {
 
 // aborted returns the error for a callback that panicked with v or, if v is
 // nil, called Goexit. It logs a panic, since the error may reach nobody.
-func (p *Pool[T]) aborted(name string, v any) error {
+func (p *core[T]) aborted(name string, v any) error {
 	if v == nil {
 		return fmt.Errorf("%s called runtime.Goexit", name)
 	}
@@ -41,7 +41,7 @@ func (p *Pool[T]) aborted(name string, v any) error {
 }
 
 // callBounded is call for a callback that DialTimeout bounds.
-func (p *Pool[T]) callBounded(ctx context.Context, name string, f func(context.Context) error) error {
+func (p *core[T]) callBounded(ctx context.Context, name string, f func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
 	defer cancel()
 	return p.call(name, func() error { return f(ctx) })

@@ -29,7 +29,7 @@ type checkCall struct {
 
 // noteDiscardLocked is called when a connection fails in use. After a server
 // restarts, all the idle ones are dead however recently they worked.
-func (p *Pool[T]) noteDiscardLocked() {
+func (p *core[T]) noteDiscardLocked() {
 	if p.discards = min(p.discards+1, doubtAfter); p.discards < doubtAfter || p.cfg.Check == nil {
 		return
 	}
@@ -39,13 +39,13 @@ func (p *Pool[T]) noteDiscardLocked() {
 }
 
 // dueCheck reports whether the idle connection c must be checked before it is lent.
-func (p *Pool[T]) dueCheck(c *conn[T], now instant) bool {
+func (p *core[T]) dueCheck(c *conn[T], now instant) bool {
 	return p.cfg.Check != nil && (c.doubted || now.Sub(c.provedAt) >= p.cfg.CheckAfter)
 }
 
 // useIdleLocked finds an idle connection for each waiter that no check is
 // running for. Most are due a check, or the waiter would have taken one.
-func (p *Pool[T]) useIdleLocked(now instant) {
+func (p *core[T]) useIdleLocked(now instant) {
 	for p.idle.Len() > 0 && p.checks.counted < p.waiters.Len() {
 		c := p.nextIdleLocked(p.rotates)
 		if p.dueCheck(c, now) {
@@ -60,7 +60,7 @@ func (p *Pool[T]) useIdleLocked(now instant) {
 }
 
 // startCheckLocked checks the idle connection c in the background.
-func (p *Pool[T]) startCheckLocked(c *conn[T], now instant) {
+func (p *core[T]) startCheckLocked(c *conn[T], now instant) {
 	p.removeIdleLocked(c)
 	p.checks.running++
 	p.checks.counted++
@@ -75,7 +75,7 @@ func (p *Pool[T]) startCheckLocked(c *conn[T], now instant) {
 
 // check runs Check on c. Like a dial it belongs to no caller, so a caller's
 // short deadline cannot condemn a sound connection.
-func (p *Pool[T]) check(ctx context.Context, c *conn[T], call *checkCall) {
+func (p *core[T]) check(ctx context.Context, c *conn[T], call *checkCall) {
 	err := p.callBounded(ctx, "Check", func(ctx context.Context) error { return p.cfg.Check(ctx, c.value) })
 	call.cancel()
 
@@ -99,7 +99,7 @@ func (p *Pool[T]) check(ctx context.Context, c *conn[T], call *checkCall) {
 }
 
 // watchChecksLocked sets the stall alarm if a check is being counted on.
-func (p *Pool[T]) watchChecksLocked(now instant) {
+func (p *core[T]) watchChecksLocked(now instant) {
 	if p.checks.counted > 0 && !p.closed {
 		p.checks.stall.ringBy(now.Add(min(pace.StallAfter, p.cfg.DialTimeout/2)), now)
 	}
@@ -110,7 +110,7 @@ func (p *Pool[T]) watchChecksLocked(now instant) {
 // probably silenced them all. So rather than make callers sit through one
 // timeout after another, it checks all that are due at once, and dials for the
 // waiters meanwhile.
-func (p *Pool[T]) checksStalled() {
+func (p *core[T]) checksStalled() {
 	p.mu.Lock()
 	defer p.unlock()
 	s, now := &p.checks, p.now()

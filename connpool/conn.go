@@ -9,11 +9,11 @@ import (
 	"github.com/basin/basin/internal/base/list"
 )
 
-// A conn is a connection with the pool's notes on it. Like a Pool, it keeps apart
+// A conn is a connection with the pool's notes on it. Like a core, it keeps apart
 // what a loan does not touch. The hub's lock guards what changes, except where
 // noted.
 type conn[T any] struct {
-	pool      *Pool[T]
+	pool      *core[T]
 	gen       atomic.Uint64       // number of leases that have ended
 	node      list.Node[*conn[T]] // in the pool's idle list
 	era       uint64              // the pool's, when the dial began
@@ -31,7 +31,7 @@ type conn[T any] struct {
 type notes[T any] struct {
 	keepAlive time.Duration       // its own interval, or zero
 	member    list.Node[*conn[T]] // in the hub's list of all
-	heir      *Pool[T]            // the key that its slot is promised to, as it closes
+	heir      *core[T]            // the key that its slot is promised to, as it closes
 	lentAt    instant             // with Timings; only the borrower touches it
 	trace     *trace              // of its latest lease, if the pool is traced
 	sortedBy  uint64              // use, as ages last saw it
@@ -41,7 +41,7 @@ type notes[T any] struct {
 func jitter(d time.Duration) time.Duration { return d - rand.N(d/10+1) }
 
 // admitLocked takes in a new connection whose dial began in the given era.
-func (p *Pool[T]) admitLocked(value T, era uint64, now instant) {
+func (p *core[T]) admitLocked(value T, era uint64, now instant) {
 	c := &conn[T]{pool: p, value: value, era: era, expires: never, idleSince: now, provedAt: now}
 	c.notes = &notes[T]{keepAlive: jitter(p.cfg.KeepAlive)}
 	c.alarm = newAlarm(c.review)
@@ -66,13 +66,13 @@ func (p *Pool[T]) admitLocked(value T, era uint64, now instant) {
 }
 
 // wantedLocked reports whether c may serve another borrower.
-func (p *Pool[T]) wantedLocked(c *conn[T], now instant) bool {
+func (p *core[T]) wantedLocked(c *conn[T], now instant) bool {
 	return !p.closed && c.era == p.era && now < c.expires && p.conns <= p.limit
 }
 
 // offerLocked lends c to the longest waiter, or else makes it idle. If it
 // returns false it did neither, and the caller must retire c.
-func (p *Pool[T]) offerLocked(c *conn[T], now instant) bool {
+func (p *core[T]) offerLocked(c *conn[T], now instant) bool {
 	if !p.wantedLocked(c, now) {
 		return false
 	}
@@ -103,7 +103,7 @@ func (p *Pool[T]) offerLocked(c *conn[T], now instant) bool {
 }
 
 // restoreIdleLocked puts c back in its place among the idle, after a check.
-func (p *Pool[T]) restoreIdleLocked(c *conn[T], now instant) {
+func (p *core[T]) restoreIdleLocked(c *conn[T], now instant) {
 	c.alarm.ringBy(now, now) // review knows what is due next
 	for later := range p.idle.All() {
 		if later.idleSince >= c.idleSince {
@@ -116,21 +116,21 @@ func (p *Pool[T]) restoreIdleLocked(c *conn[T], now instant) {
 
 // nextIdleLocked returns the connection that has been idle longest, or else the
 // most recently used.
-func (p *Pool[T]) nextIdleLocked(longest bool) *conn[T] {
+func (p *core[T]) nextIdleLocked(longest bool) *conn[T] {
 	if longest {
 		return p.idle.Front()
 	}
 	return p.idle.Back()
 }
 
-func (p *Pool[T]) removeIdleLocked(c *conn[T]) {
+func (p *core[T]) removeIdleLocked(c *conn[T]) {
 	c.node.Remove()
 	p.stats.Idle--
 }
 
 // takeIdleLocked lends the next idle connection, if it needs no check, or
 // returns nil. now may be zero unless the pool is timed.
-func (p *Pool[T]) takeIdleLocked(now instant, longest bool) *conn[T] {
+func (p *core[T]) takeIdleLocked(now instant, longest bool) *conn[T] {
 	for p.idle.Len() > 0 && p.waiters.Len() == 0 {
 		c := p.nextIdleLocked(longest)
 		if p.timed {
@@ -186,14 +186,14 @@ func (c *conn[T]) review() {
 }
 
 // retireLocked closes c in the background. c must not be idle.
-func (p *Pool[T]) retireLocked(c *conn[T]) {
+func (p *core[T]) retireLocked(c *conn[T]) {
 	p.forgetLocked(c)
 	go p.destroy(c)
 }
 
 // retireIdleLocked closes up to n idle connections, the least recently used
 // first, in the background. The result lets the caller wait for that.
-func (p *Pool[T]) retireIdleLocked(n int) *sync.WaitGroup {
+func (p *core[T]) retireIdleLocked(n int) *sync.WaitGroup {
 	closing := new(sync.WaitGroup)
 	for range min(n, p.idle.Len()) {
 		c := p.idle.Front()
@@ -205,7 +205,7 @@ func (p *Pool[T]) retireIdleLocked(n int) *sync.WaitGroup {
 }
 
 // forgetLocked takes c out of service. Its slot stays taken.
-func (p *Pool[T]) forgetLocked(c *conn[T]) {
+func (p *core[T]) forgetLocked(c *conn[T]) {
 	p.conns--
 	c.member.Remove()
 	c.alarm.stop()
@@ -215,7 +215,7 @@ func (p *Pool[T]) forgetLocked(c *conn[T]) {
 }
 
 // destroy closes a forgotten connection and frees its slot.
-func (p *Pool[T]) destroy(c *conn[T]) {
+func (p *core[T]) destroy(c *conn[T]) {
 	err := p.call("Close", func() error { return p.cfg.Close(c.value) })
 	if err != nil {
 		err = p.cfg.errorf("close: %w", err)

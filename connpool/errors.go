@@ -24,7 +24,7 @@ type failure struct {
 	at      instant
 }
 
-func (p *Pool[T]) newFailure(cause error) *failure {
+func (p *core[T]) newFailure(cause error) *failure {
 	err := p.cfg.errorf("dial: %w", cause)
 	return &failure{cause: cause, err: err, crowded: fmt.Errorf("%w (%w)", ErrTooManyWaiters, err), at: p.now()}
 }
@@ -39,7 +39,7 @@ type situation struct {
 	failing bool          // whether the failure bears on this caller
 }
 
-func (p *Pool[T]) situationLocked(waited time.Duration) situation {
+func (p *core[T]) situationLocked(waited time.Duration) situation {
 	s := situation{
 		limit:    p.limit,
 		inUse:    p.conns - p.idle.Len() - p.checks.running,

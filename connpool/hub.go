@@ -77,7 +77,7 @@ func (h *hub[T]) unlock() {
 // is set, nothing adds a slot or a waiter, and wantedLocked sends every
 // connection that comes back to be closed, so Open only falls. Whoever frees the
 // last slot, or ends the last leak report, closes drained.
-func (h *hub[T]) shutdown(ctx context.Context, pools iter.Seq[*Pool[T]]) error {
+func (h *hub[T]) shutdown(ctx context.Context, pools iter.Seq[*core[T]]) error {
 	h.mu.Lock()
 	if !h.closed {
 		h.closed = true

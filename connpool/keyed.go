@@ -37,11 +37,11 @@ type KeyedConfig[K comparable, T any] struct {
 // A key with no connection and no caller is forgotten, and takes no memory. If
 // its last dial failed, that happens once MaxBackoff has passed.
 type Keyed[K comparable, T any] struct {
-	*hub[T]
+	hub    *hub[T]
 	config func(K) Config[T]
 
 	// Guarded by the hub's lock.
-	pools map[K]*Pool[T]
+	pools map[K]*core[T]
 	peak  int // the most that pools has held
 }
 
@@ -57,7 +57,7 @@ func NewKeyed[K comparable, T any](cfg KeyedConfig[K, T]) (*Keyed[K, T], error) 
 	h := newHub[T](cfg.MaxOpen)
 	h.total = &total[T]{hub: h}
 	h.total.alarm = newAlarm(h.total.preempt)
-	return &Keyed[K, T]{hub: h, config: cfg.Config, pools: make(map[K]*Pool[T])}, nil
+	return &Keyed[K, T]{hub: h, config: cfg.Config, pools: make(map[K]*core[T])}, nil
 }
 
 // Acquire is [Pool.Acquire] on the pool of key. It also fails if the key's
@@ -95,12 +95,12 @@ func findable[K comparable](key K) bool {
 // acquireSlow is Acquire for a key that has no pool, or no connection to lend.
 func (k *Keyed[K, T]) acquireSlow(ctx context.Context, key K) (Lease[T], error) {
 	done := ctx.Done()
-	var made *Pool[T]
+	var made *core[T]
 	for {
-		k.mu.Lock()
+		k.hub.mu.Lock()
 		p := k.pools[key]
-		if p == nil && k.closed {
-			k.unlock()
+		if p == nil && k.hub.closed {
+			k.hub.unlock()
 			return Lease[T]{}, ErrClosed
 		}
 		if p == nil && made != nil {
@@ -109,33 +109,33 @@ func (k *Keyed[K, T]) acquireSlow(ctx context.Context, key K) (Lease[T], error) 
 			k.peak = max(k.peak, len(k.pools))
 		}
 		if p != nil {
-			c, w, err := p.requestLocked(done, k.now())
-			k.unlock()
+			c, w, err := p.requestLocked(done, k.hub.now())
+			k.hub.unlock()
 			return p.collect(ctx, c, w, err)
 		}
-		k.unlock()
+		k.hub.unlock()
 
 		var err error
-		if made, err = k.newPool(key); err != nil {
+		if made, err = k.newCore(key); err != nil {
 			return Lease[T]{}, err
 		}
 	}
 }
 
-// newPool returns a pool for key, which is not yet in the map.
-func (k *Keyed[K, T]) newPool(key K) (*Pool[T], error) {
+// newCore returns a pool for key, which is not yet in the map.
+func (k *Keyed[K, T]) newCore(key K) (*core[T], error) {
 	cfg := k.config(key)
 	if err := cfg.validate(); err != nil {
 		return nil, cfg.errorf("%w", err)
 	}
-	p := newPool(k.hub, cfg)
+	p := newCore(k.hub, cfg)
 	p.key.forget = func() { k.forgetLocked(key) }
 	return p, nil
 }
 
 func (k *Keyed[K, T]) forgetLocked(key K) {
 	delete(k.pools, key)
-	if oversized(len(k.pools), k.peak) && !k.closed { // a map never shrinks by itself
+	if oversized(len(k.pools), k.peak) && !k.hub.closed { // a map never shrinks by itself
 		k.pools, k.peak = maps.Collect(maps.All(k.pools)), len(k.pools)
 	}
 }
@@ -157,36 +157,36 @@ func (k *Keyed[K, T]) Clear(key K) {
 	if !findable(key) {
 		return
 	}
-	k.mu.Lock()
+	k.hub.mu.Lock()
 	p := k.pools[key]
 	if p == nil {
-		k.unlock()
+		k.hub.unlock()
 		return
 	}
 	closing := p.clearLocked()
-	k.unlock()
+	k.hub.unlock()
 	closing.Wait()
 }
 
 // Keys returns the number of keys that have a pool. It does not block.
 func (k *Keyed[K, T]) Keys() int {
-	k.mu.Lock()
-	defer k.unlock()
+	k.hub.mu.Lock()
+	defer k.hub.unlock()
 	return len(k.pools)
 }
 
 // Stats returns the sums over all the keys, including those since forgotten.
 // Limit is [KeyedConfig.MaxOpen]. It does not block.
-func (k *Keyed[K, T]) Stats() Stats { return k.readStats() }
+func (k *Keyed[K, T]) Stats() Stats { return k.hub.readStats() }
 
 // Timings returns the distributions over all the keys whose Config has Timings,
 // and whether there has been one. It does not block.
-func (k *Keyed[K, T]) Timings() (t Timings, ok bool) { return k.readTimings() }
+func (k *Keyed[K, T]) Timings() (t Timings, ok bool) { return k.hub.readTimings() }
 
 // Close is [Pool.Close] on the pools of all the keys.
 func (k *Keyed[K, T]) Close() error { return k.Shutdown(context.Background()) }
 
 // Shutdown is [Pool.Shutdown] on the pools of all the keys.
 func (k *Keyed[K, T]) Shutdown(ctx context.Context) error {
-	return k.shutdown(ctx, func(yield func(*Pool[T]) bool) { maps.Values(k.pools)(yield) })
+	return k.hub.shutdown(ctx, func(yield func(*core[T]) bool) { maps.Values(k.pools)(yield) })
 }

@@ -64,7 +64,7 @@ func (f fleet) use(key int) *conn {
 	f.t.Helper()
 	l := f.acquire(key)
 	defer l.Release()
-	return l.Value()
+	return l.Value() //basin:ignore: callers only compare it
 }
 
 // A load is what the callers of one key saw.

@@ -36,7 +36,7 @@ func init() {
 }
 
 // traceLease records the stack of c's new borrower, and watches for a leak.
-func (p *Pool[T]) traceLease(c *conn[T]) {
+func (p *core[T]) traceLease(c *conn[T]) {
 	t := trace{gen: c.gen.Load(), since: p.now()}
 	t.depth = runtime.Callers(4, t.pcs[:]) // from the caller of lease up
 
@@ -59,7 +59,7 @@ func (c *conn[T]) traceLocked() *trace {
 
 // reviewLeaseLocked reports c's lease if it is overdue, or else sets the alarm
 // for when it will be.
-func (p *Pool[T]) reviewLeaseLocked(c *conn[T], now instant) {
+func (p *core[T]) reviewLeaseLocked(c *conn[T], now instant) {
 	t := c.traceLocked()
 	if p.cfg.LeakAfter == 0 || t == nil || t.reported {
 		return
@@ -73,7 +73,7 @@ func (p *Pool[T]) reviewLeaseLocked(c *conn[T], now instant) {
 	go p.report(*t, now)
 }
 
-func (p *Pool[T]) report(t trace, now instant) {
+func (p *core[T]) report(t trace, now instant) {
 	_ = p.call("OnLeak", func() error { // fails only by a panic, which call logs
 		p.cfg.OnLeak(Leak{Held: now.Sub(t.since), Stack: t.stack()})
 		return nil
@@ -83,6 +83,9 @@ func (p *Pool[T]) report(t trace, now instant) {
 	p.reports--
 	p.noteDrainedLocked()
 }
+
+func (p *Pool[T]) leaseStacks() []string     { return p.core.leaseStacks() }
+func (k *Keyed[K, T]) leaseStacks() []string { return k.hub.leaseStacks() }
 
 // leaseStacks implements [leases.Stacks].
 func (h *hub[T]) leaseStacks() []string {

@@ -16,7 +16,7 @@ type Lease[T any] struct {
 }
 
 // lease begins the caller's loan of c.
-func (p *Pool[T]) lease(c *conn[T], waited time.Duration) Lease[T] {
+func (p *core[T]) lease(c *conn[T], waited time.Duration) Lease[T] {
 	if p.watched {
 		p.watch(c, waited)
 	}
@@ -24,7 +24,7 @@ func (p *Pool[T]) lease(c *conn[T], waited time.Duration) Lease[T] {
 }
 
 // watch records the start of a loan, for Timings and leak reports.
-func (p *Pool[T]) watch(c *conn[T], waited time.Duration) {
+func (p *core[T]) watch(c *conn[T], waited time.Duration) {
 	if p.cfg.Timings {
 		p.timings.Load().wait.Record(waited)
 		c.lentAt = p.now()
@@ -38,7 +38,7 @@ func (p *Pool[T]) watch(c *conn[T], waited time.Duration) {
 func (l Lease[T]) end() bool { return l.conn != nil && l.conn.gen.CompareAndSwap(l.gen, l.gen+1) }
 
 // recordHold records the end of a loan, for Timings.
-func (p *Pool[T]) recordHold(c *conn[T]) {
+func (p *core[T]) recordHold(c *conn[T]) {
 	if p.cfg.Timings {
 		p.timings.Load().hold.Record(p.now().Sub(c.lentAt))
 	}
@@ -124,7 +124,7 @@ func (l Lease[T]) do(ctx context.Context, fn func(context.Context, T) error) err
 }
 
 // reusable reports whether Reusable vouches for err, or how it failed to say.
-func (p *Pool[T]) reusable(err error) (bool, error) {
+func (p *core[T]) reusable(err error) (bool, error) {
 	if p.cfg.Reusable == nil {
 		return false, nil
 	}
@@ -139,7 +139,7 @@ func (p *Pool[T]) reusable(err error) (bool, error) {
 }
 
 // recycle runs Recycle on c, unless c is to be closed anyway, and takes c back.
-func (p *Pool[T]) recycle(c *conn[T]) {
+func (p *core[T]) recycle(c *conn[T]) {
 	p.mu.Lock()
 	wanted := p.wantedLocked(c, p.now())
 	p.unlock()
@@ -151,7 +151,7 @@ func (p *Pool[T]) recycle(c *conn[T]) {
 
 // takeBack receives a connection whose lease has ended. If it returns false, as
 // it does for any that is not sound, the caller must destroy c.
-func (p *Pool[T]) takeBack(c *conn[T], sound bool) (kept bool) {
+func (p *core[T]) takeBack(c *conn[T], sound bool) (kept bool) {
 	h := p.hub
 	now := h.nowIfNeeded()
 	h.mu.Lock()

@@ -23,7 +23,9 @@ type readyCall struct {
 // connection. To wait for a server that is still starting, call Ready in a loop,
 // which the pool's back-off paces. The error may also match [ErrClosed] or
 // ctx's error.
-func (p *Pool[T]) Ready(ctx context.Context) error {
+func (p *Pool[T]) Ready(ctx context.Context) error { return p.core.awaitReady(ctx) }
+
+func (p *core[T]) awaitReady(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -54,9 +56,9 @@ func (p *Pool[T]) Ready(ctx context.Context) error {
 }
 
 // unreadyLocked returns how many more connections Ready waits for.
-func (p *Pool[T]) unreadyLocked() int { return min(max(p.minIdle, 1), p.limit) - p.conns }
+func (p *core[T]) unreadyLocked() int { return min(max(p.minIdle, 1), p.limit) - p.conns }
 
-func (p *Pool[T]) answerReadyLocked(err error) {
+func (p *core[T]) answerReadyLocked(err error) {
 	for r := range p.ready.All() {
 		r.node.Remove()
 		r.result <- err
@@ -65,7 +67,7 @@ func (p *Pool[T]) answerReadyLocked(err error) {
 
 // failReadyLocked is called when the last dial of a round fails with err. It
 // spares the calls for which the round added connections.
-func (p *Pool[T]) failReadyLocked(err error) {
+func (p *core[T]) failReadyLocked(err error) {
 	for r := range p.ready.All() {
 		if p.conns > r.conns {
 			r.conns = p.conns

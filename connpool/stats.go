@@ -26,7 +26,7 @@ type Stats struct {
 }
 
 // Stats returns the pool's gauges and counters. It does not block.
-func (p *Pool[T]) Stats() Stats { return p.readStats() }
+func (p *Pool[T]) Stats() Stats { return p.core.readStats() }
 
 func (h *hub[T]) readStats() Stats {
 	h.mu.Lock()
@@ -48,7 +48,7 @@ type timings struct{ wait, hold hist.Recorder }
 
 // Timings returns the distributions so far, and whether they are being
 // recorded. It does not block.
-func (p *Pool[T]) Timings() (t Timings, ok bool) { return p.readTimings() }
+func (p *Pool[T]) Timings() (t Timings, ok bool) { return p.core.readTimings() }
 
 func (h *hub[T]) readTimings() (Timings, bool) {
 	t := h.timings.Load()

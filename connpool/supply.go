@@ -8,7 +8,7 @@ import (
 )
 
 // supplyLocked starts the checks and dials that are needed and allowed.
-func (p *Pool[T]) supplyLocked(now instant) {
+func (p *core[T]) supplyLocked(now instant) {
 	if p.key.forgotten {
 		return
 	}
@@ -26,7 +26,7 @@ func (p *Pool[T]) supplyLocked(now instant) {
 }
 
 // resupply is the function of the pool's alarm.
-func (p *Pool[T]) resupply() {
+func (p *core[T]) resupply() {
 	p.mu.Lock()
 	defer p.unlock()
 	p.alarm.stop()
@@ -34,7 +34,7 @@ func (p *Pool[T]) resupply() {
 }
 
 // demandLocked returns what the pacer needs to know of the pool.
-func (p *Pool[T]) demandLocked(now instant) pace.Demand {
+func (p *core[T]) demandLocked(now instant) pace.Demand {
 	// Waiters do not count on checks that seem stuck, but MinIdle can.
 	unserved := p.waiters.Len() - p.idle.Len() - p.checks.counted
 	stuck := p.checks.running - p.checks.counted
@@ -65,7 +65,7 @@ func (p *Pool[T]) demandLocked(now instant) pace.Demand {
 
 // dialLocked carries out the pacer's plans. It returns how many more dials it
 // would have started but for the total of a Keyed.
-func (p *Pool[T]) dialLocked(now instant) (short int) {
+func (p *core[T]) dialLocked(now instant) (short int) {
 	for {
 		plan := p.pacer.Plan(now, p.demandLocked(now))
 		n := min(plan.Start, max(p.roomLocked(), 0))
@@ -81,7 +81,7 @@ func (p *Pool[T]) dialLocked(now instant) (short int) {
 	}
 }
 
-func (p *Pool[T]) startDialLocked(now instant) {
+func (p *core[T]) startDialLocked(now instant) {
 	p.open++
 	p.stats.Open++
 	d := p.pacer.Begin(now)
@@ -91,7 +91,7 @@ func (p *Pool[T]) startDialLocked(now instant) {
 }
 
 // dial fills a slot that has been taken for it, or frees it.
-func (p *Pool[T]) dial(ctx context.Context, d *pace.Dial, era uint64) {
+func (p *core[T]) dial(ctx context.Context, d *pace.Dial, era uint64) {
 	var value T
 	err := p.callBounded(ctx, "Dial", func(ctx context.Context) (err error) {
 		value, err = p.cfg.Dial(ctx)
@@ -112,7 +112,7 @@ func (p *Pool[T]) dial(ctx context.Context, d *pace.Dial, era uint64) {
 }
 
 // dialFailed tells the callers whom a failure concerns, and frees d's slot.
-func (p *Pool[T]) dialFailed(d *pace.Dial, f *failure) {
+func (p *core[T]) dialFailed(d *pace.Dial, f *failure) {
 	p.mu.Lock()
 	defer p.unlock()
 	now := p.now()
@@ -135,7 +135,7 @@ func (p *Pool[T]) dialFailed(d *pace.Dial, f *failure) {
 
 // freeSlotLocked gives up a slot. In a Keyed, heir is the pool that it was
 // promised to, if any.
-func (p *Pool[T]) freeSlotLocked(heir *Pool[T]) {
+func (p *core[T]) freeSlotLocked(heir *core[T]) {
 	p.open--
 	p.stats.Open--
 	now := p.now()

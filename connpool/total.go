@@ -23,9 +23,9 @@ import (
 type total[T any] struct {
 	*hub[T]
 	uses     uint64                // orders the connections by their last use
-	hungry   list.List[*Pool[T]]   // the next to be served first
-	heirs    list.List[*Pool[T]]   // those that have been promised all that they lack
-	dialling list.List[*Pool[T]]   // those with dials in flight
+	hungry   list.List[*core[T]]   // the next to be served first
+	heirs    list.List[*core[T]]   // those that have been promised all that they lack
+	dialling list.List[*core[T]]   // those with dials in flight
 	checking list.List[*checkCall] // the oldest first
 	ages     ages[T]
 	alarm    alarm // for when a hungry key may have what it is now refused
@@ -33,8 +33,8 @@ type total[T any] struct {
 
 // keyState is a pool's standing in a total.
 type keyState[T any] struct {
-	turn      list.Node[*Pool[T]] // in hungry or heirs
-	dialling  list.Node[*Pool[T]]
+	turn      list.Node[*core[T]] // in hungry or heirs
+	dialling  list.Node[*core[T]]
 	short     int    // dials that it would have started, when it last tried
 	promised  int    // slots that are being freed for it
 	forget    func() // takes it out of the Keyed
@@ -45,14 +45,14 @@ type keyState[T any] struct {
 const preemptEvery = 50 * time.Millisecond
 
 // lacksLocked returns how many more slots to free for p. MinIdle is no reason to.
-func (p *Pool[T]) lacksLocked() int {
+func (p *core[T]) lacksLocked() int {
 	unserved := p.waiters.Len() - p.checks.counted - p.pacer.Live()
 	return min(p.key.short, unserved) - p.key.promised
 }
 
 // settleLocked is called whenever p has tried to supply itself, and was left
 // short by so many slots.
-func (t *total[T]) settleLocked(p *Pool[T], short int, now instant) {
+func (t *total[T]) settleLocked(p *core[T], short int, now instant) {
 	k := &p.key
 	if p.pacer.InFlight() == 0 {
 		k.dialling.Remove()
@@ -79,7 +79,7 @@ func (t *total[T]) settleLocked(p *Pool[T], short int, now instant) {
 }
 
 // requeueLocked puts p at the back of the list that it belongs in, if any.
-func (t *total[T]) requeueLocked(p *Pool[T]) {
+func (t *total[T]) requeueLocked(p *core[T]) {
 	p.key.turn.Remove()
 	switch lacks := p.lacksLocked(); {
 	case lacks > 0:
@@ -91,7 +91,7 @@ func (t *total[T]) requeueLocked(p *Pool[T]) {
 
 // nextHungryLocked returns the hungry key whose turn it is, or nil. Returning
 // connections may have served some since they were listed.
-func (t *total[T]) nextHungryLocked() *Pool[T] {
+func (t *total[T]) nextHungryLocked() *core[T] {
 	for {
 		p := t.hungry.Front()
 		if p == nil || p.lacksLocked() > 0 {
@@ -103,13 +103,13 @@ func (t *total[T]) nextHungryLocked() *Pool[T] {
 
 // shareLocked offers a slot that has just been freed to its heir, if it has one,
 // and then to the keys that lack one.
-func (t *total[T]) shareLocked(heir *Pool[T], now instant) {
+func (t *total[T]) shareLocked(heir *core[T], now instant) {
 	if heir != nil {
 		heir.key.promised--
 		heir.key.turn.Remove()
 		heir.supplyLocked(now)
 	}
-	for _, keys := range []*list.List[*Pool[T]]{&t.hungry, &t.heirs} {
+	for _, keys := range []*list.List[*core[T]]{&t.hungry, &t.heirs} {
 		for t.roomLocked() > 0 && keys.Len() > 0 {
 			p := keys.Front()
 			p.key.turn.Remove()
@@ -178,7 +178,7 @@ func (t *total[T]) evictLocked(now instant) {
 
 // poorerLocked reports whether p has no slot, or would still have no more than q
 // after taking one from it.
-func (p *Pool[T]) poorerLocked(q *Pool[T]) bool {
+func (p *core[T]) poorerLocked(q *core[T]) bool {
 	slots := p.open + p.key.promised
 	return slots == 0 || slots+1 < q.conns
 }
@@ -207,7 +207,7 @@ func (t *total[T]) cedeLocked(c *conn[T], now instant) bool {
 }
 
 // bequeathLocked closes c, which is not idle, and promises its slot to heir.
-func (t *total[T]) bequeathLocked(c *conn[T], heir *Pool[T]) {
+func (t *total[T]) bequeathLocked(c *conn[T], heir *core[T]) {
 	c.heir = heir
 	c.pool.retireLocked(c)
 	heir.key.promised++

@@ -15,6 +15,9 @@ func init() {
 	}
 }
 
+func (p *Pool[T]) troubles() troubles.Conn     { return p.core.troubles() }
+func (k *Keyed[K, T]) troubles() troubles.Conn { return k.hub.troubles() }
+
 func (h *hub[T]) troubles() troubles.Conn {
 	h.mu.Lock()
 	defer h.unlock()

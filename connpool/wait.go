@@ -42,7 +42,7 @@ type waiter[T any] struct {
 }
 
 // joinLocked queues a caller whose context has the given Done channel.
-func (p *Pool[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], error) {
+func (p *core[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], error) {
 	switch {
 	case p.closed:
 		return nil, ErrClosed
@@ -75,7 +75,7 @@ func (p *Pool[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], err
 // longestWaiterLocked returns the first waiter that still wants an answer, or
 // nil. It dismisses those before it: lent a connection, they would fail at once
 // on their ended contexts, and Do would discard it.
-func (p *Pool[T]) longestWaiterLocked(now instant) *waiter[T] {
+func (p *core[T]) longestWaiterLocked(now instant) *waiter[T] {
 	for {
 		w := p.waiters.Front()
 		if w == nil || !isClosed(w.done) {
@@ -86,7 +86,7 @@ func (p *Pool[T]) longestWaiterLocked(now instant) *waiter[T] {
 }
 
 // answerLocked ends w's wait with a connection, an error, or neither.
-func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant) {
+func (p *core[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant) {
 	w.node.Remove()
 	p.stats.Waiting--
 	w.conn, w.err = c, err
@@ -100,14 +100,14 @@ func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant)
 }
 
 // failWaitersLocked ends every wait with err.
-func (p *Pool[T]) failWaitersLocked(err error, now instant) {
+func (p *core[T]) failWaitersLocked(err error, now instant) {
 	for w := range p.waiters.All() {
 		p.answerLocked(w, nil, err, now)
 	}
 }
 
 // await blocks until w is answered or gives up, and then disposes of w.
-func (p *Pool[T]) await(ctx context.Context, w *waiter[T]) (Lease[T], error) {
+func (p *core[T]) await(ctx context.Context, w *waiter[T]) (Lease[T], error) {
 	if !w.sleep(ctx.Done(), p.cfg.AcquireTimeout) {
 		p.mu.Lock()
 		if w.node.Linked() {
@@ -166,7 +166,7 @@ func (w *waiter[T]) stopTimer() {
 
 // gaveUp returns the error for a caller that stopped waiting because of its
 // context's error or, if that is nil, AcquireTimeout.
-func (p *Pool[T]) gaveUp(cause error, waited time.Duration) error {
+func (p *core[T]) gaveUp(cause error, waited time.Duration) error {
 	if cause == nil {
 		cause = context.DeadlineExceeded
 	}
