@@ -56,8 +56,8 @@ func Unpooled(u result.Unpooled) string {
 // AuditNotes says how to read an audit, and what it leaves out.
 func AuditNotes(f *result.File) (notes []string) {
 	if f.Compare != nil {
-		notes = append(notes, "Throughput is with the pool, as a multiple of that without. A pool that is turned off still makes "+
-			"its values on the heap, where code with no pool might use the stack, so removing a pool of small values can gain more.")
+		notes = append(notes, "Throughput is with the pool, as a multiple of that with it turned off.",
+			"A pool that is off still makes its values on the heap. Code with no pool might use the stack, and do better.")
 	} else if len(f.Pools) > 0 && !slices.ContainsFunc(f.Pools, func(p result.Pool) bool { return p.Verdict != "" }) {
 		notes = append(notes, "Counts show whether a pool works. To see whether it pays, add --bench.")
 	}
