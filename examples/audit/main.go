@@ -37,7 +37,7 @@ func (l *ledger) invoice(w io.Writer, lines int) error {
 	defer buffers.Put(text)
 	text.Reset()
 
-	total := l.totals.Get().(*int64) // and it is never put back
+	total := l.totals.Get().(*int64) //basin:ignore: the missing Put is there to be found
 	for i := range int64(lines) {
 		*total += i
 		text.WriteString("one widget, at ")

@@ -82,12 +82,14 @@ func (p *pool) advice(timed bool) string {
 		return "do not rely on it: " + p.needed + " fails if it loses its values, as it may in any collection"
 	case emptied:
 		return fmt.Sprintf("use %s: collections empty it, so %s of Gets miss", p.replacement(), percent(p.share(p.afterGC)))
+	case p.gets >= fewGets && hits < poorHitRate && p.share(p.puts) < 0.5 && verdict != result.Pays:
+		return fmt.Sprintf("remove it, or add the missing Put: %s of values never come back", percent(1-p.share(p.puts)))
 	case verdict == result.NoDifference && p.spares != "" && !p.outgrown:
 		return "keep it if CPU is scarce: it is no faster, but it spares the collector in " + p.spares
 	case useless && len(p.uses) == 0 && (verdict == result.Costs || p.spares == ""):
 		return "remove it: " + p.grounds()
 	case p.outgrown:
-		return fmt.Sprintf("cap its size: it kept a value of %s, far more than others needed", present.Bytes(float64(p.largest)))
+		return fmt.Sprintf("cap its size: it kept %s, far more than others needed", present.Bytes(float64(p.largest)))
 	case verdict == result.Pays:
 		return "keep it: " + p.grounds()
 	case useless && len(p.uses) > 0:
@@ -96,8 +98,6 @@ func (p *pool) advice(timed bool) string {
 		return "remove it: nothing takes values from it"
 	case p.gets < fewGets:
 		return "no advice: this run used it too little"
-	case hits < poorHitRate && p.share(p.puts) < 0.5:
-		return fmt.Sprintf("remove it, or add the missing Put: %s of its values never come back", percent(1-p.share(p.puts)))
 	case hits < poorHitRate:
 		return fmt.Sprintf("remove it: only %s of Gets find a value", percent(hits))
 	case len(p.timings) > 0:
