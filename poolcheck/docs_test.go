@@ -22,6 +22,7 @@ import (
 	"encoding/json"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/basin/basin/connpool"
 	"github.com/basin/basin/objpool"
@@ -29,7 +30,7 @@ import (
 	"github.com/basin/basin/workpool"
 )
 
-var _ = []any{gzip.NewWriter, context.TODO, json.Marshal, io.EOF, connpool.ErrClosed, objpool.Of[int], slab.Slab[int]{}, workpool.New}
+var _ = []any{gzip.NewWriter, context.TODO, json.Marshal, io.EOF, time.Now, connpool.ErrClosed, objpool.Of[int], slab.Slab[int]{}, workpool.New}
 
 var pool, users sync.Pool
 

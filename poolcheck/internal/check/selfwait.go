@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -23,7 +24,7 @@ func (p *Pass) checkWaits(call ssa.CallInstruction) {
 		return
 	}
 	pools := p.Origins(p.WorkpoolOf(common))
-	task, receiver := p.funcOf(common.Args[len(common.Args)-1])
+	task, receiver := p.funcOf(cmp.Or(p.flushOf(common), common.Args[len(common.Args)-1]))
 	if len(pools) != 1 || task == nil || p.isUnlimited(pools[0].Root) {
 		return
 	}

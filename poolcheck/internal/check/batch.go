@@ -1,0 +1,81 @@
+package check
+
+import (
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/summary"
+)
+
+var batch = &Check{
+	Name:  "batch",
+	Finds: "a Batcher's Flush function that keeps its slice",
+	run: eachCall(func(p *Pass, call ssa.CallInstruction) {
+		flush, _ := p.funcOf(p.flushOf(call.Common()))
+		if flush == nil || len(flush.Params) != 2 {
+			return
+		}
+		isBatch := func(v ssa.Value) bool {
+			return slices.ContainsFunc(p.Origins(v), func(o summary.Origin) bool { return o.Root == flush.Params[1] && o.Path.Empty() })
+		}
+		if slices.ContainsFunc(code.Within[ssa.Instruction](flush), code.Waits) {
+			return // it may wait for whoever it gives the slice to
+		}
+		for instr := range code.Instructions(flush) {
+			if slices.ContainsFunc(p.keptBy(instr), isBatch) {
+				at := instr
+				if flush.Synthetic != "" {
+					at = call
+				}
+				p.report(p.posOf(at), "Flush keeps its slice, but the batcher reuses that for a later batch: copy it with slices.Clone")
+			}
+		}
+	}),
+}
+
+// flushOf returns the Flush function that call gives a new Batcher, or nil.
+func (p *Pass) flushOf(call *ssa.CallCommon) ssa.Value {
+	if code.CalleeName(call) == summary.Workpool+"NewBatcher" {
+		for step, v := range p.InitialFields(code.LoadedFrom(call.Args[1])) {
+			if step.Name() == "Flush" {
+				return v
+			}
+		}
+	}
+	return nil
+}
+
+// keptBy returns the values that instr leaves where they outlive its function.
+func (p *Pass) keptBy(instr ssa.Instruction) (kept []ssa.Value) {
+	outlives := func(v ssa.Value) bool {
+		return slices.ContainsFunc(p.Origins(v), func(o summary.Origin) bool {
+			_, isParam := o.Root.(*ssa.Parameter)
+			return isParam || o.Root.Parent() != instr.Parent() || instr.Parent().Synthetic != ""
+		})
+	}
+	switch instr := instr.(type) {
+	case *ssa.Send:
+		return []ssa.Value{instr.X}
+	case *ssa.Go:
+		return instr.Call.Args
+	case *ssa.MapUpdate:
+		if outlives(instr.Map) {
+			return []ssa.Value{instr.Value}
+		}
+	case *ssa.Store:
+		if call, ok := instr.Val.(*ssa.Call); ok && code.CalleeName(&call.Call) == "append" && outlives(instr.Addr) {
+			return code.Listed(call.Call.Args[1])
+		} else if outlives(instr.Addr) {
+			return []ssa.Value{instr.Val}
+		}
+	case *ssa.Call:
+		for _, k := range p.OfCall(&instr.Call).Keeps {
+			if args := code.Arguments(&instr.Call); k.Of.Path.Empty() && (k.In.Param == code.NoParam || outlives(args[k.In.Param])) {
+				kept = append(kept, args[k.Of.Param])
+			}
+		}
+	}
+	return kept
+}
