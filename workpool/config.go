@@ -58,8 +58,9 @@ type Config struct {
 	// MaxQueueDelay, if not zero, drops tasks that have waited this long.
 	MaxQueueDelay time.Duration
 	// TaskTimeout, if not zero, gives each task's context a deadline this long
-	// after the task starts. That context also ends when the task returns.
-	// Tasks that take no context, such as those of Go, are unaffected.
+	// after the task starts. That context also ends when the task returns,
+	// which cancels any Async or group that the task has left behind. Tasks
+	// that take no context, such as those of Go, are unaffected.
 	TaskTimeout time.Duration
 
 	// OnPanic is called when a task panics or calls [runtime.Goexit], with

@@ -36,8 +36,8 @@ type Group struct {
 }
 
 // Group returns a new group, and a context derived from ctx that is cancelled
-// when a task of the group fails, when Wait returns, or when the pool has
-// closed or its Shutdown has expired. If ctx is that of a running task, the
+// when a task of the group fails, when Wait returns, or when a later Close ends
+// or Shutdown expires. If ctx is that of a running task, the
 // group is nested in that task. Like the functions of package context, Group
 // panics if ctx is nil.
 func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {

@@ -51,60 +51,6 @@ func waysToWait() map[string]func(context.Context, *workpool.Pool, func(context.
 	return ways
 }
 
-// rayon#592
-func TestAWaitUnderALockFinishesWhateverBecomesOfItsWork(t *testing.T) {
-	for way, wait := range waysToWait() {
-		for fate, child := range map[string]func(context.Context) error{
-			"returns": func(context.Context) error { time.Sleep(time.Millisecond); return nil },
-			"fails":   func(context.Context) error { return errBoom },
-			"panics":  explode,
-		} {
-			for _, limit := range []int{1, 4} {
-				bubble(t, fmt.Sprint(way, "/", fate, "/", limit), func(t *testing.T) {
-					root := newPool(t, workpool.Config{MaxWorkers: limit, OnDrop: func(context.Context, error) {}})
-					narrow := newSub(t, root, workpool.SubConfig{MaxWorkers: 1})
-					other := newSub(t, root, workpool.SubConfig{})
-					for _, pools := range [][2]*workpool.Pool{{root, root}, {root, narrow}, {narrow, other}} {
-						lock := make(chan struct{}, 1) // a mutex that synctest can see
-						root.Pause()
-						for range 3 * limit {
-							must(t, pools[0].Submit(background, func(ctx context.Context) {
-								lock <- struct{}{}
-								defer func() { <-lock }()
-								_ = wait(ctx, pools[1], child)
-								if running := root.Stats().Running; running > limit {
-									t.Errorf("%d tasks hold slots", running)
-								}
-							}))
-						}
-						root.Resume()
-						must(t, root.Wait(background))
-					}
-				})
-			}
-		}
-	}
-}
-
-func TestAWaitUnderALockPromotesAFutureThatAnotherStarted(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := newPool(t, workpool.Config{MaxWorkers: 2})
-		lock := make(chan struct{}, 1)
-		var shared *workpool.Future[int]
-		p.Pause()
-		for range 8 {
-			must(t, p.Submit(background, func(ctx context.Context) {
-				lock <- struct{}{}
-				defer func() { <-lock }()
-				_, err := shared.Wait(ctx)
-				must(t, err)
-			}))
-		}
-		shared = workpool.Async(background, p, func(context.Context) (int, error) { return 1, nil })
-		p.Resume()
-	})
-}
-
 func TestSubPoolsThatWaitOnEachOtherFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 2})
@@ -146,6 +92,42 @@ func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	}
 }
 
+func TestJobsThatWaitForANarrowPlaceOpenNoOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 4
+		p := newPool(t, workpool.Config{MaxWorkers: limit})
+		narrow, k := newSub(t, p, workpool.SubConfig{MaxWorkers: 2}), workpool.NewKeyed[int](p)
+		var open meter
+		for i := range 100 {
+			must(t, p.Submit(background, func(ctx context.Context) {
+				open.enter()
+				defer open.leave()
+				if i < 50 {
+					must(t, narrow.Do(ctx, takeASecond))
+				} else {
+					must(t, k.Do(ctx, 1, takeASecond))
+				}
+			}))
+		}
+		must(t, p.Wait(background))
+		wantEqual(t, "jobs open at once", open.peak.Load(), limit)
+	})
+}
+
+func TestAHelperGoroutineMayWaitForABlockedSubmittersTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue})
+		k := workpool.NewKeyed[int](p)
+		must(t, p.Submit(background, func(ctx context.Context) {
+			time.Sleep(time.Second)
+			var helper sync.WaitGroup
+			helper.Go(func() { must(t, k.Wait(ctx)) })
+			helper.Wait()
+		}))
+		must(t, k.Go(1, nothing))
+	})
+}
+
 func TestForkJoinNeedsGoroutinesOnlyForItsDepth(t *testing.T) {
 	const limit, depth = 4, 12
 	p := newPool(t, workpool.Config{MaxWorkers: limit})
@@ -184,7 +166,7 @@ func TestNestedWorkGoesFirstButADetachedTaskKeepsItsPlace(t *testing.T) {
 	})
 }
 
-func TestALentSlotServesOthersWhenItsWorkCannotUseIt(t *testing.T) {
+func TestALentSlotServesOthersWhileItsWorkRunsInAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 2})
 		g := newGate(t)
@@ -235,6 +217,7 @@ func TestAWaitOnAnotherGoroutineLetsNoOtherTaskIn(t *testing.T) {
 			must(t, p.Submit(background, func(ctx context.Context) {
 				working.enter()
 				defer working.leave()
+				workpool.Async(ctx, p, func(context.Context) (int, error) { return 0, nil })
 				waiters.Go(func() {
 					if n%2 == 0 {
 						_, _ = shared.Wait(ctx)

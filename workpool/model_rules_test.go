@@ -65,7 +65,7 @@ func (w *world) checkBooks(b *branch) {
 	if n[running] > max(b.limit, b.held) {
 		w.fail("%s has %d tasks running, with a limit of %d", b.Name(), n[running], b.limit)
 	}
-	b.held = n[running]
+	b.held = w.slots(b)
 }
 
 // mayBeFull reports whether anything could justify not accepting p.
@@ -81,11 +81,13 @@ func (w *world) mayBeFull(p *puppet) bool {
 	return n[queued]+max(w.slots(b)-b.limit, 0) >= size
 }
 
-// slots returns how many of b's slots are taken. A task that waits for work
-// outside its sub-pool keeps its slot in that sub-pool.
+// slots returns how many of b's slots may be taken. A waiting task keeps its slot
+// while none of its work is under way, and in a sub-pool that its work is outside.
 func (w *world) slots(b *branch) (n int) {
+	underway := func(p *puppet) bool { return p.phase == running || p.phase == nesting }
 	for _, p := range w.tasks {
-		if p.pool.within(b) && (p.phase == running || p.phase == nesting && !p.children[0].pool.within(b)) {
+		keeps := p.phase == nesting && (!p.children[0].pool.within(b) || !slices.ContainsFunc(p.children, underway))
+		if p.pool.within(b) && (p.phase == running || keeps) {
 			n++
 		}
 	}

@@ -265,7 +265,7 @@ func (w *world) act() {
 	case op < 93 && b.limit != workpool.Unlimited:
 		b.limit = 1 + w.r.IntN(4)
 		must(w.t, b.Resize(b.limit))
-	case op < 95 && (w.lock == nil || b.parent == nil):
+	case op < 95:
 		b.paused = true
 		b.Pause()
 	default:

@@ -67,6 +67,9 @@ func (p *Pool) Resize(maxWorkers int) error {
 // Pause stops the pool and its sub-pools from starting tasks. It does not
 // block: tasks that are running carry on. New tasks are accepted until
 // the queue is full. Pausing a closed pool does nothing.
+//
+// A task that waits for work in a paused sub-pool keeps its own slot idle. So do
+// not leave Resume to a task that may be queued behind such tasks.
 func (p *Pool) Pause() { p.core.SetPaused(true) }
 
 // Resume undoes [Pool.Pause]. A sub-pool that was itself paused stays so.

@@ -114,7 +114,7 @@ func (p *Pool) overdue(e *entry) bool {
 func (p *Pool) letIn(e *entry) {
 	p.answer(e, nil)
 	if !e.held {
-		e.turn.Remove()
+		e.leaveLine()
 	}
 	p.accept(e)
 }
@@ -122,8 +122,11 @@ func (p *Pool) letIn(e *entry) {
 // turnAway disposes of e, which is blocked, and gives its submitter err.
 func (p *Pool) turnAway(e *entry, err error) {
 	p.answer(e, err)
-	e.turn.Remove()
+	set, also := e.set, e.also
+	e.leaveLine()
 	e.free()
+	set.review()
+	also.review()
 }
 
 func (p *Pool) answer(e *entry, err error) {

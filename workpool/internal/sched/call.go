@@ -196,6 +196,7 @@ type Follower struct {
 	// Guarded by the lock.
 	entry     *entry // while the task is accepted and has not started
 	withdrawn error
+	wait      *wait // that of Keys.Do, until the task has finished
 }
 
 // Init makes f a context for a task of p, which the task of ctx, if there is

@@ -49,8 +49,7 @@ func (p *Pool) runHere(t Task, set *Set) {
 		if l.err != nil {
 			l.count(1)
 		} else if set != nil {
-			set.n--
-			t.Finish(result)
+			set.finish(t, result, nil)
 			set.attend(nil)
 		}
 		p.settle()

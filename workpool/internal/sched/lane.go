@@ -29,18 +29,6 @@ func (l *lane) busy() bool { return l != nil && l.active >= l.limit }
 // full reports whether l, which may be nil, has no room for a new task.
 func (l *lane) full() bool { return l.busy() && l.held.Len() >= l.bound }
 
-// firstAccepted returns the oldest held task that is not blocked, or nil.
-func (l *lane) firstAccepted() *entry {
-	if l != nil {
-		for e := range l.held.All() {
-			if e.submitter == nil {
-				return e
-			}
-		}
-	}
-	return nil
-}
-
 // enterLane lets e through its lane, if it has one, or else holds it there.
 func (e *entry) enterLane() {
 	switch l := e.lane; {
@@ -90,15 +78,18 @@ func (l *lane) noteIdle() {
 }
 
 // await returns a set that follows the tasks of l, which serves a key.
-func (l *lane) await(p *Pool) *Set {
+func (l *lane) await(all *Set) *Set {
 	if l.awaited == nil {
-		l.awaited = &Set{pool: p}
+		l.awaited = &Set{pool: all.pool, within: all}
 		if e := l.current; e != nil {
 			e.also = l.awaited
 			if e.member.Linked() {
 				e.also.offer(&e.alsoMember, e)
-			} else if e.submitter == nil {
+			} else {
 				e.also.running++
+			}
+			if e.lent {
+				e.also.lent++
 			}
 		}
 	}
@@ -123,6 +114,7 @@ type keyLane[K comparable] struct {
 // Init makes k an empty set of p's tasks.
 func (k *Keys[K]) Init(p *Pool) {
 	k.set.Init(p)
+	k.set.wide = true
 	k.bound, k.lanes = Unlimited, make(map[K]*keyLane[K])
 }
 
@@ -143,7 +135,7 @@ func (k *Keys[K]) Do(key K, r *Request, done func() bool) error {
 	if err := k.submit(key, r, true); err != nil {
 		return err
 	}
-	return r.also.await(r.Ctx, r.Caller, done, r.Task.Call().follower().withdraw)
+	return r.also.await(r.Ctx, r.Caller, done, r.Task.Call().follower(), true)
 }
 
 func (k *Keys[K]) submit(key K, r *Request, awaited bool) error {
@@ -159,7 +151,7 @@ func (k *Keys[K]) submit(key K, r *Request, awaited bool) error {
 	}
 	r.Set, r.lane, l.bound = &k.set, &l.lane, k.bound
 	if awaited {
-		r.also = l.await(p)
+		r.also = l.await(&k.set)
 	}
 	if e := r.Caller.entry(); awaited && e != nil && e.lane == r.lane {
 		v.err = ErrSelfWait

@@ -5,15 +5,22 @@ import (
 	"github.com/basin/basin/workpool/internal/stacks"
 )
 
-// Nesting keeps three rules:
+// A task that waits gives up its slot, but must never need a stranger's to
+// resume, because the stranger may be blocked on a lock that it holds. So at
+// each moment of a wait, one of two things is true:
 //
-//  1. A waiting task's slot goes to its work, and while that work has a task
-//     that can start, it always has a slot (Set.feed).
-//  2. The task that ends a wait hands its slot to the waiter (wait.meet).
-//  3. A wait whose context has ended takes a slot, free or not (wait.hurry).
+//   - It is backed: a task of the set that it waits for is under way, and owes
+//     it a slot. Either that task was started in the waiter's slot (Set.feed), or
+//     the waiter has let other tasks have that (wait.open). When the task ends,
+//     its slot goes to the waiter (wait.meet) or on to the set's next task.
+//   - It holds its slot, idle, until it can resume or its set can use it.
 //
-// So a slot travels down a chain of nested tasks and back, and the chain never
-// depends on a stranger, who might be blocked on a lock that the chain holds.
+// Work outside the waiter's sub-pool has no slot there to hand back, so a backed
+// waiter keeps that one too. Sub-pools whose tasks wait on each other would then
+// deadlock. So while the waiter's work itself needs a slot, the work that other
+// tasks wait for may use that one, and the waiter may have to wait for it.
+//
+// A wait whose context has ended takes a slot, free or not (wait.hurry).
 
 // A frame is the state of a running task that has nested.
 type frame struct {
@@ -28,20 +35,21 @@ type frame struct {
 	ended bool // it has returned
 
 	// While it is lent, it keeps its slots in the pools from its own up to, but
-	// not including, keptTo. Only work that a task waits for may use those.
+	// not including, keptTo.
 	keptTo *Pool
+	firm   bool // nothing else may use them; see Set.reviewLenders
 
 	resuming *wait             // its last wait, while that needs only a slot
 	node     list.Node[*frame] // in pool.resuming
 }
 
-// lend gives up f's slot, to wait for work in the given pool. The caller must
-// then settle f's pool.
-func (f *frame) lend(work *Pool) {
+// giveUp makes f hold its slot instead of running in it. The caller must then
+// settle f's pool.
+func (f *frame) giveUp() {
 	p, w := f.pool, f.worker
 	p.vacate(w.since, w.tasks)
 	f.setLent(true)
-	f.keep(work)
+	f.keep(nil)
 	p.s.peakLent = max(p.s.peakLent, p.s.root.n.lent)
 }
 
@@ -55,16 +63,50 @@ func (f *frame) setLent(lent bool) {
 	for q := f.pool; q != nil; q = q.parent {
 		q.n.lent += change
 	}
+	if e := f.worker.entry; e != nil {
+		e.lent = lent
+		for _, s := range [...]*Set{e.set, e.also} {
+			if s != nil {
+				s.lent += change
+				s.review()
+			}
+		}
+	}
+}
+
+// holds reports whether f keeps a slot in every pool, up to the root.
+func (f *frame) holds() bool { return f.keptTo == nil }
+
+// seat returns the root if f holds a slot there, and otherwise nil; see hasSeat.
+func (f *frame) seat() *Pool {
+	if f.holds() {
+		return f.pool.s.root
+	}
+	return nil
 }
 
 // keep makes f keep its slots in the pools that do not contain work, which may
-// be nil. Work that runs outside a sub-pool has no slot there to hand back.
+// be nil.
 func (f *frame) keep(work *Pool) {
+	f.setFirm(false)
 	for q := f.pool; q != f.keptTo; q = q.parent {
 		q.n.kept--
 	}
 	for f.keptTo = f.pool; f.keptTo != nil && !work.within(f.keptTo); f.keptTo = f.keptTo.parent {
 		f.keptTo.n.kept++
+	}
+}
+
+func (f *frame) setFirm(firm bool) {
+	if firm == f.firm {
+		return
+	}
+	change := -1
+	if f.firm = firm; firm {
+		change = 1
+	}
+	for q := f.pool; q != f.keptTo; q = q.parent {
+		q.n.firm += change
 	}
 }
 
@@ -97,32 +139,34 @@ func (f *frame) queueUp(w *wait) {
 func (f *frame) dismiss() {
 	if w := f.resuming; w != nil {
 		f.node.Remove()
-		f.resuming, w.over = nil, true
-		w.notify()
+		f.resuming = nil
+		w.end()
 	}
 }
 
-// end records that f's task has returned, and reports whether it had a slot. It
-// may not have, if a goroutine that it started is still waiting.
-func (f *frame) end() bool {
+// end records that f's task has returned, and gives up what it has. It reports
+// false if that is no slot, because a goroutine that it started has lent it.
+func (f *frame) end() (hadSlot bool) {
 	f.ended = true
 	for f.sets.Len() > 0 {
 		f.sets.Front().review()
 	}
 	if !f.lent {
+		f.pool.vacate(f.worker.since, f.worker.tasks)
 		return true
 	}
+	hadSlot = f.holds()
 	f.setLent(false)
 	f.dismiss()
-	return false
+	return hadSlot
 }
 
-// hasSeat reports whether p has a slot for a waiting task or its work. from is
-// the pool of a slot that has just been given up, or nil. Passing that one on
+// hasSeat reports whether p has a slot for a waiting task or its work. from is a
+// pool in which, and above which, that has one already, or nil. To pass a slot on
 // is allowed even over the limit, as it makes the excess no greater.
 func (p *Pool) hasSeat(from *Pool) bool {
 	for q := p; q != nil && !from.within(q); q = q.parent {
-		if q.n.running >= q.limit {
+		if q.n.running+q.n.firm >= q.limit || q.parent == nil && q.free() <= 0 {
 			return false
 		}
 	}
@@ -195,20 +239,33 @@ func (p *Pool) stakeClaim() {
 // sets that are starved.
 func (s *scheduler) serveClaims() {
 	for p := range s.claims.All() {
-		for p.resuming.Len() > 0 && p.hasSeat(nil) {
-			f := p.resuming.Front()
-			f.resume()
-			f.dismiss()
+		for f := range p.resuming.All() {
+			if p.hasSeat(f.seat()) {
+				f.resume()
+				f.dismiss()
+			}
 		}
 	}
 	for p := range s.claims.All() {
-		for p.starved.Len() > 0 && p.canFeed(nil) {
+		for n := p.starved.Len(); n > 0 && p.starved.Len() > 0 && p.canFeed(s.root); n-- {
 			set := p.starved.Front()
-			set.feed(nil)
-			set.review()
+			set.hungry.Remove() // if it is still starved, it goes to the back
+			set.relieve()
 		}
 		if p.resuming.Len()+p.starved.Len() == 0 {
 			p.claim.Remove()
 		}
 	}
+}
+
+// relieve tries to start a task of s, which is starved, in the slot that one of
+// its waiters holds, or else in a free one.
+func (s *Set) relieve() {
+	w := s.lenders.Back()
+	from := w.frame.seat()
+	if s.feed(from) && w.frame.lent {
+		w.back()
+		w.frame.pool.update()
+	}
+	s.review()
 }

@@ -126,8 +126,7 @@ func (l *loss) report() {
 		q.n.reporting--
 	}
 	if l.set != nil {
-		l.set.n--
-		task.Finish(err)
+		l.set.finish(task, err, l.also)
 	}
 	for _, s := range [...]*Set{l.set, l.also} {
 		if s != nil {

@@ -67,6 +67,7 @@ type entry struct {
 	follower  *Follower     // its context, if that can withdraw it
 	submitter *submitter    // while it is blocked
 	held      bool          // it waits for its lane
+	lent      bool          // it has started, and is waiting
 	depth     int           // of nesting; set when it starts
 	since     time.Duration // from Pool.occupy, while it is in scheduler.granted
 
@@ -140,15 +141,15 @@ func (p *Pool) accept(e *entry) {
 func (p *Pool) lineUp(e *entry) {
 	if e.submitter != nil {
 		p.knocking.PushBack(&e.turn, e)
-		return
+	} else {
+		p.line.PushBack(&e.turn, e)
+		p.lockDoor()
+		e.queued = p.ring.Tail()
+		if p.ring.Gate() > e.queued {
+			p.ring.SetGate(e.queued)
+		}
+		p.unlockDoor()
 	}
-	p.line.PushBack(&e.turn, e)
-	p.lockDoor()
-	e.queued = p.ring.Tail()
-	if p.ring.Gate() > e.queued {
-		p.ring.SetGate(e.queued)
-	}
-	p.unlockDoor()
 	if e.set != nil {
 		e.set.offer(&e.member, e)
 	}
@@ -166,10 +167,15 @@ func (p *Pool) dequeue(e *entry) {
 	if f := e.follower; f != nil {
 		f.entry = nil
 	}
+	e.leaveLine()
+	e.age.Remove()
+}
+
+// leaveLine takes e out of the lists of what needs a slot, or its lane.
+func (e *entry) leaveLine() {
 	e.turn.Remove()
 	e.member.Remove()
-	if e.lane != nil {
-		e.age.Remove()
+	if e.also != nil {
 		e.alsoMember.Remove()
 	}
 }
@@ -205,7 +211,6 @@ func (p *Pool) next() (job, bool) {
 	if knocker == nil {
 		return job{}, false
 	}
-	p.letIn(knocker)
 	return p.start(knocker), true
 }
 
@@ -219,6 +224,9 @@ func (p *Pool) first(l *list.List[*entry]) *entry {
 
 // start takes e out of the queue, to run.
 func (p *Pool) start(e *entry) job {
+	if e.submitter != nil {
+		p.letIn(e)
+	}
 	p.dequeue(e)
 	if e.set != nil {
 		e.set.started(e)

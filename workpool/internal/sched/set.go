@@ -20,13 +20,16 @@ type Set struct {
 	// called without the lock, and before the task's slot is given up.
 	OnError func(error)
 
-	pool  *Pool
-	lane  *lane       // nil unless it has a limit
-	onEnd func(error) // see Enlist
+	pool   *Pool
+	lane   *lane       // nil unless it has a limit
+	onEnd  func(error) // see Enlist
+	wide   bool        // its tasks may be in other sets too: it is that of a Keys, or a whole pool
+	within *Set        // for the set of one key, that of all the keys
 
 	n         int               // tasks that have not finished, blocked ones too
-	ready     list.List[*entry] // those in need only of a slot
+	ready     list.List[*entry] // those in need only of a slot, blocked ones too
 	running   int               // those that have started
+	lent      int               // those of them that are waiting
 	reporting int               // those that are lost, and being reported
 	dropped   error             // the argument of Drop
 
@@ -34,8 +37,9 @@ type Set struct {
 	pushed uint64    // functions ever put on the ring
 
 	waits   list.List[*wait]
-	nested  bool   // it has had an owner or a lender
-	lenders int    // the waits that come from tasks
+	nested  bool             // it has had an owner or a lender
+	lenders list.List[*wait] // the waits that come from tasks, the backed ones first
+	backed  int
 	owner   *frame // the task that it is nested in, if any
 	known   *frame // a task that has waited for it on its own goroutine
 	depth   int    // of nesting, for its tasks
@@ -102,15 +106,59 @@ func (s *Set) Drop(reason error) {
 		return
 	}
 	report(append(p.shed(func() (loss, bool) {
-		e := s.lane.firstAccepted() // held tasks first, or each would be let through
+		var e *entry
+		if s.lane != nil {
+			e = firstAccepted(&s.lane.held) // these first, or each would be let through
+		}
 		if e == nil {
-			e = s.ready.Front()
+			e = firstAccepted(&s.ready)
 		}
 		if e == nil {
 			return loss{}, false
 		}
 		return e.evict(reason), true
 	}), slices.Repeat([]loss{ringed}, n)...)...)
+}
+
+// firstAccepted returns the first entry of l that is not blocked, or nil.
+func firstAccepted(l *list.List[*entry]) *entry {
+	for e := range l.All() {
+		if e.submitter == nil {
+			return e
+		}
+	}
+	return nil
+}
+
+// finish tells t, a task of s, its outcome. also is as in entry.
+func (s *Set) finish(t Task, err error, also *Set) {
+	s.n--
+	t.Finish(err)
+	if also == nil {
+		return
+	}
+	// The many callers of one key would make attend slow, so each joins the
+	// waits only now.
+	if f := t.Call().follower(); f != nil && f.wait != nil {
+		also.waits.PushBack(&f.wait.node, f.wait)
+		f.wait = nil
+	}
+}
+
+// underway returns how many tasks of s have started and not ended.
+func (s *Set) underway() int {
+	if p := s.pool; s == p.whole {
+		return p.n.running + p.n.lent
+	}
+	return s.running
+}
+
+// losing reports whether a task of s is being reported lost.
+func (s *Set) losing() bool {
+	if p := s.pool; s == p.whole {
+		return p.n.reporting > 0
+	}
+	return s.reporting > 0
 }
 
 // fail passes err to OnError. s may be nil. It is called without the lock.
@@ -163,9 +211,12 @@ func (s *Set) review() {
 }
 
 func (s *Set) rank() {
-	p := s.pool
+	p, awaited := s.pool, s.lenders.Len() > 0
+	if awaited {
+		s.reviewLenders()
+	}
 	if s == p.whole {
-		p.starve(s, s.lenders > 0 && p.hasWork() && p.n.running+p.n.lent == 0)
+		p.starve(s, awaited && p.hasWork() && s.underway() == 0)
 		return
 	}
 	ready := s.ready.Len() > 0
@@ -173,7 +224,7 @@ func (s *Set) rank() {
 	if s.owner != nil {
 		include(&s.owner.sets, &s.owned, s, ready && owned)
 	}
-	switch begun := ready && (owned || s.lenders > 0); {
+	switch begun := ready && (owned || awaited); {
 	case begun && s.index == 0:
 		s.serial = s.ready.Front().serial
 		heap.Push(&p.begun, s)
@@ -181,7 +232,28 @@ func (s *Set) rank() {
 	case !begun && s.index > 0:
 		heap.Remove(&p.begun, s.index-1)
 	}
-	p.starve(s, ready && s.lenders > 0 && s.running == 0)
+	p.starve(s, ready && awaited && s.running == 0)
+}
+
+// reviewLenders tells the tasks that wait for s how its tasks stand.
+func (s *Set) reviewLenders() {
+	p, losing := s.pool, s.losing()
+	if !losing && p.s.root.shares == nil {
+		return // only a sub-pool's slots can be taken from their keepers
+	}
+	// The set may need a slot that another task keeps if its own tasks are all
+	// waiting, or none has been able to start.
+	needy := s.running == s.lent && s.running+s.ready.Len() > 0
+	if s == p.whole {
+		needy = p.n.running == 0 && (p.n.lent > 0 || p.hasWork())
+	}
+	for w := range s.lenders.All() {
+		w.frame.setFirm(!needy && !w.met && w.frame.waits == 1)
+		if losing && !w.backed && !w.timing {
+			w.timing = true
+			w.notify()
+		}
+	}
 }
 
 // A setHeap implements heap.Interface, with the deepest set on top, and of

@@ -37,9 +37,7 @@ func (p *Pool) settleFrom(from *Pool) {
 		if q.closing && q.stop != stopped && q.empty() {
 			q.finish()
 		}
-		if q.whole != nil && q.whole.waits.Len() > 0 {
-			from = q.whole.attend(from)
-		}
+		from = q.whole.attend(from)
 	}
 	if s.claims.Len() > 0 {
 		s.serveClaims()

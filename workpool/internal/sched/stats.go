@@ -18,6 +18,7 @@ type Stats struct {
 type counts struct {
 	running   int // slots held
 	kept      int // slots that waiting tasks keep; of this pool only
+	firm      int // those of them that nothing may use
 	queued    int // entries
 	working   int // pools that have work of their own
 	lent      int // tasks that have lent their slots

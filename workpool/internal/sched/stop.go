@@ -48,7 +48,7 @@ func (p *Pool) Wait(ctx context.Context) error {
 func (p *Pool) awaitEmpty(ctx context.Context, caller *Call) error {
 	p.s.mu.Lock()
 	if p.whole == nil {
-		p.whole = &Set{pool: p}
+		p.whole = &Set{pool: p, wide: true}
 	}
 	whole := p.whole
 	p.s.unlock()

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,9 +9,8 @@ import (
 	"github.com/basin/basin/workpool/internal/stacks"
 )
 
-// grace is how long a slot is saved for a waiting task while the last of its
-// work is being reported lost. After that the slot is lent again, because the
-// callback may be what needs it.
+// grace is how long a waiting task holds its slot while its work is being
+// reported lost. After that it lets go, because the callback may need the slot.
 const grace = 100 * time.Millisecond
 
 // A wait is a goroutine that waits for a condition on a set.
@@ -18,28 +18,30 @@ type wait struct {
 	set    *Set
 	frame  *frame // the task on whose behalf it waits, or nil
 	cond   func() bool
-	signal chan struct{} // says that over or saved has changed
-	node   list.Node[*wait]
+	signal chan struct{}    // says that over or timing has been set
+	node   list.Node[*wait] // in set.waits
+	lender list.Node[*wait] // in set.lenders
 
-	met    bool // it has left set.waits, and needs only a slot
+	backed bool // a task of the set owes it a slot
+	timing bool // its grace is running out
+	urgent bool // it takes a slot though none be free
+	met    bool // its condition has held, and it needs only a slot
 	over   bool // it may return
-	saved  bool // its task has a slot ahead of time; see grace
-	urgent bool // its context has ended, so it takes a slot though none be free
 }
 
 // Await blocks until cond reports true, or else until ctx ends, when it returns
-// ctx.Err(). If caller is a running task, its slot is lent meanwhile, first of
-// all to the tasks of s.
+// ctx.Err(). If caller is a running task, its slot is lent meanwhile to the tasks
+// of s.
 //
 // cond is called under the lock: at once, after each task of s finishes, and
 // by Recheck. Like [Task.Finish], it must not block or use the pool.
 func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
-	return s.await(ctx, caller, cond, nil)
+	return s.await(ctx, caller, cond, nil, false)
 }
 
 // Join is like Await, but when ctx ends it calls Drop, and still waits for cond.
 func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
-	_ = s.await(ctx, caller, cond, s.Drop)
+	_ = s.await(ctx, caller, cond, nil, true)
 }
 
 // Recheck ends the waits on s whose conditions have come true.
@@ -50,15 +52,18 @@ func (s *Set) Recheck() {
 	s.pool.settle()
 }
 
-// await is Join if cancel is not nil, and otherwise Await. It takes the lock.
-func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, cancel func(error)) (err error) {
+// await is Join if join is set, and otherwise Await. If only is not nil, it is
+// the context of the one task that cond depends on, and that Join drops. await
+// takes the lock.
+func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, only *Follower, join bool) (err error) {
 	sc := s.pool.s
 	sc.mu.Lock()
 	if cond() {
 		sc.unlock()
 		return nil
 	}
-	w, doubtful := s.beginWait(caller, cond)
+	w := s.newWait(cond, only)
+	doubtful := w.lend(caller)
 	sc.unlock()
 	if doubtful {
 		w.checkGoroutine()
@@ -68,89 +73,55 @@ func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, cancel 
 	for done := ctx.Done(); ; {
 		var ended error
 		expired := false
-		if done == nil && timeUp == nil {
-			<-w.signal
-		} else {
-			select {
-			case <-w.signal:
-			case <-timeUp:
-				expired, timeUp = true, nil
-			case <-done:
-				ended, done = ctx.Err(), nil
-				if cancel != nil {
-					cancel(ended)
-				}
-			}
+		select {
+		case <-w.signal:
+		case <-timeUp:
+			expired, timeUp = true, nil
+		case <-done:
+			ended, done = ctx.Err(), nil
 		}
 
 		sc.mu.Lock()
-		if ended != nil && w.hurry(cancel == nil) {
+		if ended != nil && w.hurry(!join) {
 			err = ended
 		}
 		if expired {
-			w.unsave()
+			w.letGo()
 		}
-		over, saved := w.over, w.saved
+		over, timing := w.over, w.timing
 		if over {
 			w.free()
 		}
 		sc.unlock()
-		if over {
+
+		switch {
+		case over:
 			return err
+		case ended != nil: // the callbacks may need this goroutine to let go of its slot
+			if only != nil {
+				go only.withdraw(ended)
+			} else {
+				go s.Drop(ended)
+			}
 		}
-		if saved && timeUp == nil {
+		if timing && timeUp == nil {
 			timeUp = time.After(grace)
 		}
 	}
 }
 
-// beginWait adds a wait to s, and lends the caller's slot. It reports whether
-// other tasks may have that slot once checkGoroutine agrees.
-func (s *Set) beginWait(caller *Call, cond func() bool) (w *wait, doubtful bool) {
-	w = s.pool.s.spareWaits.get()
+func (s *Set) newWait(cond func() bool, only *Follower) *wait {
+	w := s.pool.s.spareWaits.get()
 	if w.signal == nil {
 		w.signal = make(chan struct{}, 1)
 	}
-	f := caller.frame()
-	w.set, w.frame, w.cond = s, f, cond
-	s.waits.PushBack(&w.node, w)
-	if f == nil {
-		return w, false
-	}
-	s.lenders++
-	s.deepen(f.depth + 1)
-	f.waits++
-	if f.lent {
-		// If another wait is about to take the slot back, it is no longer the
-		// last, and the slot must stay lent for this one.
-		f.dismiss()
+	w.set, w.cond = s, cond
+	if only != nil {
+		only.wait = w // see Set.finish
 	} else {
-		f.lend(s.pool)
-		if !s.feed(f.pool) && !f.sets.Front().feed(f.pool) && !w.save(f.pool) && s.known != f {
-			doubtful = true
-			f.keep(nil)
-		}
+		s.waits.PushBack(&w.node, w)
 	}
-	s.review()
-	f.pool.settle()
-	return w, doubtful
-}
-
-// checkGoroutine opens a lent slot to all tasks, if the goroutine that waits is
-// the task's own. If it is another that has the task's context, the task may
-// well be still at work. It takes the lock.
-func (w *wait) checkGoroutine() {
-	f, s := w.frame, w.set
-	if stacks.Current() != f.goroutine {
-		return
-	}
-	s.pool.s.mu.Lock()
-	defer s.pool.s.unlock()
-	s.known = f
-	if f.lent {
-		f.keep(s.pool)
-		f.pool.settle()
-	}
+	return w
 }
 
 func (w *wait) free() {
@@ -170,6 +141,107 @@ func (w *wait) notify() {
 	}
 }
 
+// lend makes w a wait of the caller's task, if that is running, and lends its
+// slot. It reports whether checkGoroutine may open that slot to other tasks.
+func (w *wait) lend(caller *Call) (doubtful bool) {
+	s, f := w.set, caller.frame()
+	if f == nil {
+		return false
+	}
+	w.frame = f
+	s.lenders.PushBack(&w.lender, w)
+	s.deepen(f.depth + 1)
+	f.waits++
+	if f.lent {
+		// If another wait is about to take the slot back, it is no longer the
+		// last, and the slot must stay lent for this one.
+		f.dismiss()
+	} else if f.giveUp(); s.feed(f.pool) {
+		w.back()
+	} else if s.known == f {
+		w.open()
+	} else {
+		doubtful = s.canBack()
+	}
+	s.review()
+	f.pool.settle()
+	return doubtful
+}
+
+// checkGoroutine calls open if the goroutine that waits is the task's own. If it
+// is another that has the task's context, the task may well be still at work.
+// It takes the lock.
+func (w *wait) checkGoroutine() {
+	f, s := w.frame, w.set
+	if stacks.Current() == f.goroutine {
+		s.pool.s.mu.Lock()
+		defer s.pool.s.unlock()
+		s.known = f
+		w.open()
+		s.review()
+		f.pool.settle()
+	}
+}
+
+// open lets other tasks have the slot that w's task holds, its own nested ones
+// first, if the set has a task under way that can owe it one.
+func (w *wait) open() {
+	if f, s := w.frame, w.set; !w.met && f.holds() && s.canBack() {
+		w.back()
+		f.sets.Front().feed(f.pool)
+	}
+}
+
+// canBack reports whether a task of s is under way that owes its slot to nobody.
+// The sets that span others cannot tell, and their waiters may have started it.
+func (s *Set) canBack() bool {
+	if s.wide || s.backed >= s.underway() || s.within != nil && s.within.backed > 0 {
+		return false
+	}
+	for q := s.pool; q != nil; q = q.parent {
+		if q.whole != nil && q.whole.backed > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// back records that w's task has exchanged its slot for a claim on that of one
+// of the set's tasks.
+func (w *wait) back() {
+	s := w.set
+	if !w.backed {
+		w.backed = true
+		s.backed++
+		w.lender.Remove()
+		s.lenders.PushFront(&w.lender, w)
+	}
+	w.frame.keep(s.pool)
+}
+
+// unback ends that claim. If from is not nil, w's task takes the slot that has
+// been given up there, and holds it.
+func (w *wait) unback(from *Pool) {
+	s, f := w.set, w.frame
+	w.backed = false
+	s.backed--
+	w.lender.Remove()
+	s.lenders.PushBack(&w.lender, w)
+	if from != nil && f.lent {
+		f.keep(nil)
+	}
+}
+
+// letGo acts on the end of w's grace.
+func (w *wait) letGo() {
+	w.timing = false
+	if f := w.frame; !w.met && f.holds() && w.set.losing() {
+		w.urgent = true
+		f.keep(f.pool)
+		f.pool.settle()
+	}
+}
+
 // hurry acts on the end of w's context. If quit is set, it also ends the wait,
 // and reports whether that was before its condition held.
 func (w *wait) hurry(quit bool) (early bool) {
@@ -181,7 +253,6 @@ func (w *wait) hurry(quit bool) (early bool) {
 		f.dismiss()
 	case quit:
 		w.meet(nil)
-		w.set.review()
 		early = true
 	}
 	w.set.pool.settle()
@@ -189,83 +260,65 @@ func (w *wait) hurry(quit bool) (early bool) {
 }
 
 // attend ends the waits on s whose conditions hold. from is the pool of a slot
-// that a task of s has just given up, or nil. That slot goes to the first task
-// that can resume, or else keeps the set going; failing both, attend returns
-// from. s may be nil.
+// that a task of s has just given up, or nil. If that slot is owed to a waiting
+// task, attend uses it and returns nil, and otherwise from. s may be nil.
 func (s *Set) attend(from *Pool) *Pool {
-	if s == nil || s.waits.Len() == 0 {
+	if s == nil || s.waits.Len()+s.lenders.Len() == 0 {
 		return from
 	}
 	return s.attendWaits(from)
 }
 
 func (s *Set) attendWaits(from *Pool) *Pool {
-	var lender *wait
 	for w := range s.waits.All() {
 		if w.cond() {
 			from = w.meet(from)
-		} else if lender == nil && w.frame != nil {
-			lender = w
 		}
 	}
-	if from != nil && lender != nil && s.idle() && (s.feed(from) || lender.save(from)) {
-		from = nil
+	// A wide set takes the first slot that it is offered, as the later ones may be
+	// owed to the waiters of the sets within it.
+	for ; s.backed > s.underway() || s.wide && s.backed > 0 && from != nil; from = nil {
+		if w := s.lenders.Front(); from == nil || w.met || !s.feed(from) {
+			w.unback(from)
+		}
 	}
 	s.review()
 	return from
 }
 
-// idle reports whether no task of s is under way.
-func (s *Set) idle() bool {
-	if p := s.pool; s == p.whole {
-		return p.n.running+p.n.lent == 0
-	}
-	return s.running == 0
-}
-
 // meet ends w's wait for its set. Its task, if it has one, then needs a slot.
-// meet returns nil if it took the one from the pool from, and otherwise from.
+// from and the result are as for attend.
 func (w *wait) meet(from *Pool) *Pool {
 	w.node.Remove()
 	w.met = true
 	if f := w.frame; f != nil {
-		w.set.lenders--
+		f.setFirm(false)
+		var handed *Pool
+		if w.backed && from != nil {
+			w.unback(from)
+			handed, from = from, nil
+		}
 		if f.waits--; f.waits == 0 && f.lent {
-			if !w.urgent && !f.pool.hasSeat(from) {
-				f.queueUp(w)
+			if !w.urgent && !f.pool.hasSeat(cmp.Or(handed, f.seat())) {
+				f.queueUp(w) // and if it is backed, it stays so
 				return from
 			}
 			f.resume()
-			from = nil
 		}
 	}
-	w.over = true
-	w.notify()
+	w.end()
 	return from
 }
 
-// save gives w's task its slot back early, if the set has tasks that are being
-// reported lost. They have no slot to hand over when they finish.
-func (w *wait) save(from *Pool) bool {
-	f, reporting := w.frame, w.set.reporting
-	if p := w.set.pool; w.set == p.whole {
-		reporting = p.n.reporting
+// end lets w return.
+func (w *wait) end() {
+	if w.backed {
+		w.unback(nil)
 	}
-	if reporting == 0 || !f.lent || f.waits > 1 || !f.pool.hasSeat(from) {
-		return false
+	if w.lender.Linked() {
+		w.lender.Remove()
+		w.set.review()
 	}
-	f.resume()
-	w.saved = true
+	w.over = true
 	w.notify()
-	return true
-}
-
-// unsave undoes save.
-func (w *wait) unsave() {
-	if f := w.frame; w.saved && !w.met && !f.lent && !f.ended {
-		f.lend(w.set.pool)
-		w.set.feed(f.pool)
-		f.pool.settle()
-	}
-	w.saved = false
 }

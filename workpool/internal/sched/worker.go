@@ -278,10 +278,10 @@ func (w *worker) release(lost *loss) {
 	p, e := w.pool, w.entry
 	w.s.streak = 0
 	from := p
-	if f := w.frame; f != nil && !f.end() {
-		from = nil // it returned while its slot was lent
-	} else {
+	if w.frame == nil {
 		p.vacate(w.since, w.tasks)
+	} else if !w.frame.end() {
+		from = nil
 	}
 	if w.meter != nil {
 		w.node.Remove()
@@ -305,8 +305,7 @@ func (w *worker) release(lost *loss) {
 		lost.also = also
 		lost.count(1)
 	} else if set != nil {
-		set.n--
-		w.task.Finish(w.err)
+		set.finish(w.task, w.err, also)
 	}
 	w.pool, w.job, w.frame, w.err, w.owed = nil, job{}, nil, nil, 0
 	from = set.attend(also.attend(from))
