@@ -8,6 +8,7 @@
 //   - [Map] turns a sequence into a sequence of results, in order.
 //   - [Bind] runs one function on many values without allocating.
 //   - [Keyed] runs the tasks of each key one at a time, in order.
+//   - [Batcher] gathers items, and flushes them in batches.
 //   - [Pool.Sub] divides a pool's workers among tenants or kinds of work.
 //
 // # Acceptance
@@ -24,14 +25,38 @@
 // A task needs one of the pool's MaxWorkers slots to run. No task waits beside
 // a free slot for longer than it takes to wake a goroutine, so N tasks that
 // wait for one another finish on N workers. The pool is full exactly when the
-// running and queued tasks reach the limit plus QueueSize.
+// running and queued tasks reach the limit plus QueueSize; while it is paused,
+// when the queued ones reach QueueSize. Blocked submitters are let in oldest
+// first. A newcomer that finds room does not wait for them, but none of them is
+// passed over for longer than it takes the tasks ahead of it to start.
+//
+// When Do or a Wait returns, its tasks have given up their slots, are counted in
+// [Stats], and have been through OnPanic or OnDrop.
 //
 // # Nesting
 //
 // A task may use its own pool without risk of deadlock, even on one worker
-// with a full queue, if it passes on the context that it was given. What it
-// submits is queued past the bound, and while it waits, in [Pool.Do],
-// [Group.Wait], [Future.Wait] or [Map], it lends its slot to other tasks. The
-// pool cannot recognize a task by anything else, so a task that uses its own
-// pool must come from a call that gives it a context, not from Go.
+// with a full queue and while it holds a lock, if it passes on the context that
+// it was given. The pool cannot recognize a task by anything else, so such a task
+// must come from a call that gives it a context, not from Go. A pool and its
+// sub-pools count as one pool here.
+//
+// What the task submits is queued past the bound, except by the Try forms. While
+// it waits, in a Do, a Wait, [Map] or [Pool.Shutdown], it lends its slot:
+//
+//   - The slot goes to the work that it waits for. If that is already running,
+//     the slot serves other tasks. If that cannot start yet, the slot stays idle.
+//   - The task that ends the wait hands its slot to the waiter, even while the
+//     pool is paused or above a lowered limit.
+//   - A wait whose context has ended returns even if no slot is free. So does one
+//     whose work has panicked or been dropped, after an OnPanic or OnDrop that took
+//     more than 100 ms. The pool is then over its limit, and starts no other task
+//     until it is under it again.
+//
+// The tasks that a running task has started with Do, Async, a group or Map go
+// before the rest of their pool's queue, the most deeply nested first.
+//
+// A goroutine that a task has started may wait with the task's context. As the
+// task may still be at work, the slot then goes only to what that goroutine waits
+// for, and stays lent until the last such wait returns.
 package workpool

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -127,6 +128,18 @@ func TestResumingNeverDependsOnAStranger(t *testing.T) {
 			k := workpool.NewKeyed[int](s.root)
 			s.rivals(func(ctx context.Context) { _ = k.Do(ctx, 1, takeASecond) })
 		}},
+		"one task for Keyed.Do and Keyed.Wait": {workpool.Config{MaxWorkers: 2}, func(s lockScene) {
+			k := workpool.NewKeyed[int](s.root)
+			s.start(s.root, func(ctx context.Context) { _ = k.Do(ctx, 1, takeASecond); s.around(nothing) })
+			s.holder(s.root, func(ctx context.Context) { _ = k.Wait(ctx) })
+			s.stranger()
+		}},
+		"one task for Do and Wait": {workpool.Config{MaxWorkers: 2}, func(s lockScene) {
+			sub := newSub(s.T, s.root, narrow)
+			s.start(s.root, func(ctx context.Context) { doOn(sub)(ctx); s.around(nothing) })
+			s.holder(s.root, func(ctx context.Context) { _ = sub.Wait(ctx) })
+			s.stranger()
+		}},
 		"a full sub-pool": {workpool.Config{MaxWorkers: 2}, func(s lockScene) { s.rivals(doOn(newSub(s.T, s.root, narrow))) }},
 		"a paused sub-pool": {workpool.Config{MaxWorkers: 1}, func(s lockScene) {
 			sub := newSub(s.T, s.root, narrow)
@@ -173,10 +186,11 @@ func TestRandomWaitsUnderALockFinish(t *testing.T) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(3), Order: pick(r, workpool.FIFO, workpool.LIFO)})
-			w := randomWaits{pools: []*workpool.Pool{root}, keyed: workpool.NewKeyed[int](root)}
+			w := randomWaits{pools: []*workpool.Pool{root}}
 			for range r.IntN(3) {
 				w.pools = append(w.pools, newSub(t, pick(r, w.pools...), workpool.SubConfig{MaxWorkers: r.IntN(3)}))
 			}
+			w.keyed = workpool.NewKeyed[int](pick(r, w.pools...))
 			s := lockScene{t, make(latch, 1), root}
 			for range 8 {
 				r := fork(r)
@@ -233,7 +247,7 @@ func (w randomWaits) wait(ctx context.Context, r *rand.Rand, depth int) {
 	p := pick(r, w.pools...)
 	children := []func(context.Context) error{w.child(r, depth), w.child(r, depth), w.child(r, depth)}
 	call := func(ctx context.Context, child func(context.Context) error) (int, error) { return 0, child(ctx) }
-	switch r.IntN(5) {
+	switch r.IntN(7) {
 	case 0:
 		_ = w.keyed.Do(ctx, 1, w.child(r, deepestWait))
 	case 1:
@@ -259,5 +273,13 @@ func (w randomWaits) wait(ctx context.Context, r *rand.Rand, depth int) {
 				break
 			}
 		}
+	case 5:
+		_ = w.keyed.Wait(ctx)
+	case 6:
+		var helpers sync.WaitGroup
+		for _, child := range children {
+			helpers.Go(func() { _ = p.Do(ctx, child) })
+		}
+		helpers.Wait()
 	}
 }
