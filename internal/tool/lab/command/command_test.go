@@ -132,7 +132,7 @@ func TestListRunsNothing(t *testing.T) {
 
 func TestJSONHasThePromisedNames(t *testing.T) {
 	for args, want := range map[string][]string{
-		"compare --seed 7":                          {`"format":1`, `"seed":7`, `"results":[{"scenario":"demo"`, `"verdict":"pays"`, `"go":"go`, `"trials":100`, `"budget_ns":50000000000`, `"turn_ns":5000000`},
+		"compare --seed 7":                          {`"format":1`, `"seed":7`, `"results":[{"scenario":"demo"`, `"verdict":"pays"`, `"go":"go`, `"trials":100`, `"budget_ns":55000000000`, `"turn_ns":5000000`},
 		"compare --trials 7 --duration 1s --turn 0": {`"settings":{"trials":7,"duration_ns":1000000000,"warmup_ns":500000000,"timeout_ns":10000000000,"live_heap_bytes":16777216}`},
 		"sweep --sleep 1ms --workers 4,8,16":        {`"format":1`, `"knee":8`, `"points":[{"workers":4,"queue":16,"throughput":4`},
 		"sweep --sleep 1ms --workers 2,4":           {`"knee":null`},

@@ -26,7 +26,7 @@ const maxBudget = 24 * time.Hour
 type compareCommand struct {
 	Scenarios []string       `arg:"" optional:"" name:"scenario" help:"Scenarios to run (default: all), or with --base the packages (default: .)."`
 	List      bool           `help:"List the scenarios instead."`
-	Budget    *time.Duration `placeholder:"TIME" help:"How long to spend on verdicts that are not yet clear (default: 50s to 110s, longer with more scenarios)."`
+	Budget    *time.Duration `placeholder:"TIME" help:"How long to spend on verdicts that are not yet clear (default: 55s to 110s, longer with more scenarios)."`
 	Trials    *int           `placeholder:"N" help:"Take exactly this many trials, or with --budget at most this many. A verdict needs 5."`
 	Duration  *time.Duration `placeholder:"TIME" help:"How long each arm works in a trial (default: 100ms, or 300ms if the arms are nearly even)."`
 	Warmup    *time.Duration `placeholder:"TIME" help:"Warm-up before each trial (default: 20ms, or half of --duration)."`

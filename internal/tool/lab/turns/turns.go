@@ -58,7 +58,7 @@ const MaxTrials = 100
 func Defaults(contests int) result.Settings {
 	return result.Settings{
 		Trials:   MaxTrials,
-		Budget:   min(max(time.Duration(contests)*25*time.Second, 50*time.Second), 110*time.Second),
+		Budget:   min(max(time.Duration(contests)*25*time.Second, 55*time.Second), 110*time.Second),
 		Duration: 100 * time.Millisecond,
 		Longer:   300 * time.Millisecond,
 		Warmup:   20 * time.Millisecond,
