@@ -72,6 +72,11 @@ type Pool[T any] struct {
 	ledger *checkmode.Ledger[T] // set by once, in checked mode
 }
 
+// Get and Put are compiled in the user's package, where a function of a package
+// that it does not import can be inlined only if it was also inlined here. This
+// instantiation sees to that. Without it, they take half as long again.
+var _ Pool[*byte]
+
 // Of returns a pool of *S that makes values with new. Put calls a value's
 // Reset() method if it has one, and otherwise zeroes it.
 //

@@ -1,0 +1,7 @@
+// Package user imports nothing but objpool.
+package user
+
+import "github.com/basin/basin/objpool"
+
+// Pool has Get and Put compiled here.
+var Pool objpool.Pool[[]int]
