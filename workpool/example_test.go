@@ -21,13 +21,13 @@ func Example() {
 
 	var sum atomic.Int64
 	for i := range int64(100) {
-		if err := pool.Go(func() { sum.Add(i) }); err != nil {
+		if err := pool.Go(func() { sum.Add(i * i) }); err != nil {
 			log.Fatal(err)
 		}
 	}
 	pool.Close() // waits for every accepted task
 	fmt.Println(sum.Load(), pool.Stats().Completed)
-	// Output: 4950 100
+	// Output: 328350 100
 }
 
 func ExamplePool_TryGo() {
