@@ -66,6 +66,9 @@ func TestIntervalMatchesTheTableOfCriticalValues(t *testing.T) {
 // This runs the real schedule, with its early looks and its budget, on made-up
 // arms whose true ratio is known.
 func TestIntervalCovers99PercentWithEarlyStoppingAndUnequalNoise(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a simulation")
+	}
 	random := rand.New(rand.NewPCG(2, 2))
 	// These have a mean of zero.
 	stalls := func() float64 { return 0.02*random.NormFloat64() - 0.02*(random.ExpFloat64()-1) }
@@ -86,9 +89,6 @@ func TestIntervalCovers99PercentWithEarlyStoppingAndUnequalNoise(t *testing.T) {
 		{"five trials of unequal noise", 1, normal(random, 0.1), normal(random, 0.001), 5, ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			if testing.Short() && tt.name != "identical" {
-				t.Skip("the first case covers the code")
-			}
 			synctest.Test(t, func(t *testing.T) {
 				runs := 1000
 				set := result.Settings{Trials: MaxTrials, Budget: 7 * time.Second, Duration: 50 * time.Millisecond, Longer: 100 * time.Millisecond}
@@ -166,6 +166,9 @@ func TestChangesSayWhatElseDiffers(t *testing.T) {
 }
 
 func TestIntervalOfCollectorTimeCoversRareCollections(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a simulation")
+	}
 	random := rand.New(rand.NewPCG(4, 4))
 	for _, rates := range [][2]float64{{0.05, 0.6}, {0.3, 0.9}, {2.5, 5.5}} {
 		const runs = 2000
