@@ -18,8 +18,9 @@ var closeTwice = &Check{
 				continue
 			}
 			if e.Part.Empty() {
-				// Other types may well forbid any use after Close.
-				if t := e.Method.Params[0].Type(); code.Method(t, "SetDeadline") != nil && code.Method(t, "RemoteAddr") != nil {
+				// Other types may well forbid any use after Close, and a test knows how its fakes are used.
+				t := e.Method.Params[0].Type()
+				if code.Method(t, "SetDeadline") != nil && code.Method(t, "RemoteAddr") != nil && !code.InTest(p.Fset, e.Method.Pos()) {
 					p.report(p.posOf(e.Release.Source),
 						"Close puts its own connection back here, but a net.Conn may be closed twice, or while it is being read, so two users may get it: pool only what it holds")
 				}

@@ -30,7 +30,7 @@ func (p *Pass) keepsGrowth(put summary.Site) bool {
 	switch {
 	case code.TypeName(t) == "bytes.Buffer":
 		return true
-	case code.Is[*types.Slice](code.Pointee(t)):
+	case isBytes(code.Pointee(t)):
 		return slices.ContainsFunc(p.SitesOf(put), p.appendsTo)
 	case fields == nil:
 		return false
@@ -55,8 +55,8 @@ func (p *Pass) appendsTo(s summary.Site) bool {
 	})
 }
 
-// isGrowingBuffer reports whether f is this package's, and holds bytes that it adds to and then empties for reuse.
-// Other lists, and other packages' types such as compressors, usually have a bound of their own.
+// isGrowingBuffer reports whether f is this package's, and holds bytes that it adds to and then empties for reuse,
+// whatever their size. Other lists, and other packages' types such as compressors, usually have a bound of their own.
 func (p *Pass) isGrowingBuffer(f *types.Var) bool {
 	if f.Pkg() != p.Pkg {
 		return false
@@ -65,8 +65,16 @@ func (p *Pass) isGrowingBuffer(f *types.Var) bool {
 		return !code.Is[*types.Pointer](f.Type()) || p.Recycles(f)
 	}
 	stores, _ := p.storesInUse(f)
-	return types.Identical(f.Type().Underlying(), types.NewSlice(types.Typ[types.Byte])) && p.Recycles(f) &&
+	limited := slices.ContainsFunc(stores, func(st *ssa.Store) bool {
+		emptied, ok := st.Val.(*ssa.Slice)
+		return ok && code.IsZero(emptied.High) && consults(st.Parent(), f)
+	})
+	return isBytes(f.Type()) && p.Recycles(f) && !limited &&
 		slices.ContainsFunc(stores, func(st *ssa.Store) bool {
 			return slices.ContainsFunc(p.Origins(st.Val), func(o summary.Origin) bool { return o.Shape&summary.Appended != 0 })
 		})
+}
+
+func isBytes(t types.Type) bool {
+	return types.Identical(t.Underlying(), types.NewSlice(types.Typ[types.Byte]))
 }

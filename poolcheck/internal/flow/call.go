@@ -137,6 +137,9 @@ func (w *walker) apply(inv invocation, sum *summary.Summary, o *summary.Outcome)
 		addrs, stored = append(addrs, at(s.To)), append(stored, w.instantiate(s.Value, inv.args))
 	}
 	for _, f := range o.Frees {
+		if o.AsksOwner(f) && !at(f.Of).pooled {
+			continue
+		}
 		if f.Of.Path != summary.EachElement {
 			freed = append(freed, &release{Free: f, at: inv.site, value: at(f.Of)})
 			continue

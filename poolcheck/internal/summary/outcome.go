@@ -35,6 +35,14 @@ func (s *Summary) Frees(param int) bool {
 	})
 }
 
+// AsksOwner reports whether o frees f, a field's value, only if a flag within that value allows it.
+// That is how a field comes to hold either memory of its own or a shared default.
+func (o *Outcome) AsksOwner(f Free) bool {
+	return f.Of.Path.HasField() && slices.ContainsFunc(o.Needs, func(n Need) bool {
+		return n.Of.Param == f.Of.Param && n.Of.Path != f.Of.Path && n.Of.Path.Within(f.Of.Path) && (n.Literal == "true" || n.Literal == "false")
+	})
+}
+
 const maxOutcomes = 24 // of one function
 
 // mergeInto reports whether other can stand for o too, dropping from it a

@@ -99,7 +99,10 @@ func Move(to *bytes.Buffer, s string) {
 	}
 }
 
-type palette struct{ shades [256]uint32 }
+type palette struct {
+	shades  [256]uint32
+	builtIn bool
+}
 
 var palettes = sync.Pool{New: func() any { return new(palette) }}
 
@@ -166,4 +169,41 @@ func (t *ticket) Attach(o *options) { t.verbose, t.wake = o.verbose, make(chan s
 func (t *ticket) Void() {
 	t.owner = nil
 	tickets.Put(t)
+}
+
+type draft struct{ text []byte }
+
+var drafts sync.Pool
+
+// The limit is in the reset.
+func (d *draft) reset() {
+	if len(d.text) > 1<<10 {
+		d.text = make([]byte, 0, 64)
+	} else {
+		d.text = d.text[:0]
+	}
+}
+
+func Jot(s string) {
+	d := drafts.Get().(*draft)
+	d.text = append(d.text, s...)
+	d.reset()
+	drafts.Put(d)
+}
+
+// strip puts the palette back unless that says that it is shared.
+func (p *page) strip() {
+	if c := p.colors; c != nil && !c.builtIn {
+		palettes.Put(c)
+	}
+	p.colors = nil
+}
+
+func Proofs(p *page, styles []*style, out chan<- *page) {
+	for _, s := range styles {
+		p.strip()
+		p.use(s)
+		snapshot := *p
+		out <- &snapshot
+	}
 }
