@@ -47,3 +47,22 @@ func TestTheWorkingTreeIsJudgedAgainstARevision(t *testing.T) {
 	p.refuses(2, "compare --base nowhere --bench . ./speed", `no revision "nowhere"`)
 	p.refuses(2, "compare --bench . ./speed", "--base")
 }
+
+func TestARevisionMayHaveVendoredOtherModules(t *testing.T) {
+	p := newProject(t)
+	p.must(os.CopyFS(filepath.Join(p.dir, "../dep"), os.DirFS(filepath.Join(p.dir, "vendor/example.com/dep"))))
+	p.write("../dep/go.mod", "module example.com/dep\n")
+	p.write("go.mod", "module example.com/shop\ngo 1.16\nrequire example.com/dep v1.0.0\nreplace example.com/dep => ../dep\n")
+	p.write("vendor/modules.txt", "# example.com/dep v1.0.0 => ../dep\n## explicit\nexample.com/dep\n# example.com/dep => ../dep\n")
+	p.write("speed/uses.go", "package speed\nimport _ \"example.com/dep\"\n")
+	p.git("init")
+	p.git("add", ".")
+	p.git("commit", "-m", "Begin")
+
+	p.git("rm", "-r", "vendor/example.com", "speed/uses.go")
+	p.write("go.mod", "module example.com/shop\ngo 1.16\n")
+	p.write("vendor/modules.txt", "")
+	if f := p.json(0, "compare --base HEAD --bench Print --trials 1 ./speed"); len(f.Results) != 1 || len(f.Results[0].Arms[0].Trials) != 1 {
+		t.Errorf("the results are %+v, want one trial", f.Results)
+	}
+}
