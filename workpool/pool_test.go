@@ -275,7 +275,7 @@ func TestPauseAndShutdownHoldBackASingleTaskWhoseWorkerIsNotYetAwake(t *testing.
 				var ran atomic.Int64
 				p := newPool(t, workpool.Config{MaxWorkers: 1, MinWorkers: 1, OnDrop: d.onDrop})
 				outcomes := func() int { return int(ran.Load()) + len(d.all()) }
-				workpool.Async(background, p, func(context.Context) (int64, error) { return ran.Add(1), nil })
+				must(t, p.Go(func() { ran.Add(1) }))
 				restrain(p)
 				before := outcomes()
 				synctest.Wait()

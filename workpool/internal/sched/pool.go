@@ -219,6 +219,7 @@ func (p *Pool) SetPaused(paused bool) {
 	defer p.s.unlock()
 	if p.stop == open {
 		p.paused = paused
+		p.s.takeBack()
 		p.s.shutGates()
 		p.settle()
 	}

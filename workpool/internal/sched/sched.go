@@ -115,6 +115,8 @@ type scheduler struct {
 	streak   int                // see worker.reinforcements
 	idle     list.List[*worker] // longest idle first
 	busy     list.List[*worker] // those with a task, if they have meters
+	rested   uint64             // the number of the last task to find the root at rest; see singly
+	handedTo *worker            // by the last handOver
 	peakLent int                // the most tasks that have lately waited at once
 	alive    sync.WaitGroup     // the workers' goroutines, retired ones too
 

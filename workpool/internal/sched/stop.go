@@ -85,6 +85,7 @@ func (p *Pool) abandon() bool {
 		p.s.unlock()
 		return false
 	}
+	p.s.takeBack()
 	p.s.shutGates()
 	tree := p.raise(abandoned)
 	p.s.unlock()

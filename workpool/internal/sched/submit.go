@@ -102,6 +102,12 @@ func (p *Pool) push(t Task) bool {
 		p.door.Unlock()
 		return false
 	}
+	if !p.hasOwnWork && p.parent == nil && p.s.singly() {
+		w := p.s.handOver(t)
+		p.door.Unlock()
+		w.rouse()
+		return true
+	}
 	p.ring.Push(t, at)
 	if p.hasOwnWork { // so the scheduler already sees to this pool
 		p.door.Unlock()

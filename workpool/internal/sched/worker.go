@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/pprof"
+	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -19,12 +20,14 @@ const (
 
 // A worker is a goroutine that runs tasks.
 type worker struct {
-	s     *scheduler
-	wake  chan bool // true to look for a task, false to exit; never blocks its sender
-	meter *meter    // nil unless tasks are timed or watched
-	fresh bool      // it has no goroutine yet
+	s      *scheduler
+	wake   chan bool   // true to look for a task, false to exit; never blocks its sender
+	meter  *meter      // nil unless tasks are timed or watched
+	handed atomic.Bool // it has been given a task with its wake-up; see handOver
+	fresh  bool        // it has no goroutine yet
 
-	// Owned by its goroutine, which writes pool and entry only under the lock.
+	// Owned by its goroutine while that is awake, which writes pool and entry only
+	// under the lock.
 	job
 	pool  *Pool         // where it has a task; nil if it has none
 	id    stacks.ID     // its goroutine, once something has needed to know
@@ -72,6 +75,9 @@ func (w *worker) main(woken bool) {
 func (w *worker) await(woken bool) bool {
 	s := w.s
 	for {
+		if woken && w.handed.Load() && w.handed.Swap(false) {
+			return true
+		}
 		s.mu.Lock()
 		if woken {
 			s.waking--
