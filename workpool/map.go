@@ -35,7 +35,7 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 		}
 		g := p.newGroup(ctx)
 		m := &mapper[In, Out]{g: g, fn: fn}
-		m.firstIsDone = func() bool { return m.first.done.Load() }
+		m.firstIsDone = func() bool { return m.first.done.Load() || g.tasks.Len() == 0 }
 		defer func() {
 			if m.len > 0 {
 				g.abort(nil)
@@ -77,6 +77,7 @@ type mapper[In, Out any] struct {
 	// waits for.
 	first, last *mapItem[In, Out]
 	len         int
+	reach       int // the pool's limit, when last it might have mattered
 }
 
 // start submits a call for in, and yields results until there is room to pull
@@ -85,7 +86,8 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	g, cfg := m.g, m.g.pool.Config()
 	t := &mapItem[In, Out]{fn: m.fn, in: in}
 	t.ctx.InitFollowing(g.pool, g.parent, g.ctx, nil)
-	for {
+	// Under MaxQueueDelay, awaitSlot needs a count that Push would leave behind.
+	for pushed := g.owner == nil && cfg.MaxQueueDelay == 0 && g.tasks.Push(t); !pushed; {
 		r := sched.Request{Task: t, Ctx: g.ctx}
 		if m.len > 0 && cfg.Overflow != sched.Block {
 			r.IfFull = sched.Probe
@@ -108,7 +110,10 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	}
 	m.last = t
 
-	reach := g.pool.Reach()
+	if m.len >= m.reach || m.len%64 == 0 || cfg.MaxQueueDelay > 0 {
+		m.reach = g.pool.Reach()
+	}
+	reach := m.reach
 	window := 2 * min(reach, maxLookAhead/2)
 	for {
 		if cfg.MaxQueueDelay > 0 && m.len > 0 && m.len >= reach-1 {
@@ -137,6 +142,9 @@ func (m *mapper[In, Out]) pop() (Out, error) {
 	t := m.first
 	if !t.done.Load() {
 		m.g.await(m.firstIsDone)
+		if !t.done.Load() {
+			t.err = m.g.ctx.Err() // it was pushed, and dropped with the rest
+		}
 	}
 	m.first, t.next = t.next, nil
 	m.len--

@@ -131,7 +131,7 @@ func (s *scheduler) armReaper() {
 }
 
 func (s *scheduler) bloated() bool {
-	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareSubmitters), len(s.spareWaits)) > keepCapacity
+	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareSubmitters)) > keepCapacity
 }
 
 // reap lets go of the workers and memory that have not been needed for
@@ -156,7 +156,7 @@ func (s *scheduler) reap() {
 // shrink lets go of the spare memory of whatever has room for more than keep.
 func (s *scheduler) shrink(keep int) {
 	if keep == 0 || s.bloated() {
-		s.spareEntries, s.spareSubmitters, s.spareWaits = nil, nil, nil
+		s.spareEntries, s.spareSubmitters = nil, nil
 	}
 	for _, p := range s.root.tree() {
 		p.lockDoor()

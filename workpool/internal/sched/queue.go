@@ -26,7 +26,7 @@ type queue struct {
 
 	gate       list.Node[*Pool] // in scheduler.gates
 	nextPop    uint64           // the ring's head after the last pop under the lock
-	tombstones int              // on the ring; see funcs.go
+	tombstones int              // on the ring; see members.go
 
 	line    list.List[*entry] // in need only of a slot, in the order that they came
 	begun   setHeap           // the sets in line that go first; see Set.review
@@ -278,7 +278,7 @@ func (s *scheduler) shutGates() {
 	}
 }
 
-// refresh brings up to date what push reads, and what follows from it.
+// refresh brings up to date what Post reads, and what follows from it.
 func (p *Pool) refresh() {
 	if p.tombstones > 0 {
 		p.sweep()
@@ -326,7 +326,7 @@ func (p *Pool) progress() (joined, left uint64) {
 }
 
 // hasRoom reports whether p is not full, for a task that could or could not use
-// a free slot. So that the answer stays true, push fails until p is settled.
+// a free slot. So that the answer stays true, Post takes the lock until p is settled.
 func (p *Pool) hasRoom(held bool) bool {
 	room := p.cfg.QueueSize - p.entries
 	if !p.paused && room > 0 {

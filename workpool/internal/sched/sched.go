@@ -98,7 +98,7 @@ type scheduler struct {
 
 	divided atomic.Bool // the root has had a sub-pool
 
-	_ [64]byte // workers read what is above for each task
+	_ [128]byte // workers read what is above for each task
 
 	mu      lock.Mutex
 	instant time.Duration // see clock
@@ -126,7 +126,7 @@ type scheduler struct {
 
 	spareEntries    spares[entry]
 	spareSubmitters spares[submitter]
-	spareWaits      spares[wait]
+	spareWaits      sync.Pool // of *wait
 }
 
 // now returns the scheduler's age, which is positive. It needs no lock.

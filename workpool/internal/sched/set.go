@@ -33,8 +33,8 @@ type Set struct {
 	reporting int               // those that are lost, and being reported
 	dropped   error             // the argument of Drop
 
-	funcs  []setFunc // the newest chunk; see funcs.go
-	pushed uint64    // functions ever put on the ring
+	members []member // the newest chunk; see members.go
+	pushed  uint64   // members ever put on the ring
 
 	waits   list.List[*wait]
 	nested  bool             // it has had an owner or a lender
@@ -50,7 +50,9 @@ type Set struct {
 	hungry list.Node[*Set] // in pool.starved
 	listed list.Node[*Set] // in pool.groups
 
-	taken atomic.Uint64 // functions ever popped; last, and so away from what push writes
+	// Workers use these for each member, so they are away from what push writes.
+	taken   atomic.Uint64 // members ever popped
+	watched atomic.Bool   // it may have a wait
 }
 
 // Init makes s an empty set of p's tasks.

@@ -78,48 +78,46 @@ type Request struct {
 // room might be to wait for itself.
 func (r *Request) nested() bool { return r.Caller.Live() || r.Owner.Live() }
 
-// Post submits a detached task. ctx, which may be nil, is the submitter's.
+// Post submits a detached task. ctx, which may be nil, is the submitter's. If the
+// pool is open and plainly has room, it needs only the door.
 func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
-	if !p.cfg.LIFO && p.push(t) {
-		return nil
+	if p.cfg.LIFO {
+		return p.postSlowly(ctx, t, ifFull)
 	}
-	r := Request{Task: t, IfFull: ifFull, Ctx: ctx}
-	if ctx != nil {
-		r.Caller = p.Caller(ctx)
-	}
-	return p.Submit(&r)
-}
-
-// push is the fast path of Post. It puts t on the ring and reports true, if the
-// pool is open and plainly has room. It takes the locks that it needs.
-func (p *Pool) push(t Task) bool {
 	var at time.Duration
 	if p.stamped {
 		at = p.s.now()
 	}
 	p.door.Lock()
-	if !p.ring.Below(p.room) {
+	switch {
+	case !p.ring.Below(p.room):
 		p.door.Unlock()
-		return false
-	}
-	if !p.hasOwnWork && p.parent == nil && p.s.singly() {
+		return p.postSlowly(ctx, t, ifFull)
+	case p.hasOwnWork: // so the scheduler already sees to this pool
+		p.ring.Push(t, at)
+		p.door.Unlock()
+	case p.parent == nil && p.s.singly():
 		w := p.s.handOver(t)
 		p.door.Unlock()
 		w.rouse()
-		return true
+	default:
+		p.ring.Push(t, at)
+		if p.parent != nil {
+			p.door.Unlock()
+			p.s.mu.Lock()
+		}
+		p.settle()
+		p.s.unlock()
 	}
-	p.ring.Push(t, at)
-	if p.hasOwnWork { // so the scheduler already sees to this pool
-		p.door.Unlock()
-		return true
+	return nil
+}
+
+func (p *Pool) postSlowly(ctx context.Context, t Task, ifFull IfFull) error {
+	r := Request{Task: t, IfFull: ifFull, Ctx: ctx}
+	if ctx != nil {
+		r.Caller = p.Caller(ctx)
 	}
-	if p.parent != nil {
-		p.door.Unlock()
-		p.s.mu.Lock()
-	}
-	p.settle()
-	p.s.unlock()
-	return true
+	return p.Submit(&r)
 }
 
 // Submit asks p to accept a task. After an error, the task is the caller's.

@@ -58,7 +58,11 @@ func (s *Set) Recheck() {
 func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, only *Follower, join bool) (err error) {
 	sc := s.pool.s
 	sc.mu.Lock()
+	if s.pushed > 0 {
+		s.watched.Store(true) // before cond, as a worker finishes a member before it looks
+	}
 	if cond() {
+		s.noteUnwatched()
 		sc.unlock()
 		return nil
 	}
@@ -73,12 +77,20 @@ func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, only *F
 	for done := ctx.Done(); ; {
 		var ended error
 		expired := false
-		select {
-		case <-w.signal:
-		case <-timeUp:
-			expired, timeUp = true, nil
-		case <-done:
-			ended, done = ctx.Err(), nil
+		if done == nil && timeUp == nil {
+			<-w.signal // cheaper than a select
+		} else {
+			select {
+			case <-w.signal:
+			case <-timeUp:
+				expired, timeUp = true, nil
+			case <-done:
+				ended, done = ctx.Err(), nil
+			}
+		}
+		if ended == nil && w.frame == nil { // such a wait is signalled only when it is over
+			w.free()
+			return nil
 		}
 
 		sc.mu.Lock()
@@ -110,10 +122,16 @@ func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, only *F
 	}
 }
 
+func (s *Set) noteUnwatched() {
+	if s.pushed > 0 && s.waits.Len() == 0 {
+		s.watched.Store(false)
+	}
+}
+
 func (s *Set) newWait(cond func() bool, only *Follower) *wait {
-	w := s.pool.s.spareWaits.get()
-	if w.signal == nil {
-		w.signal = make(chan struct{}, 1)
+	w, _ := s.pool.s.spareWaits.Get().(*wait)
+	if w == nil {
+		w = &wait{signal: make(chan struct{}, 1)}
 	}
 	w.set, w.cond = s, cond
 	if only != nil {
@@ -124,6 +142,7 @@ func (s *Set) newWait(cond func() bool, only *Follower) *wait {
 	return w
 }
 
+// free recycles w, which is over. It needs no lock.
 func (w *wait) free() {
 	select {
 	case <-w.signal:
@@ -131,7 +150,7 @@ func (w *wait) free() {
 	}
 	s := w.set.pool.s
 	*w = wait{signal: w.signal}
-	s.spareWaits.put(w)
+	s.spareWaits.Put(w)
 }
 
 func (w *wait) notify() {
@@ -290,6 +309,7 @@ func (s *Set) attendWaits(from *Pool) *Pool {
 // from and the result are as for attend.
 func (w *wait) meet(from *Pool) *Pool {
 	w.node.Remove()
+	w.set.noteUnwatched()
 	w.met = true
 	if f := w.frame; f != nil {
 		f.setFirm(false)
@@ -310,7 +330,7 @@ func (w *wait) meet(from *Pool) *Pool {
 	return from
 }
 
-// end lets w return.
+// end lets w return, and so be recycled.
 func (w *wait) end() {
 	if w.backed {
 		w.unback(nil)

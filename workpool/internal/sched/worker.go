@@ -33,7 +33,7 @@ type worker struct {
 	id    stacks.ID     // its goroutine, once something has needed to know
 	began time.Duration // when the task did, if something needs to know
 	tasks int           // how many it has run in this slot
-	owed  int           // functions of the task's set that it has run before this one, uncounted
+	owed  int           // members of the task's set that it has run before this one, uncounted
 	err   error         // what the task returned
 
 	// Guarded by the lock.
@@ -147,15 +147,15 @@ func (w *worker) begin(p *Pool, j job, since time.Duration) {
 // same ring. It is called without the lock.
 func (w *worker) drain() {
 	s, p := w.s, w.pool
-	timed := w.meter != nil || p.stamped
+	timed, maxDelay, labels := w.meter != nil || p.stamped, p.cfg.MaxQueueDelay, p.labels
 	for {
-		if p.cfg.MaxQueueDelay > 0 && w.began-w.at >= p.cfg.MaxQueueDelay {
+		if maxDelay > 0 && w.began-w.at >= maxDelay {
 			w.abandon(ErrStale, false)
 			return
 		}
 		alone := true // the task did not nest
 		if f, ok := w.task.(Func); ok {
-			pprof.SetGoroutineLabels(p.labels)
+			pprof.SetGoroutineLabels(labels) // the last task may have left its own
 			f()
 		} else {
 			c, set := w.task.Call(), w.set()
@@ -178,32 +178,50 @@ func (w *worker) drain() {
 		if !ok {
 			return
 		}
-		last, next := ringSet(w.task), ringSet(t)
-		if next != nil && !next.claim() {
-			s.mu.Lock()
-			p.tombstones--
-			p.settle()
-			s.unlock()
+		if ringSet(w.task) == nil && ringSet(t) == nil && p.ring.Gate() != 0 {
+			w.task, w.at = t, at
+		} else if !w.moveOn(t, at) {
 			return
 		}
-		w.task, w.at = t, at
 		w.tasks++
-		if last != nil {
-			w.owed++ // its set cannot be finished while the next is of the same
-		}
-		// If the gate was shut during the pop, a blocked submitter may have
-		// missed the room that it made.
-		if last != nil && last != next || p.ring.Gate() == 0 {
-			s.mu.Lock()
-			if last != nil {
-				last.n -= w.owed
-				w.owed = 0
-				last.attend(nil)
-			}
-			p.settle()
-			s.unlock()
-		}
 	}
+}
+
+// moveOn makes t, which has been popped, the worker's task, where that takes more
+// than an assignment. It reports false if t is a tombstone. It takes the lock.
+func (w *worker) moveOn(t Task, at time.Duration) bool {
+	s, p := w.s, w.pool
+	last, next := ringSet(w.task), ringSet(t)
+	if next != nil && !next.claim() {
+		s.mu.Lock()
+		defer s.unlock()
+		p.tombstones--
+		p.settle()
+		return false
+	}
+	// If the gate was shut during the pop, a blocked submitter may have missed the
+	// room that it made.
+	tell := p.ring.Gate() == 0
+	if last != nil {
+		// A set cannot be finished while its next member runs, so counting can wait.
+		// But one that has a context may be waited for by itself.
+		single := w.task.Call() != nil
+		w.task.Finish(w.err)
+		w.owed++
+		tell = tell || last != next || single && last.watched.Load()
+	}
+	w.task, w.at, w.err = t, at, nil
+	if tell {
+		s.mu.Lock()
+		defer s.unlock()
+		if last != nil {
+			last.n -= w.owed
+			w.owed = 0
+			last.attend(nil)
+		}
+		p.settle()
+	}
+	return true
 }
 
 // set returns the set of the worker's task, or nil.
