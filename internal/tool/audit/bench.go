@@ -121,8 +121,9 @@ const off, on = "no pool", "the pool"
 const (
 	// enough is the number of timings after which a pool that pays gets no more.
 	enough = 3
-	// leastContest is about what the fewest trials of a close contest take.
-	leastContest = 5 * time.Second
+	// leastContest is the time that a later round allows for each contest. With
+	// less, a close one only adds another inconclusive line.
+	leastContest = 8 * time.Second
 )
 
 // time measures the pools in rounds. A round times each pool in the benchmark
