@@ -28,9 +28,10 @@ func TestTimingsSeparateWaitFromRun(t *testing.T) {
 	})
 }
 
-// labelsOf returns the labels line of the goroutine profile for the goroutine
-// that is in function.
-func labelsOf(t *testing.T, function string) string {
+// labelsAtGate returns the labels line of the goroutine profile for the goroutine
+// that waits at a gate.
+func labelsAtGate(t *testing.T) string {
+	const function = "(*gate).wait"
 	t.Helper()
 	synctest.Wait()
 	var profile strings.Builder
@@ -58,7 +59,7 @@ func TestWorkersHaveOnlyTheLabelsOfTheirTask(t *testing.T) {
 			p := newPool(t, workpool.Config{Name: "api", MaxWorkers: 1, Labels: tt.on})
 			g := newGate(t)
 			pprof.Do(background, pprof.Labels("user", "first"), func(context.Context) { must(t, p.Go(g.wait)) })
-			wantEqual(t, "labels of a new worker", labelsOf(t, "(*gate).wait"), tt.bare)
+			wantEqual(t, "labels of a new worker", labelsAtGate(t), tt.bare)
 			g.releaseOne()
 
 			pprof.Do(background, pprof.Labels("user", "second"), func(ctx context.Context) {
@@ -67,10 +68,10 @@ func TestWorkersHaveOnlyTheLabelsOfTheirTask(t *testing.T) {
 					pprof.SetGoroutineLabels(ctx)
 				}))
 			})
-			wantEqual(t, "labels of a task with a context", labelsOf(t, "(*gate).wait"), tt.submit)
+			wantEqual(t, "labels of a task with a context", labelsAtGate(t), tt.submit)
 			must(t, p.Go(g.wait))
 			g.releaseOne()
-			wantEqual(t, "labels of the next task", labelsOf(t, "(*gate).wait"), tt.bare)
+			wantEqual(t, "labels of the next task", labelsAtGate(t), tt.bare)
 		})
 	}
 }
@@ -157,7 +158,7 @@ func TestATaskDoesNotInheritTheLabelsOfTheLast(t *testing.T) {
 		must(t, p.Go(func() { pprof.SetGoroutineLabels(stale) }))
 		must(t, p.Go(g.wait))
 		p.Resume()
-		wantEqual(t, "labels", labelsOf(t, "(*gate).wait"), "")
+		wantEqual(t, "labels", labelsAtGate(t), "")
 	})
 }
 
@@ -170,9 +171,9 @@ func TestATaskThatItsCallerRunsHasItsPoolsLabel(t *testing.T) {
 			must(t, p.Go(g.wait))
 			g.wait()
 		})
-		wantEqual(t, "labels of the task", labelsOf(t, "(*gate).wait"), `{"pool":"api"}`)
+		wantEqual(t, "labels of the task", labelsAtGate(t), `{"pool":"api"}`)
 		g.releaseOne()
-		wantEqual(t, "labels of the caller", labelsOf(t, "(*gate).wait"), `{"user":"caller"}`)
+		wantEqual(t, "labels of the caller", labelsAtGate(t), `{"user":"caller"}`)
 	})
 }
 

@@ -269,7 +269,8 @@ func TestOnDropMayUseThePoolAfterANestedMapBreaks(t *testing.T) {
 		hold(t, p, 1)
 		must(t, p.Do(background, func(ctx context.Context) error {
 			work := func(context.Context, int) (int, error) { time.Sleep(time.Second); return 0, nil }
-			for range workpool.Map(ctx, p, slices.Values(make([]int, 10)), work) {
+			for _, err := range workpool.Map(ctx, p, slices.Values(make([]int, 10)), work) {
+				must(t, err)
 				break
 			}
 			return nil

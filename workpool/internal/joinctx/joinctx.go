@@ -135,7 +135,7 @@ func (s *Source) Context() context.Context { return s.ctx }
 // counts.
 func (s *Source) Cancel(cause error) {
 	s.cancel(cause)
-	if deadline, ok := s.ctx.Deadline(); ok && s.ctx.Err() == context.DeadlineExceeded && time.Until(deadline) <= 0 { //nolint:errorlint // Err's own values
+	if deadline, ok := s.ctx.Deadline(); ok && s.ctx.Err() == context.DeadlineExceeded && time.Until(deadline) <= 0 {
 		return // each link has the same deadline, and so will have the same error
 	}
 	// The links stay in the table until they have ended, so that a second

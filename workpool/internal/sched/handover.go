@@ -24,6 +24,7 @@ func (s *scheduler) handOver(t Task) *worker {
 	w.node.Remove()
 	s.root.n.accepted++
 	w.begin(s.root, job{task: t}, s.root.occupy())
+	s.root.room-- // it counted that slot as free
 	w.handed.Store(true)
 	s.handedTo = w
 	return w

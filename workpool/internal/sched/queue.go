@@ -284,8 +284,11 @@ func (p *Pool) refresh() {
 		p.sweep()
 	}
 	room := 0
-	if p.stop == open && p.free() >= 0 {
+	if free := p.free(); p.stop == open && free >= 0 {
 		room = p.cfg.QueueSize - p.entries
+		if room > 0 && p.s.root.shares == nil && !p.paused && p.line.Len()+p.knocking.Len() == 0 {
+			room += min(free, Unlimited-room) // the free slots are all the ring's
+		}
 	}
 	p.lockDoor()
 	had, has := p.hasOwnWork, p.line.Len() > 0 || p.knocking.Len() > 0 || !p.ring.Below(1+p.tombstones)

@@ -178,7 +178,7 @@ func (w *worker) drain() {
 		if !ok {
 			return
 		}
-		if ringSet(w.task) == nil && ringSet(t) == nil && p.ring.Gate() != 0 {
+		if ringSet(t) == nil && ringSet(w.task) == nil && p.ring.Gate() != 0 {
 			w.task, w.at = t, at
 		} else if !w.moveOn(t, at) {
 			return
