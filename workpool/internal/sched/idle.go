@@ -13,8 +13,8 @@ const (
 	// keepCapacity is the most tasks for which a pool keeps an empty queue's
 	// memory beyond IdleTimeout.
 	keepCapacity = 256
-	// fanOut is the most workers that one worker wakes.
-	fanOut = 4
+	// fanOut is how many workers may be on their way when tasks begin to block.
+	fanOut = 128
 )
 
 func (s *scheduler) newWorker() *worker {
@@ -51,23 +51,22 @@ func (w *worker) rouse() {
 }
 
 // reinforcements summons workers on behalf of w, which was woken and has found
-// a task, and returns how many it put in more.
+// a task, and returns them.
 //
 // While tasks finish, one worker on its way is enough. But in a busy process
 // each wake-up waits a whole round of the runtime's queue, and a burst of tasks
 // that block would start one to a round. So while woken workers take tasks and
-// none finishes, which scheduler.streak counts, each wakes several.
-func (w *worker) reinforcements(more *[fanOut]*worker) (n int) {
+// none finishes, which scheduler.streak counts, many are woken at once. Waking one
+// for every task that waits would start goroutines that find nothing to do.
+func (w *worker) reinforcements() (more []*worker) {
 	s := w.s
-	s.streak++
-	if s.streak == 1 {
-		return 0
+	if s.streak++; s.streak == 1 {
+		return nil
 	}
-	wanted := min(fanOut*(s.streak-1), s.granted.Len()+s.root.demand())
-	for ; n < fanOut && s.waking < wanted; n++ {
-		more[n] = s.summon()
+	for n := min(fanOut+s.streak, s.granted.Len()+s.root.demand()) - s.waking; n > 0; n-- {
+		more = append(more, s.summon())
 	}
-	return n
+	return more
 }
 
 // park puts w, which has found no task, on the idle stack. It reports false if

@@ -86,13 +86,12 @@ func (w *worker) await(woken bool) bool {
 			w.release(nil)
 		}
 		if w.take() {
-			var more [fanOut]*worker
-			n := 0
+			var more []*worker
 			if woken {
-				n = w.reinforcements(&more)
+				more = w.reinforcements()
 			}
 			s.unlock()
-			for _, other := range more[:n] {
+			for _, other := range more {
 				other.rouse()
 			}
 			return true
