@@ -26,7 +26,8 @@
 // its slot. A task may skip the first two states, and only a wait ever takes it
 // backwards.
 //
-// To follow one, read submit.go, queue.go and worker.go. Nesting is in wait.go.
+// To follow one, read submit.go, queue.go and worker.go. Nesting is in lend.go
+// and wait.go.
 //
 // # Locks
 //
@@ -41,8 +42,8 @@
 // Workers look for a task and go idle in one critical section, so no wake-up is
 // lost between the two.
 //
-// Detached tasks in FIFO order avoid that mutex, whatever other options are on.
-// They are pushed on their pool's ring under a lock of the pool's own, and a
+// Detached tasks in FIFO order avoid most of that, whatever other options are on.
+// They are pushed on their pool's ring, under a sub-pool's own lock, and a
 // worker that has finished one keeps its slot and pops the next with no lock.
 // Whatever has a better claim to that slot shuts the ring's gate, so that the
 // pop fails and the worker comes to the mutex.
