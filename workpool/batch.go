@@ -14,10 +14,8 @@ import (
 	"github.com/basin/basin/workpool/internal/sched"
 )
 
-// maxLenders bounds the tasks that lend their slots in one Batcher's Add. Each
-// lent slot starts another task, which would wait too, so without a bound a slow
-// Flush would turn the pool's whole backlog into goroutines.
-const maxLenders = 256
+// keepAdders is how many records of blocked calls a Batcher keeps for reuse.
+const keepAdders = 64
 
 // BatchConfig describes a [Batcher]. Flush, MaxItems and MaxDelay are required.
 // Flush and OnError must not keep the slice that they get, or call the Batcher.
@@ -78,7 +76,6 @@ type Batcher[T any] struct {
 	cfg     BatchConfig[T]
 	pool    *Pool
 	flushes sched.Set
-	lenders chan struct{} // a semaphore; see maxLenders
 
 	mu      lock.Mutex // taken before the engine's lock, never after
 	closed  bool
@@ -110,7 +107,7 @@ func NewBatcher[T any](p *Pool, cfg BatchConfig[T]) (*Batcher[T], error) {
 			slog.Error("workpool: batch not flushed", "pool", p.Name(), "items", len(batch), "err", err)
 		}
 	}
-	b := &Batcher[T]{cfg: cfg, pool: p, lenders: make(chan struct{}, maxLenders)}
+	b := &Batcher[T]{cfg: cfg, pool: p}
 	b.flushes.Init(p.core)
 	return b, nil
 }
@@ -130,8 +127,7 @@ type adder[T any] struct {
 // After an error the item is the caller's. Once warm, Add does not allocate.
 //
 // A running task that passes its context may add while the pool drains, and
-// lends its slot while it waits. When 256 tasks wait, further ones keep their
-// slots, so that a slow Flush holds up the pool's submitters.
+// lends its slot to the flushes while it waits.
 func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	if ctx == nil {
 		return errNilContext
@@ -170,20 +166,16 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 
 // awaitRoom returns a's answer, which is ctx's error if that comes first.
 func (b *Batcher[T]) awaitRoom(ctx context.Context, a *adder[T]) (err error) {
-	var lenders chan struct{}
-	caller := b.pool.core.Caller(ctx)
-	if caller.Live() {
-		lenders = b.lenders
-	}
 	heard := false
-	select {
-	case err = <-a.answer:
-		heard = true
-	case lenders <- struct{}{}:
+	if caller := b.pool.core.Caller(ctx); caller.Live() {
 		err = b.flushes.Await(ctx, caller, a.answered.Load)
-		<-lenders
-	case <-ctx.Done():
-		err = ctx.Err()
+	} else { // the engine need not look at this wait after each flush
+		select {
+		case err = <-a.answer:
+			heard = true
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
 	}
 
 	b.mu.Lock()
@@ -192,7 +184,7 @@ func (b *Batcher[T]) awaitRoom(ctx context.Context, a *adder[T]) (err error) {
 		err = <-a.answer
 	}
 	a.node.Remove()
-	if a.item = *new(T); len(b.spareAdders) < maxLenders {
+	if a.item = *new(T); len(b.spareAdders) < keepAdders {
 		b.spareAdders = append(b.spareAdders, a)
 	}
 	return err

@@ -249,7 +249,7 @@ func TestSlowFlushFillsBatchesAndPilesUpNoGoroutines(t *testing.T) {
 				must(t, p.Submit(background, func(ctx context.Context) { must(t, s.Add(ctx, v)) }))
 			}
 			must(t, errors.Join(p.Wait(background), s.Close()))
-			if n := len(s.flushed.all()); n > 105 || peak.Load() > 400 {
+			if n := len(s.flushed.all()); n > 105 || peak.Load() > 40 {
 				t.Errorf("100 batches' worth took %d batches and %d goroutines", n, peak.Load())
 			}
 		})
