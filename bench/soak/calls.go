@@ -12,12 +12,18 @@ import (
 // maxNesting is how deep tasks go in using their own pool.
 const maxNesting = 2
 
+// A chain is a task and those nested in it. A nested wait whose context has ended
+// returns with no free slot, and the extra one then passes along its chain. So
+// each such wait allows one task over the limit, until the chain is over.
+type chain struct{ open, hurried atomic.Int64 }
+
 // call gives the pool some tasks, in one of the ways that there are. At a depth
-// above zero, ctx is that of a running task.
-func (m *member) call(ctx context.Context, d dice, depth int) {
+// above zero, ctx is that of a running task of the chain.
+func (m *member) call(ctx context.Context, d dice, depth int, in *chain) {
 	ctx, cancel := d.impatient(ctx)
 	defer cancel()
-	c := caller{m, d, depth}
+	c := caller{m, d, depth, in}
+	defer c.noteHurry(ctx)
 	calls := []func(context.Context){c.submit, c.keys, c.do, c.async, c.group, c.mapAll, c.batch, c.goBare}
 	if m.lossy || depth > 0 { // Go could block a task that holds the last slot
 		calls = calls[:len(calls)-1]
@@ -30,6 +36,14 @@ type caller struct {
 	*member
 	dice
 	depth int
+	chain *chain // nil at depth 0
+}
+
+func (c caller) noteHurry(ctx context.Context) {
+	if c.chain != nil && ctx.Err() != nil {
+		c.hurried.Add(1)
+		c.chain.hurried.Add(1)
+	}
 }
 
 // burst returns a number of tasks to submit together.
@@ -47,7 +61,7 @@ func (c caller) work(t *ticket) error {
 	c.books.tasks.Add(1)
 	defer c.working.Add(-1)
 	inline := c.cfg.Overflow == workpool.CallerRuns
-	if n := c.working.Add(1); n > int64(c.cfg.MaxWorkers) && !inline {
+	if n := c.working.Add(1); n > int64(c.cfg.MaxWorkers)+c.hurried.Load() && !inline {
 		c.books.report(limitPassed, "%s: %d tasks are running", c.cfg.Name, n)
 	}
 	c.dawdle()
@@ -68,8 +82,17 @@ func (c caller) work(t *ticket) error {
 // nest is work that sometimes goes on to use its own family of pools.
 func (c caller) nest(ctx context.Context, t *ticket) error {
 	err := c.work(t)
+	if c.chain == nil {
+		c.chain = new(chain)
+	}
+	c.chain.open.Add(1)
+	defer func() {
+		if c.chain.open.Add(-1) == 0 {
+			c.hurried.Add(-c.chain.hurried.Swap(0))
+		}
+	}()
 	if c.depth < maxNesting && c.oneIn(16) {
-		pick(c.dice, c.members...).call(ctx, c.dice, c.depth+1)
+		pick(c.dice, c.members...).call(ctx, c.dice, c.depth+1, c.chain)
 	}
 	// Tasks that want the lock fill the other slots meanwhile. One that
 	// CallerRuns started has no slot to lend, so it may not do this.
@@ -77,7 +100,8 @@ func (c caller) nest(ctx context.Context, t *ticket) error {
 		c.lock.Lock()
 		defer c.lock.Unlock()
 		c.books.lockedWaits.Add(1)
-		pick(c.dice, caller.do, caller.async, caller.group, caller.mapAll)(caller{c.member, c.dice, maxNesting}, ctx)
+		pick(c.dice, caller.do, caller.async, caller.group, caller.mapAll)(caller{c.member, c.dice, maxNesting, c.chain}, ctx)
+		c.noteHurry(ctx)
 	}
 	return err
 }

@@ -36,6 +36,7 @@ type family struct {
 	lock sync.Mutex // held by some tasks across a nested wait
 
 	working             atomic.Int64 // tasks that certainly hold a slot
+	hurried             atomic.Int64 // how many more than the limit may; see chain
 	ran, panicked, shed atomic.Uint64
 }
 
@@ -144,7 +145,7 @@ func (l *workLoad) actors() []func(dice) {
 	return actors
 }
 
-func (f *family) submit(d dice) { pick(d, f.members...).call(context.Background(), d, 0) }
+func (f *family) submit(d dice) { pick(d, f.members...).call(context.Background(), d, 0, nil) }
 
 // disturb resizes or pauses a pool.
 func (f *family) disturb(d dice) {
@@ -164,7 +165,7 @@ func (l *workLoad) visit(d dice) {
 	if f := pick(d, l.families...); len(f.members) > 1 {
 		guest := f.newMember(must(f.members[0].pool.Sub(workpool.SubConfig{Name: fmt.Sprint("guest", d.Uint32())})), false)
 		for range 4 {
-			guest.call(context.Background(), d, 0)
+			guest.call(context.Background(), d, 0, nil)
 		}
 		check(guest.pool.Close())
 		_ = guest.batcher.Close() // which must report what the pool will no longer flush
