@@ -123,14 +123,16 @@ func recurse(depth int) {
 // microseconds at 2.7 GHz.
 //
 //go:noinline
-func compute(microseconds int) uint64 {
+func compute(microseconds int) {
 	x := uint64(1)
 	for range 450 * microseconds {
 		x ^= x << 13
 		x ^= x >> 7
 		x ^= x << 17
 	}
-	return x
+	if x == 0 {
+		panic("xorshift reached zero")
+	}
 }
 
 // useStack writes to kib KiB of stack, one frame to the KiB.

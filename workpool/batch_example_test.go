@@ -14,7 +14,6 @@ func ExampleBatcher() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer pool.Close()
 
 	rows, err := workpool.NewBatcher(pool, workpool.BatchConfig[string]{
 		MaxItems: 3,
@@ -36,6 +35,7 @@ func ExampleBatcher() {
 	if err := rows.Close(); err != nil { // sends the rest, and waits
 		log.Fatal(err)
 	}
+	pool.Close()
 	// Output:
 	// INSERT [a b c]
 	// INSERT [d e]

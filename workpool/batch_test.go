@@ -84,10 +84,10 @@ func TestBatchGoesWhenFullOrAfterMaxDelay(t *testing.T) {
 		time.Sleep(time.Second / 2)
 		s.add(t, 3, 4)
 		s.flushed.want(t, "[1 2 3]")
-		time.Sleep(time.Second - 1)
+		time.Sleep(time.Second - time.Nanosecond)
 		s.add(t, 5)
 		s.flushed.want(t, "[1 2 3]")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		s.flushed.want(t, "[1 2 3]", "[4 5]")
 	})
 }
@@ -339,10 +339,11 @@ func TestNoAcceptedItemIsLost(t *testing.T) {
 				for v := a * each; v < (a+1)*each; v++ {
 					ctx, cancel := context.WithTimeout(background, time.Duration(r.IntN(9))*time.Millisecond)
 					add := func(ctx context.Context) error {
-						if b.Add(ctx, v) == nil {
+						err := b.Add(ctx, v)
+						if err == nil {
 							accepted[v].Add(1)
 						}
-						return nil
+						return err
 					}
 					_ = pick(r, add, add, func(ctx context.Context) error { return p.Do(ctx, add) }, b.Flush)(ctx)
 					cancel()

@@ -119,12 +119,12 @@ func TestVetRunsUnderGoVet(t *testing.T) {
 const beforeFix = `package fix
 
 import (
-	"crypto/sha256"
 	"hash"
+	"hash/fnv"
 	"sync" // for Pool
 )
 
-var pool, hashes = sync.Pool{}, sync.Pool{New: func() any { return sha256.New() }}
+var pool, hashes = sync.Pool{}, sync.Pool{New: func() any { return fnv.New32() }}
 
 func First(last *[]byte) []byte {
 	b := pool.Get().(*[8]byte)

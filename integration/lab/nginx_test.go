@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,7 +84,7 @@ func TestNginxGetsBackTheRequestsOfItsOwnLog(t *testing.T) {
 	if got := logged(t, dir, len(traffic)+2*len(want))[len(traffic):]; !slices.Equal(got, slices.Repeat(want, 2)) {
 		t.Errorf("nginx got %q, want twice %q", got, want)
 	}
-	causes := []result.Cause{{Text: "status 503 " + http.StatusText(503), Count: 1}, {Text: "connection closed without an answer", Count: 1}}
+	causes := []result.Cause{{Text: "status 503 Service Unavailable", Count: 1}, {Text: "connection closed without an answer", Count: 1}}
 	if p := f.Points[1]; p.Completed != 4 || !slices.Equal(p.Causes, causes) || *f.MeetsP99 {
 		t.Errorf("%d completed, the errors were %v, and meeting the target is %v", p.Completed, p.Causes, *f.MeetsP99)
 	}
