@@ -87,8 +87,8 @@ type Batcher[T any] struct {
 	adders  list.List[*adder[T]] // calls of Add that wait for room, oldest first
 	waiters list.List[*flushWaiter]
 
-	spareBatches []*batch[T]
-	spareAdders  []*adder[T]
+	spareBatches list.Spares[batch[T]]
+	spareAdders  list.Spares[adder[T]]
 	spareCalls   []sched.Call
 }
 
@@ -153,7 +153,7 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 		b.mu.Unlock()
 		return nil
 	}
-	a := reuse(&b.spareAdders)
+	a := b.spareAdders.Get()
 	if a.answer == nil {
 		a.answer = make(chan error, 1)
 	}
@@ -185,7 +185,7 @@ func (b *Batcher[T]) awaitRoom(ctx context.Context, a *adder[T]) (err error) {
 	}
 	a.node.Remove()
 	if a.item = *new(T); len(b.spareAdders) < keepAdders {
-		b.spareAdders = append(b.spareAdders, a)
+		b.spareAdders.Put(a)
 	}
 	return err
 }
@@ -242,15 +242,4 @@ func (b *Batcher[T]) Close() error {
 	b.mu.Unlock()
 	b.flushes.Recheck()
 	return b.Flush(context.Background())
-}
-
-// reuse takes a value from a free list, or makes one.
-func reuse[T any](spares *[]*T) *T {
-	last := len(*spares) - 1
-	if last < 0 {
-		return new(T)
-	}
-	v := (*spares)[last]
-	*spares = (*spares)[:last]
-	return v
 }

@@ -46,7 +46,7 @@ func (b *Batcher[T]) accept(item T, size int) {
 
 func (b *Batcher[T]) open() {
 	b.serial++
-	t := reuse(&b.spareBatches)
+	t := b.spareBatches.Get()
 	*t = batch[T]{b: b, serial: b.serial, items: t.items, deadline: time.Now().Add(b.cfg.MaxDelay)}
 	b.batches.PushBack(&t.node, t)
 	b.filling = t
@@ -149,7 +149,7 @@ func (t *batch[T]) end() {
 	b.pending -= len(t.items)
 	t.items, t.call, t.reported = t.items[:0], nil, nil
 	if !b.closed && len(b.spareBatches) <= b.cfg.MaxPending/b.cfg.MaxItems {
-		b.spareBatches = append(b.spareBatches, t)
+		b.spareBatches.Put(t)
 	}
 	for b.adders.Len() > 0 && b.pending < b.cfg.MaxPending {
 		a := b.adders.Front()

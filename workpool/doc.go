@@ -24,7 +24,8 @@
 //
 // A task needs one of the pool's MaxWorkers slots to run. No task waits beside
 // a free slot for longer than it takes to wake a goroutine, so N tasks that
-// wait for one another finish on N workers. The pool is full exactly when the
+// wait for one another finish on N workers. A slot that a waiting task keeps
+// idle, as under Nesting, is not free. The pool is full exactly when the
 // running and queued tasks reach the limit plus QueueSize; while it is paused,
 // when the queued ones reach QueueSize. Blocked submitters are let in oldest
 // first. A newcomer that finds room does not wait for them, but none of them is
@@ -49,9 +50,9 @@
 //   - The task that ends the wait hands its slot to the waiter, even while the
 //     pool is paused or above a lowered limit.
 //   - A wait whose context has ended returns even if no slot is free. So does one
-//     whose work has panicked or been dropped, after an OnPanic or OnDrop that took
-//     more than 100 ms. The pool is then over its limit, and starts no other task
-//     until it is under it again.
+//     whose work has panicked or been dropped, once calls of OnPanic or OnDrop have
+//     gone on for 100 ms without a break. The pool is then over its limit, and starts
+//     no other task until it is under it again.
 //
 // The tasks that a running task has started with Do, Async, a group or Map go
 // before the rest of their pool's queue, the most deeply nested first.

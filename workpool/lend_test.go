@@ -70,6 +70,32 @@ func TestSubPoolsThatWaitOnEachOtherFinish(t *testing.T) {
 }
 
 // rayon#1054
+func TestTwoTasksThatWaitForOneFutureResumeWithinTheirSubPoolsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		narrow := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		inner := newSub(t, narrow, workpool.SubConfig{})
+		inner.Pause()
+		f := workpool.Async(background, inner, func(context.Context) (int, error) { return 0, nil })
+		var m meter
+		waiter := func(ctx context.Context) error {
+			_, err := f.Wait(ctx)
+			m.enter()
+			defer m.leave()
+			time.Sleep(time.Second)
+			return err
+		}
+		must(t, narrow.Submit(background, func(ctx context.Context) { must(t, waiter(ctx)) }))
+		synctest.Wait()
+		// As a task's work, the second may use the slot that the first keeps in narrow.
+		must(t, p.Submit(background, func(ctx context.Context) { must(t, narrow.Do(ctx, waiter)) }))
+		synctest.Wait()
+		inner.Resume()
+		must(t, p.Wait(background))
+		wantEqual(t, "peak", m.peak.Load(), 1)
+	})
+}
+
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {
 		bubble(t, way, func(t *testing.T) {
@@ -203,6 +229,35 @@ func TestAWaitWhoseContextEndsReturnsOverTheLimit(t *testing.T) {
 		parent.open()
 		ran.want(t, "queued")
 	})
+}
+
+func TestOnlyASlowCallbackLetsAWaitReturnOverTheLimit(t *testing.T) {
+	for second, want := range map[time.Duration]int64{10 * time.Millisecond: 4, 300 * time.Millisecond: 5} {
+		bubble(t, second.String(), func(t *testing.T) {
+			var panics atomic.Int64
+			p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) {
+				if panics.Add(1) == 2 {
+					time.Sleep(second)
+				} else {
+					time.Sleep(10 * time.Millisecond)
+				}
+			}})
+			var m meter
+			work := func() { m.enter(); time.Sleep(time.Minute); m.leave() }
+			// The second is being reported 100 ms after the first was.
+			k := workpool.NewKeyed[time.Duration](p)
+			for _, d := range []time.Duration{time.Millisecond, 96 * time.Millisecond, time.Second} {
+				must(t, k.Go(d, func() { time.Sleep(d); panic(errBoom) }))
+			}
+			synctest.Wait()
+			must(t, p.Submit(background, func(ctx context.Context) { must(t, k.Wait(ctx)); work() }))
+			for range 4 {
+				must(t, p.Go(work))
+			}
+			must(t, p.Wait(background))
+			wantEqual(t, "peak", m.peak.Load(), want)
+		})
+	}
 }
 
 func TestAWaitOnAnotherGoroutineLetsNoOtherTaskIn(t *testing.T) {

@@ -55,6 +55,8 @@ func (s lockScene) rivals(wait func(context.Context)) {
 
 func takeASecond(context.Context) error { time.Sleep(time.Second); return nil }
 
+func explodeInASecond(ctx context.Context) error { time.Sleep(time.Second); return explode(ctx) }
+
 func doOn(p *workpool.Pool) func(context.Context) {
 	return func(ctx context.Context) { _ = p.Do(ctx, takeASecond) }
 }
@@ -167,6 +169,17 @@ func TestResumingNeverDependsOnAStranger(t *testing.T) {
 			s.holder(s.root, func(ctx context.Context) { time.Sleep(time.Second); _ = k.Do(ctx, 1, takeASecond) })
 			s.stranger()
 			must(s.T, k.Go(1, nothing))
+		}},
+		"a panic before a later task of its key": {workpool.Config{MaxWorkers: 1}, func(s lockScene) {
+			k := workpool.NewKeyed[int](s.root)
+			s.holder(s.root, func(ctx context.Context) { _ = k.Do(ctx, 1, explodeInASecond) })
+			must(s.T, k.Go(1, func() { s.around(nothing) }))
+		}},
+		"a panic after a Resize down of its sub-pool": {workpool.Config{MaxWorkers: 4}, func(s lockScene) {
+			sub := newSub(s.T, s.root, workpool.SubConfig{MaxWorkers: 2})
+			s.holder(sub, func(ctx context.Context) { _ = sub.Do(ctx, explodeInASecond) })
+			s.start(sub, func(context.Context) { s.around(nothing) })
+			must(s.T, sub.Resize(1))
 		}},
 		"a slow OnPanic": {workpool.Config{MaxWorkers: 1, OnPanic: slowly}, func(s lockScene) {
 			s.holder(s.root, func(ctx context.Context) { _ = s.root.Do(ctx, explode) })

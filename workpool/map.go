@@ -34,13 +34,15 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 			return
 		}
 		g := p.newGroup(ctx)
-		m := &mapper[In, Out]{g: g, fn: fn}
+		m := &mapper[In, Out]{g: g, ctx: new(sched.Follower), fn: fn}
+		m.ctx.InitFollowing(g.pool, g.parent, g.ctx, nil)
 		m.firstIsDone = func() bool { return m.first.done.Load() || g.tasks.Len() == 0 }
 		defer func() {
 			if m.len > 0 {
 				g.abort(nil)
 			}
 			_ = g.Wait() // items keep their errors to themselves
+			m.ctx.Release()
 		}()
 
 		var stop error
@@ -70,6 +72,7 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 // Its group carries their cancellation.
 type mapper[In, Out any] struct {
 	g           *Group
+	ctx         *sched.Follower // apart, so that a context that is kept does not keep the items
 	fn          func(context.Context, In) (Out, error)
 	firstIsDone func() bool
 
@@ -77,7 +80,6 @@ type mapper[In, Out any] struct {
 	// waits for.
 	first, last *mapItem[In, Out]
 	len         int
-	reach       int // the pool's limit, when last it might have mattered
 }
 
 // start submits a call for in, and yields results until there is room to pull
@@ -85,7 +87,7 @@ type mapper[In, Out any] struct {
 func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	g, cfg := m.g, m.g.pool.Config()
 	t := &mapItem[In, Out]{fn: m.fn, in: in}
-	t.ctx.InitFollowing(g.pool, g.parent, g.ctx, nil)
+	t.ctx.Share(m.ctx)
 	// Under MaxQueueDelay, awaitSlot needs a count that Push would leave behind.
 	for pushed := g.owner == nil && cfg.MaxQueueDelay == 0 && g.tasks.Push(t); !pushed; {
 		r := sched.Request{Task: t, Ctx: g.ctx}
@@ -110,10 +112,7 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	}
 	m.last = t
 
-	if m.len >= m.reach || m.len%64 == 0 || cfg.MaxQueueDelay > 0 {
-		m.reach = g.pool.Reach()
-	}
-	reach := m.reach
+	reach := g.pool.Reach()
 	window := 2 * min(reach, maxLookAhead/2)
 	for {
 		if cfg.MaxQueueDelay > 0 && m.len > 0 && m.len >= reach-1 {
@@ -153,7 +152,7 @@ func (m *mapper[In, Out]) pop() (Out, error) {
 
 // A mapItem is the task for one value of a Map.
 type mapItem[In, Out any] struct {
-	ctx  sched.Follower
+	ctx  sched.Call
 	fn   func(context.Context, In) (Out, error)
 	next *mapItem[In, Out]
 	in   In
@@ -162,7 +161,7 @@ type mapItem[In, Out any] struct {
 	done atomic.Bool
 }
 
-func (t *mapItem[In, Out]) Call() *sched.Call { return &t.ctx.Call }
+func (t *mapItem[In, Out]) Call() *sched.Call { return &t.ctx }
 
 func (t *mapItem[In, Out]) Run(ctx context.Context) (err error) {
 	t.out, err = t.fn(ctx, t.in)

@@ -59,6 +59,7 @@ type puppet struct {
 	phase    phase
 	since    int  // the step at which it reached its phase
 	crowded  bool // its wait is over, and it lacks a slot; see crowdedOut
+	plain    bool // it came from Group.Go, and so must not nest
 	busy     bool // carrying out an order
 }
 
@@ -122,7 +123,7 @@ func newWorld(t *testing.T, r *rand.Rand) *world {
 		return pick(r, workpool.NoQueue, 2, 6), pick(r, workpool.Block, workpool.Block, workpool.Reject)
 	}
 	cfg := workpool.Config{
-		Name: "root", MaxWorkers: 1 + r.IntN(4), Timings: r.IntN(2) == 0,
+		Name: "root", MaxWorkers: 1 + r.IntN(4), Timings: r.IntN(2) == 0, Order: pick(r, workpool.FIFO, workpool.FIFO, workpool.LIFO),
 		Share:   pick(r, workpool.Fair, workpool.RoundRobin, workpool.Priority, workpool.ShortestFirst),
 		OnPanic: func(ctx context.Context, _ *workpool.PanicError) { w.report(ctx, panicked) },
 		OnDrop:  func(ctx context.Context, _ error) { w.report(ctx, dropped) },
@@ -132,7 +133,7 @@ func newWorld(t *testing.T, r *rand.Rand) *world {
 	must(t, err)
 	w.add(&branch{Pool: root, limit: cfg.MaxWorkers, queueSize: cfg.QueueSize, rejects: cfg.Overflow == workpool.Reject})
 	for i := range r.IntN(4) {
-		sub := workpool.SubConfig{Name: fmt.Sprint("sub", i)}
+		sub := workpool.SubConfig{Name: fmt.Sprint("sub", i), Order: pick(r, workpool.FIFO, workpool.FIFO, workpool.LIFO)}
 		sub.QueueSize, sub.Overflow = queue()
 		b := &branch{parent: pick(r, w.branches...), limit: workpool.Unlimited, queueSize: sub.QueueSize, rejects: sub.Overflow == workpool.Reject}
 		// A limit of its own is a second lock, and two locks can deadlock anything.
@@ -156,7 +157,7 @@ func (w *world) add(b *branch) {
 }
 
 func (w *world) newGroup(ctx context.Context, b *branch) *line {
-	l := &line{width: pick(w.r, 1, 2, workpool.Unlimited)}
+	l := &line{width: pick(w.r, 1, 2, 3, workpool.Unlimited)}
 	if l.group, _ = b.Group(ctx); l.width != workpool.Unlimited {
 		l.group.SetLimit(l.width)
 	}
@@ -250,7 +251,7 @@ func (w *world) act() {
 	switch op := w.r.IntN(100); {
 	case op < 35:
 		w.submit(b)
-	case op < 55 && p != nil && (p.parent == nil || p.parent.parent == nil):
+	case op < 55 && p != nil && !p.plain && (p.parent == nil || p.parent.parent == nil):
 		w.nest(p, b)
 	case op < 58 && p != nil && (p.line == nil || p.line.keyed): // a panic would fail a group
 		p.orders <- func(context.Context) { panic(errBoom) }
@@ -277,17 +278,18 @@ func (w *world) act() {
 // submit offers b a task from outside the pool.
 func (w *world) submit(b *branch) {
 	var l *line
-	kind := w.r.IntN(6)
+	kind := w.r.IntN(8)
 	if kind == 5 && b.rejects { // a refusal would fail the group
 		kind = 0
 	}
 	switch kind {
 	case 3, 4:
 		l = pick(w.r, b.keys...)
-	case 5:
+	case 5, 6, 7:
 		l = b.group
 	}
 	p := w.newPuppet(b, nil, l)
+	p.plain = kind > 5
 	ctx := p.tag(background)
 	if kind == 2 && !b.rejects {
 		ctx, p.cancel = context.WithCancel(ctx)
@@ -308,6 +310,8 @@ func (w *world) submit(b *branch) {
 			err = b.keyed.TrySubmit(ctx, l, w.playDetached)
 		case kind == 5:
 			l.group.Submit(ctx, w.play)
+		case p.plain:
+			l.group.Go(func() error { return w.play(ctx) })
 		default:
 			err = b.Submit(ctx, w.playDetached)
 		}

@@ -204,3 +204,39 @@ func TestOverloadedLIFOPoolKeepsItsGoodput(t *testing.T) {
 		}
 	})
 }
+
+func TestLIFOHasOneOrderForEveryKindOfTask(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1, Order: workpool.LIFO}, func(t *testing.T, p *workpool.Pool) {
+		busy := hold(t, p, 1)
+		g, _ := p.Group(background)
+		var ran journal[int]
+		var want []int
+		for i := range 60 {
+			if want = append(want, 59-i); i%7 < 2 {
+				g.Go(func() error { ran.add(i); return nil })
+			} else {
+				must(t, p.Go(ran.task(i)))
+			}
+		}
+		busy.open()
+		ran.want(t, want...)
+	})
+}
+
+func TestLIFODisplacesAHeldTaskBeforeANewerOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: 2, Order: workpool.LIFO, Overflow: workpool.DropOldest})
+		k, stuck := workpool.NewKeyed[int](p), newGate(t)
+		must(t, k.Go(0, stuck.wait))
+		busy := hold(t, p, 1)
+		var ran journal[string]
+		must(t, p.Go(busy.wait))
+		must(t, k.Go(0, ran.task("held")))
+		busy.releaseOne()
+		time.Sleep(time.Second)
+		must(t, p.Go(ran.task("newer")))
+		must(t, p.Go(ran.task("newest")))
+		stuck.open()
+		ran.want(t, "newest", "newer")
+	})
+}

@@ -23,8 +23,8 @@ type Context struct {
 	Source *Source         // may be nil
 
 	once   sync.Once
-	shared context.Context // see signal
 	joined atomic.Bool     // shared is set
+	shared context.Context // see signal
 }
 
 // signal returns a standard context that ends when c does.

@@ -1,6 +1,8 @@
 // Package ring provides an unbounded FIFO queue with one producer at a time
 // and any number of lock-free consumers. Each value has a position, counted
 // from 0, and a time. A gate stops the consumers at a chosen position.
+//
+// A queue that has no lock-free consumers can also be popped from the back.
 package ring
 
 import (
@@ -13,6 +15,10 @@ const (
 	// pad keeps the producer's fields and the consumers' on different cache
 	// lines, also where lines are fetched in pairs.
 	pad = 128
+	// pause is how many turns of an empty loop, about 3 µs, a consumer stands aside
+	// when it has twice lost the race for the front. Consumers that pop that fast only
+	// pass the head's cache line to and fro, and one alone is quicker.
+	pause = 8192
 )
 
 // A Queue holds values in a circular buffer, which it replaces with a larger
@@ -35,6 +41,7 @@ type Queue[T any] struct {
 	write *buffer[T]
 	tail  uint64 // position of the next Push
 	seen  uint64 // a past value of head
+	backs uint64 // values that PopBack has taken
 }
 
 // A buffer holds the positions from start up to next.start.
@@ -46,7 +53,8 @@ type buffer[T any] struct {
 
 // A cell belongs to the producer while stamp is 0. Once stamped with its
 // position plus one, it belongs to the consumer that moves head past that
-// position. Positions never repeat, so a stale consumer cannot be misled.
+// position. Positions never repeat while there are lock-free consumers, so a
+// stale one cannot be misled.
 type cell[T any] struct {
 	stamp atomic.Uint64
 	value T
@@ -55,6 +63,14 @@ type cell[T any] struct {
 
 func (b *buffer[T]) at(pos uint64) *cell[T] {
 	return &b.cells[pos&uint64(len(b.cells)-1)]
+}
+
+// holder returns the buffer, b or a later one, that holds pos.
+func (b *buffer[T]) holder(pos uint64) *buffer[T] {
+	for next := b.next.Load(); next != nil && next.start <= pos; next = b.next.Load() {
+		b = next
+	}
+	return b
 }
 
 // Push adds v at the back.
@@ -97,7 +113,7 @@ func (q *Queue[T]) PopBefore(limit uint64) (v T, at time.Duration, ok bool) {
 }
 
 func (q *Queue[T]) pop(limit uint64, gated bool) (v T, at time.Duration, ok bool) {
-	for {
+	for lost := 0; ; {
 		pos := q.head.Load()
 		b := q.read.Load()
 		if b == nil {
@@ -115,12 +131,37 @@ func (q *Queue[T]) pop(limit uint64, gated bool) (v T, at time.Duration, ok bool
 				c.stamp.Store(0)
 				return v, at, true
 			}
+			if lost++; gated && lost > 1 {
+				for range pause { // touches no memory
+				}
+			}
 		} else if next := b.next.Load(); next != nil && next.start <= pos {
 			q.read.CompareAndSwap(b, next)
 		} else if q.head.Load() == pos {
 			return v, 0, false
 		}
 	}
+}
+
+// PopBack removes the value at the back, unless that is before floor. Its
+// position is used again. No other pop may be under way.
+func (q *Queue[T]) PopBack(floor uint64) (v T, at time.Duration, ok bool) {
+	if q.tail <= max(floor, q.head.Load()) {
+		return v, 0, false
+	}
+	q.tail--
+	q.backs++
+	b := q.write
+	if q.tail < b.start {
+		b = q.read.Load().holder(q.tail)
+		for later := b.next.Load(); later != nil; later = later.next.Load() {
+			later.start = q.tail
+		}
+	}
+	c := b.at(q.tail)
+	v, at, c.value = c.value, c.at, v
+	c.stamp.Store(0)
+	return v, at, true
 }
 
 // Front returns the position and time of the value at the front, if there is
@@ -130,10 +171,7 @@ func (q *Queue[T]) Front() (pos uint64, at time.Duration, ok bool) {
 	if pos = q.head.Load(); pos == q.tail {
 		return 0, 0, false
 	}
-	for next := b.next.Load(); next != nil && next.start <= pos; next = b.next.Load() {
-		b = next
-	}
-	return pos, b.at(pos).at, true
+	return pos, b.holder(pos).at(pos).at, true
 }
 
 // Head returns the position of the next Pop.
@@ -141,6 +179,9 @@ func (q *Queue[T]) Head() uint64 { return q.head.Load() }
 
 // Tail returns the position of the next Push.
 func (q *Queue[T]) Tail() uint64 { return q.tail }
+
+// Pushed returns how many values have ever been pushed.
+func (q *Queue[T]) Pushed() uint64 { return q.tail + q.backs }
 
 // Gate returns the first position that Pop does not take.
 func (q *Queue[T]) Gate() uint64 { return q.gate.Load() }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -57,6 +58,40 @@ func TestQueueIsFIFOAsItGrowsAndShrinks(t *testing.T) {
 		}
 		if q.Shrink(); (q.Cap() == 0) != (n == 0) {
 			t.Fatalf("Cap = %d after Shrink with %d values", q.Cap(), n)
+		}
+	}
+}
+
+func TestQueueCanBePoppedAtBothEnds(t *testing.T) {
+	for seed := range uint64(20) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		var q Queue[int]
+		var want []int
+		pushed := 0
+		for range 100 {
+			for range r.IntN(80) {
+				q.Push(pushed, time.Duration(pushed))
+				want = append(want, pushed)
+				pushed++
+			}
+			for range min(r.IntN(90), len(want)) {
+				if _, _, ok := q.PopBack(q.Tail()); ok {
+					t.Fatal("PopBack went below its floor")
+				}
+				i, pop := len(want)-1, func() (int, time.Duration, bool) { return q.PopBack(0) }
+				if r.IntN(4) == 0 {
+					i, pop = 0, func() (int, time.Duration, bool) { return q.PopBefore(q.Tail()) }
+				}
+				if v, at, ok := pop(); !ok || v != want[i] || int(at) != v {
+					t.Fatalf("seed %d: popped %d, %v, want %d", seed, v, ok, want[i])
+				}
+				want = slices.Delete(want, i, i+1)
+			}
+			_, front, ok := q.Front()
+			if q.Len() != len(want) || int(q.Pushed()) != pushed || ok != (len(want) > 0) || ok && int(front) != want[0] {
+				t.Fatalf("seed %d: Len = %d and Front = %d, with %v", seed, q.Len(), front, want)
+			}
+			q.Shrink()
 		}
 	}
 }

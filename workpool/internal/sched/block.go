@@ -11,7 +11,7 @@ type submitter struct {
 // block gives r's task an entry without accepting it. So the task keeps its
 // place in its lane, and competes for a slot even in a pool that has no queue.
 func (p *Pool) block(r *Request) *submitter {
-	sub := p.s.spareSubmitters.get()
+	sub := p.s.spareSubmitters.Get()
 	if sub.result == nil {
 		sub.result = make(chan error, 1)
 	}
@@ -61,7 +61,7 @@ func (p *Pool) awaitRoom(r *Request, v *verdict) {
 
 	s.mu.Lock()
 	defer s.unlock()
-	s.spareSubmitters.put(sub)
+	s.spareSubmitters.Put(sub)
 	p.admitted--
 	if v.err == nil {
 		v.cancelled = r.Set.cancelled(r.Task.Call().follower())

@@ -11,14 +11,14 @@ import (
 )
 
 // A Call is the context of one task. It has the values of its submitter's, and
-// ends only if its pool gives up, unless it is part of a [Follower].
+// ends only if its pool gives up, unless it has a [Follower].
 //
 // No method in this file needs the lock, unless it says so. Those that are not
 // part of context.Context do nothing for a nil Call.
 type Call struct {
 	values  context.Context
 	pool    *Pool
-	follows *Follower // the one that it is part of, if any
+	follows *Follower // the one that it is part of or shares, if any
 	worker  *worker   // set before callRunning
 	state   atomic.Int32
 }
@@ -107,7 +107,7 @@ func (p *Pool) Caller(ctx context.Context) *Call {
 }
 
 func (c *Call) outer() *Call {
-	if c.follows == nil {
+	if c.follows == nil || c.state.Load() == callDone {
 		return nil
 	}
 	return c.follows.waiter.Load()
@@ -140,8 +140,8 @@ func (c *Call) end() bool {
 	if c == nil {
 		return true
 	}
-	if c.outer() != nil {
-		c.follows.waiter.Store(nil)
+	if f := c.follows; f != nil && &f.Call == c {
+		f.Release()
 	}
 	return c.state.Swap(callDone) != callNesting
 }
@@ -195,8 +195,8 @@ type Follower struct {
 
 	// Guarded by the lock.
 	entry     *entry // while the task is accepted and has not started
-	withdrawn error
-	wait      *wait // that of Keys.Do, until the task has finished
+	withdrawn error  // why it is no longer wanted or, for Keys.Do, was lost
+	wait      *wait  // that of Keys.Do, until the task has finished
 }
 
 // Init makes f a context for a task of p, which the task of ctx, if there is
@@ -222,6 +222,17 @@ func (f *Follower) InitFollowing(p *Pool, ctx, parent context.Context, source *j
 	}
 	if waiter != nil {
 		f.waiter.Store(waiter)
+	}
+}
+
+// Share makes c a context like f, for one of many tasks that only ever leave the queue
+// together. f must be no task's own.
+func (c *Call) Share(f *Follower) { c.values, c.pool, c.follows = f.values, f.pool, f }
+
+// Release must be called on a Follower that was shared, once its tasks have finished.
+func (f *Follower) Release() {
+	if f.waiter.Load() != nil {
+		f.waiter.Store(nil)
 	}
 }
 
@@ -280,16 +291,14 @@ func (p *Pool) Label(ctx context.Context) context.Context {
 	return &labelled{pprof.WithLabels(ctx, pprof.Labels("pool", p.path)), ctx}
 }
 
-// labelsOf returns a context with the labels that a task is profiled under.
+// labelsOf returns a context with the labels that a task is profiled under. Labels
+// must be on.
 func (p *Pool) labelsOf(c *Call, set *Set) context.Context {
-	switch {
-	case !p.s.cfg.Labels:
-	case c == nil:
+	if c == nil {
 		return p.values(nil, set)
-	default:
-		if l, ok := c.values.(*labelled); ok {
-			return l.Context
-		}
+	}
+	if l, ok := c.values.(*labelled); ok {
+		return l.Context
 	}
 	return p.labels
 }

@@ -12,7 +12,7 @@ func (s *scheduler) singly() bool {
 	if p.n.running+p.n.lent+s.waking > 0 || s.idle.Len() == 0 || p.paused || p.stamped || p.shares != nil || s.cfg.StuckAfter > 0 {
 		return false
 	}
-	accepted := p.n.accepted + p.ring.Tail()
+	accepted := p.n.accepted + p.ring.Pushed()
 	singly := accepted == s.rested
 	s.rested = accepted + 1
 	return singly
@@ -20,21 +20,52 @@ func (s *scheduler) singly() bool {
 
 // handOver accepts t, and gives it to an idle worker, which the caller must rouse.
 func (s *scheduler) handOver(t Task) *worker {
-	w := s.idle.Back()
+	p, w := s.root, s.idle.Back()
 	w.node.Remove()
-	s.root.n.accepted++
-	w.begin(s.root, job{task: t}, s.root.occupy())
-	s.root.room-- // it counted that slot as free
-	w.handed.Store(true)
+	p.n.accepted++
+	p.n.running++
+	p.room-- // it counted that slot as free
+	w.pool, w.task, w.since, w.tasks = p, t, 0, 1
+	w.handed++
 	s.handedTo = w
 	return w
+}
+
+// claimHanded reports whether w has been handed a task that nobody has claimed, and
+// claims it. The worker itself may call it without the lock.
+func (w *worker) claimHanded() bool {
+	return w.claimed.Load() != w.handed && w.claimed.Swap(w.handed) != w.handed
+}
+
+// runHanded runs the task that w was handed. If its end changes nothing but the count
+// of slots, as is usual, it then parks w and reports true. It takes the lock.
+func (w *worker) runHanded() (parked bool) {
+	s, p := w.s, w.pool
+	f, ok := w.task.(Func)
+	if !ok || s.cfg.Labels || s.tuner != nil {
+		w.drain()
+		return false
+	}
+	f()
+	unlabel()
+
+	s.mu.Lock()
+	wanted := p.hasOwnWork || p.shares != nil || s.granted.Len()+p.n.lent+p.n.blocked > 0
+	watched := p.stop != open || p.tombstones > 0 || p.whole != nil && p.whole.waits.Len() > 0
+	if parked = !wanted && !watched; parked {
+		p.n.running--
+		w.pool, w.task, s.streak = nil, nil, 0
+		s.park(w)
+	}
+	s.mu.Unlock()
+	return parked
 }
 
 // takeBack returns a task that was handed over to the front of the queue, unless
 // its worker has started it. There is at most one, since it has a slot.
 func (s *scheduler) takeBack() {
 	p, w := s.root, s.handedTo
-	if w == nil || !w.handed.Swap(false) {
+	if w == nil || !w.claimHanded() {
 		return
 	}
 	s.shutGates()

@@ -1,10 +1,5 @@
 package sched
 
-import (
-	"context"
-	"runtime/pprof"
-)
-
 const (
 	// idleTicks is how often the reaper runs in each IdleTimeout. Workers
 	// measure their idleness in ticks, because reading the clock would add a
@@ -69,24 +64,23 @@ func (w *worker) reinforcements() (more []*worker) {
 	return more
 }
 
-// park puts w, which has found no task, on the idle stack. It reports false if
-// w is to exit instead.
-func (s *scheduler) park(w *worker) bool {
+// park puts w, which has found no task, on the idle stack, or else tells it to exit.
+func (s *scheduler) park(w *worker) {
 	if s.root.stop == stopped || s.surplus() {
 		s.workers--
-		return false
+		w.wake <- false
+		return
 	}
 	w.parked = s.ticks
 	s.idle.PushBack(&w.node, w)
 	s.armReaper()
-	return true
 }
 
 // minWorkers returns how many workers never expire.
-func (s *scheduler) minWorkers() int { return min(s.cfg.MinWorkers, s.root.limit) }
+func (s *scheduler) minWorkers() int { return min(s.cfg.MinWorkers, s.root.limit()) }
 
 // surplus reports whether there are more workers than could have a task.
-func (s *scheduler) surplus() bool { return s.workers-s.peakLent > s.root.limit }
+func (s *scheduler) surplus() bool { return s.workers-s.peakLent > s.root.limit() }
 
 // warm brings the number of workers within the root's bounds.
 func (s *scheduler) warm() {
@@ -103,7 +97,7 @@ func (s *scheduler) warm() {
 
 // idleMain is main for a worker that starts on the idle stack.
 func (w *worker) idleMain() {
-	pprof.SetGoroutineLabels(context.Background())
+	unlabel()
 	if <-w.wake {
 		w.main(true)
 	} else {
@@ -130,7 +124,7 @@ func (s *scheduler) armReaper() {
 }
 
 func (s *scheduler) bloated() bool {
-	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareSubmitters)) > keepCapacity
+	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareChunks), len(s.spareSubmitters)) > keepCapacity
 }
 
 // reap lets go of the workers and memory that have not been needed for
@@ -155,7 +149,7 @@ func (s *scheduler) reap() {
 // shrink lets go of the spare memory of whatever has room for more than keep.
 func (s *scheduler) shrink(keep int) {
 	if keep == 0 || s.bloated() {
-		s.spareEntries, s.spareSubmitters = nil, nil
+		s.spareEntries, s.spareChunks, s.spareSubmitters = nil, nil, nil
 	}
 	for _, p := range s.root.tree() {
 		p.lockDoor()

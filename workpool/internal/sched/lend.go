@@ -37,7 +37,8 @@ type frame struct {
 	// While it is lent, it keeps its slots in the pools from its own up to, but
 	// not including, keptTo.
 	keptTo *Pool
-	firm   bool // nothing else may use them; see Set.reviewLenders
+	firm   bool  // nothing else may use them; see Set.reviewLenders
+	handed *Pool // where it was handed a slot, if it has been firm ever since
 
 	resuming *wait             // its last wait, while that needs only a slot
 	node     list.Node[*frame] // in pool.resuming
@@ -98,6 +99,9 @@ func (f *frame) keep(work *Pool) {
 }
 
 func (f *frame) setFirm(firm bool) {
+	if !firm {
+		f.handed = nil
+	}
 	if firm == f.firm {
 		return
 	}
@@ -164,9 +168,16 @@ func (f *frame) end() (hadSlot bool) {
 // hasSeat reports whether p has a slot for a waiting task or its work. from is a
 // pool in which, and above which, that has one already, or nil. To pass a slot on
 // is allowed even over the limit, as it makes the excess no greater.
-func (p *Pool) hasSeat(from *Pool) bool {
+//
+// owed, if not nil, is the pool of a slot that has been given up and may yet be
+// passed on to another task. That slot does not count as free.
+func (p *Pool) hasSeat(from, owed *Pool) bool {
 	for q := p; q != nil && !from.within(q); q = q.parent {
-		if q.n.running+q.n.firm >= q.limit || q.parent == nil && q.free() <= 0 {
+		spoken := 0
+		if owed.within(q) {
+			spoken = 1
+		}
+		if q.n.running+q.n.firm+spoken >= q.limit() || q.parent == nil && q.free() <= spoken {
 			return false
 		}
 	}
@@ -180,7 +191,7 @@ func (p *Pool) canFeed(from *Pool) bool {
 			return false
 		}
 	}
-	return p.hasSeat(from)
+	return p.hasSeat(from, nil)
 }
 
 // feed gives a slot to a task of s, which may be nil, and reports whether it
@@ -212,8 +223,12 @@ func (s *Set) feed(from *Pool) bool {
 func (p *Pool) grant(j job) {
 	e := j.entry
 	if e == nil {
-		e = p.newEntry(&Request{Task: j.task})
-		e.at = j.at
+		e = p.s.spareEntries.Get()
+		e.task, e.pool, e.set, e.at = j.task, p, j.set, j.at
+		if j.set != nil { // a member, which its set and lane already count
+			e.lane = j.set.lane
+			j.set.started(e)
+		}
 	}
 	e.since = p.occupy()
 	p.s.granted.PushBack(&e.turn, e)
@@ -240,7 +255,7 @@ func (p *Pool) stakeClaim() {
 func (s *scheduler) serveClaims() {
 	for p := range s.claims.All() {
 		for f := range p.resuming.All() {
-			if p.hasSeat(f.seat()) {
+			if p.hasSeat(f.seat(), nil) {
 				f.resume()
 				f.dismiss()
 			}
@@ -263,7 +278,7 @@ func (s *scheduler) serveClaims() {
 func (s *Set) relieve() {
 	w := s.lenders.Back()
 	from := w.frame.seat()
-	if s.feed(from) && w.frame.lent {
+	if !w.awaitsReport() && s.feed(from) && w.frame.lent {
 		w.back()
 		w.frame.pool.update()
 	}

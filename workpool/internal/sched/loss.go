@@ -49,6 +49,9 @@ func (l *loss) count(n int) {
 			s.reporting += n
 		}
 	}
+	if f := l.task.Call().follower(); f != nil && l.also != nil {
+		f.withdrawn = l.err // see wait.awaitsReport
+	}
 }
 
 // evict drops e, which is accepted and has not started. The caller must settle
@@ -151,25 +154,4 @@ func (p *Pool) CallBack(name string, f func()) {
 		f()
 	}()
 	<-done
-}
-
-// armExpiry sets the alarm for when the oldest queued task goes stale. It is
-// not stopped when the queue empties: to ring once in vain is cheaper.
-func (p *Pool) armExpiry() {
-	delay := p.cfg.MaxQueueDelay
-	if at, _, _, ok := p.oldest(); ok {
-		delay -= p.s.clock() - at
-	}
-	p.expiry.start(delay)
-}
-
-// expire drops the tasks that have waited for MaxQueueDelay.
-func (p *Pool) expire() {
-	report(p.shed(func() (loss, bool) {
-		l, ok := p.evictOldest(ErrStale, p.s.clock()-p.cfg.MaxQueueDelay)
-		if !ok {
-			p.expiry.stop()
-		}
-		return l, ok
-	})...)
 }

@@ -52,11 +52,11 @@ type Pool struct {
 	path    string          // its ancestors' names and its own, as "root/sub"
 	halt    *joinctx.Source // cancels running tasks when Shutdown gives up
 	labels  context.Context // the profile labels of a task that brings none
-	stamped bool            // it needs to know how long its tasks wait
+	stamped bool            // it needs to know when its tasks were accepted
 
 	queue
 
-	limit   int
+	slots   atomic.Int64 // its limit; written under the lock
 	paused  bool
 	stop    stopState
 	closing bool // it was closed itself, not only through an ancestor
@@ -102,9 +102,9 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		cfg:     cfg,
 		path:    cfg.Name,
 		halt:    joinctx.NewSource(context.Background()),
-		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0,
-		limit:   cfg.Limit,
+		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0 || cfg.LIFO && cfg.Overflow == DropOldest,
 	}
+	p.slots.Store(int64(cfg.Limit))
 	p.door = &s.mu
 	if parent != nil {
 		p.door = &p.subDoor
@@ -176,20 +176,16 @@ func (p *Pool) within(ancestor *Pool) bool {
 }
 
 // Reach returns how many tasks p can run at once: the lowest limit among it
-// and its ancestors.
+// and its ancestors. It needs no lock.
 func (p *Pool) Reach() int {
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	return p.reach()
-}
-
-func (p *Pool) reach() int {
-	limit := p.limit
-	for q := p.parent; q != nil; q = q.parent {
-		limit = min(limit, q.limit)
+	limit := Unlimited
+	for q := p; q != nil; q = q.parent {
+		limit = min(limit, q.limit())
 	}
 	return limit
 }
+
+func (p *Pool) limit() int { return int(p.slots.Load()) }
 
 // Resize sets the limit, or the ceiling of an adaptive pool.
 func (p *Pool) Resize(limit int) error {
@@ -207,7 +203,7 @@ func (p *Pool) Resize(limit int) error {
 }
 
 func (p *Pool) setLimit(limit int) {
-	p.limit = limit
+	p.slots.Store(int64(limit))
 	p.s.shutGates()
 	p.settle()
 	p.s.warm()

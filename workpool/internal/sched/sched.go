@@ -11,6 +11,9 @@
 // A [Set] holds tasks that somebody may wait for or cancel: those of one
 // future, group, Map or Keyed. A task that is in no set is detached.
 //
+// A lane lets only so many tasks through at once: those of one key, or of a group
+// that has a limit.
+//
 // A [Call] is a task's context. When a task passes it back, the engine knows
 // that the caller holds a slot, and lends that slot while the caller waits.
 //
@@ -21,13 +24,16 @@
 //	   ▼          └─────────┴──────────┴──► done
 //	refused
 //
-// A blocked task's submitter waits for room. A held task waits for its key or
-// its group's limit, and a queued one only for a slot. A waiting task has lent
-// its slot. A task may skip the first two states, and only a wait ever takes it
-// backwards.
+// A blocked task's submitter waits for room. A held task waits for its lane, and a
+// queued one only for a slot. A waiting task has lent its slot. A task may skip the
+// first two states, and only a wait ever takes it backwards.
 //
 // To follow one, read submit.go, queue.go and worker.go. Nesting is in lend.go
 // and wait.go.
+//
+// A task that may have to leave the queue by itself, to be cancelled or to run in a
+// lent slot, has an entry in linked lists. The others need only a cell: in their pool's
+// ring while they are queued, and in their lane's backlog while they are held.
 //
 // # Locks
 //
@@ -42,11 +48,11 @@
 // Workers look for a task and go idle in one critical section, so no wake-up is
 // lost between the two.
 //
-// Detached tasks in FIFO order avoid most of that, whatever other options are on.
-// They are pushed on their pool's ring, under a sub-pool's own lock, and a
-// worker that has finished one keeps its slot and pops the next with no lock.
-// Whatever has a better claim to that slot shuts the ring's gate, so that the
-// pop fails and the worker comes to the mutex.
+// Tasks on the ring avoid most of that, whatever options are on. They are pushed
+// under the pool's door, which for a sub-pool is a lock of its own. A worker that has
+// finished one keeps its slot and pops the next with no lock, or under LIFO with only
+// the door. Whatever has a better claim to that slot shuts the ring's gate, so that
+// the pop fails and the worker comes to the mutex.
 //
 // # Designs that were rejected
 //
@@ -56,6 +62,9 @@
 // Keeping every task on the ring would leave a tombstone for each cancellation,
 // without bound while the workers are stuck. Tasks that can leave singly are on
 // a list beside it, and the gate keeps the two in one order.
+//
+// Putting a key's tasks on the ring would hide them from a task that waits for the
+// key, and must lend its slot to exactly those. So a key's active task has an entry.
 //
 // Lending a slot to the next task in the queue deadlocks when that task needs a
 // lock that the lender holds, and opens every job in the backlog at once.
@@ -121,12 +130,13 @@ type scheduler struct {
 	peakLent int                // the most tasks that have lately waited at once
 	alive    sync.WaitGroup     // the workers' goroutines, retired ones too
 
-	reaper alarm // enforces IdleTimeout
-	ticks  uint  // of the reaper
-	patrol alarm // enforces StuckAfter
+	reaper alarm  // enforces IdleTimeout
+	ticks  uint32 // of the reaper
+	patrol alarm  // enforces StuckAfter
 
-	spareEntries    spares[entry]
-	spareSubmitters spares[submitter]
+	spareEntries    list.Spares[entry]
+	spareChunks     list.Spares[chunk]
+	spareSubmitters list.Spares[submitter]
 	spareWaits      sync.Pool // of *wait
 }
 
@@ -152,22 +162,6 @@ func (s *scheduler) unlock() {
 	s.mu.Unlock()
 	w.rouse()
 }
-
-// spares is a free list.
-type spares[T any] []*T
-
-func (s *spares[T]) get() *T {
-	last := len(*s) - 1
-	if last < 0 {
-		return new(T)
-	}
-	v := (*s)[last]
-	(*s)[last] = nil
-	*s = (*s)[:last]
-	return v
-}
-
-func (s *spares[T]) put(v *T) { *s = append(*s, v) }
 
 // include puts v at the back of l, or takes it out, unless that is already so.
 func include[T any](l *list.List[T], n *list.Node[T], v T, in bool) {

@@ -26,33 +26,33 @@ type Set struct {
 	wide   bool        // its tasks may be in other sets too: it is that of a Keys, or a whole pool
 	within *Set        // for the set of one key, that of all the keys
 
-	n         int               // tasks that have not finished, blocked ones too
-	ready     list.List[*entry] // those in need only of a slot, blocked ones too
-	running   int               // those that have started
-	lent      int               // those of them that are waiting
-	reporting int               // those that are lost, and being reported
-	dropped   error             // the argument of Drop
-
-	members []member // the newest chunk; see members.go
-	pushed  uint64   // members ever put on the ring
-
-	waits   list.List[*wait]
-	nested  bool             // it has had an owner or a lender
-	lenders list.List[*wait] // the waits that come from tasks, the backed ones first
-	backed  int
-	owner   *frame // the task that it is nested in, if any
-	known   *frame // a task that has waited for it on its own goroutine
-	depth   int    // of nesting, for its tasks
-
+	// These seldom change, and keep what workers read, above, from what push writes.
 	index  int             // in pool.begun, plus one
 	serial uint64          // orders the sets of one depth
 	owned  list.Node[*Set] // in owner.sets
 	hungry list.Node[*Set] // in pool.starved
 	listed list.Node[*Set] // in pool.groups
 
+	n         int               // tasks that have not finished, blocked ones too
+	ready     list.List[*entry] // those in need only of a slot, blocked ones too
+	running   int               // those that have started
+	lent      int               // those of them that are waiting
+	reporting int               // those that are lost, and being reported
+	dropped   error             // the argument of Drop
+	pushed    uint64            // members ever put on the ring; see members.go
+
+	waits   list.List[*wait]
+	nested  bool             // it has had an owner or a lender
+	lenders list.List[*wait] // the waits that come from tasks, the backed ones first
+	backed  int
+	lulls   uint   // how often they have found no loss being reported
+	owner   *frame // the task that it is nested in, if any
+	known   *frame // a task that has waited for it on its own goroutine
+	depth   int    // of nesting, for its tasks
+
 	// Workers use these for each member, so they are away from what push writes.
-	taken   atomic.Uint64 // members ever popped
-	watched atomic.Bool   // it may have a wait
+	tally
+	watched atomic.Bool // it may have a wait
 }
 
 // Init makes s an empty set of p's tasks.
@@ -83,8 +83,10 @@ func (s *Set) SetLimit(n int) bool {
 		return false
 	}
 	s.lane = nil
+	s.ended.Store(0)
+	s.last.Store(0)
 	if n >= 0 {
-		s.lane = &lane{limit: n, bound: Unlimited}
+		s.lane = &lane{set: s, limit: n, bound: Unlimited}
 	}
 	return true
 }
@@ -97,11 +99,12 @@ func (s *Set) Len() int { return s.n }
 // returns when they have been reported.
 func (s *Set) Drop(reason error) {
 	p := s.pool
-	ringed := loss{pool: p, task: plainFunc(nil), set: s, err: reason}
+	plain := loss{pool: p, task: plainFunc(nil), set: s, err: reason}
 	p.s.mu.Lock()
 	s.dropped = reason
 	s.listed.Remove()
-	n, more := s.seal(&ringed), s.n > 0
+	n, more := s.seal()+s.lane.dropBacklog(), s.n > 0
+	plain.count(n)
 	p.settle()
 	p.s.unlock()
 	if !more {
@@ -119,7 +122,7 @@ func (s *Set) Drop(reason error) {
 			return loss{}, false
 		}
 		return e.evict(reason), true
-	}), slices.Repeat([]loss{ringed}, n)...)...)
+	}), slices.Repeat([]loss{plain}, n)...)...)
 }
 
 // firstAccepted returns the first entry of l that is not blocked, or nil.
@@ -240,8 +243,10 @@ func (s *Set) rank() {
 // reviewLenders tells the tasks that wait for s how its tasks stand.
 func (s *Set) reviewLenders() {
 	p, losing := s.pool, s.losing()
-	if !losing && p.s.root.shares == nil {
-		return // only a sub-pool's slots can be taken from their keepers
+	if !losing {
+		if s.lulls++; p.s.root.shares == nil {
+			return // only a sub-pool's slots can be taken from their keepers
+		}
 	}
 	// The set may need a slot that another task keeps if its own tasks are all
 	// waiting, or none has been able to start.
@@ -250,9 +255,9 @@ func (s *Set) reviewLenders() {
 		needy = p.n.running == 0 && (p.n.lent > 0 || p.hasWork())
 	}
 	for w := range s.lenders.All() {
-		w.frame.setFirm(!needy && !w.met && w.frame.waits == 1)
+		w.frame.setFirm((!needy || w.awaitsReport()) && !w.met && w.frame.waits == 1)
 		if losing && !w.backed && !w.timing {
-			w.timing = true
+			w.timing, w.lulls = true, s.lulls
 			w.notify()
 		}
 	}

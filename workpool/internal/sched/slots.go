@@ -4,7 +4,7 @@ import "time"
 
 // free returns how many of p's slots are open to any task. It is negative while
 // p is over its limit.
-func (p *Pool) free() int { return p.limit - p.n.running - p.n.kept }
+func (p *Pool) free() int { return p.limit() - p.n.running - p.n.kept }
 
 // halted reports whether p may start nothing.
 func (p *Pool) halted() bool { return p.paused || p.stop == abandoned }

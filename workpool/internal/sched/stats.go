@@ -19,7 +19,7 @@ type counts struct {
 	running   int // slots held
 	kept      int // slots that waiting tasks keep; of this pool only
 	firm      int // those of them that nothing may use
-	queued    int // entries
+	queued    int // tasks with entries or in backlogs
 	working   int // pools that have work of their own
 	lent      int // tasks that have lent their slots
 	inline    int // tasks that CallerRuns is running
@@ -52,7 +52,7 @@ func (p *Pool) stats() Stats {
 		}
 	}
 	st := Stats{
-		Limit:    p.reach(),
+		Limit:    p.Reach(),
 		Workers:  n.running + starting + n.lent,
 		Running:  n.running + starting,
 		Queued:   n.queued + onRings - starting,

@@ -182,7 +182,7 @@ func (p *Pool) finish() {
 		q.expiry.stop()
 		q.lockDoor()
 		q.ring.Shrink()
-		pushed := q.ring.Tail()
+		pushed := q.ring.Pushed()
 		q.unlockDoor()
 		for above := q.parent; above != nil; above = above.parent {
 			above.n.accepted += pushed // its stats can no longer find q's ring

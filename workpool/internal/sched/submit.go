@@ -81,9 +81,6 @@ func (r *Request) nested() bool { return r.Caller.Live() || r.Owner.Live() }
 // Post submits a detached task. ctx, which may be nil, is the submitter's. If the
 // pool is open and plainly has room, it needs only the door.
 func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
-	if p.cfg.LIFO {
-		return p.postSlowly(ctx, t, ifFull)
-	}
 	var at time.Duration
 	if p.stamped {
 		at = p.s.now()
@@ -94,14 +91,14 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 		p.door.Unlock()
 		return p.postSlowly(ctx, t, ifFull)
 	case p.hasOwnWork: // so the scheduler already sees to this pool
-		p.ring.Push(t, at)
+		p.ring.Push(item{task: t}, at)
 		p.door.Unlock()
 	case p.parent == nil && p.s.singly():
 		w := p.s.handOver(t)
 		p.door.Unlock()
 		w.rouse()
 	default:
-		p.ring.Push(t, at)
+		p.ring.Push(item{task: t}, at)
 		if p.parent != nil {
 			p.door.Unlock()
 			p.s.mu.Lock()
@@ -126,6 +123,7 @@ func (p *Pool) Submit(r *Request) error {
 	p.s.mu.Lock()
 	if r.Set != nil {
 		r.lane = r.Set.lane
+		r.lane.prepare(r.IfFull)
 	}
 	p.decide(r, &v)
 	p.s.unlock()
@@ -202,10 +200,14 @@ func (p *Pool) reject(v *verdict) {
 
 // add accepts r's task, room or no room.
 func (p *Pool) add(r *Request, v *verdict) {
-	if r.Set == nil && !p.cfg.LIFO {
+	if r.Set == nil {
 		p.lockDoor()
-		p.ring.Push(r.Task, p.stamp())
+		p.ring.Push(item{task: r.Task}, p.stamp())
 		p.unlockDoor()
+		return
+	}
+	if r.lane.holdBack(r.Task) {
+		v.cancelled = r.Set.dropped
 		return
 	}
 	e := p.newEntry(r)

@@ -72,9 +72,9 @@ type output struct {
 
 // newTuner gives s, which is new, its first limit.
 func newTuner(s *scheduler) *tuner {
-	t := &tuner{s: s, state: adapt.New(runtime.GOMAXPROCS(0), s.cfg.MinWorkers, s.root.limit)}
+	t := &tuner{s: s, state: adapt.New(runtime.GOMAXPROCS(0), s.cfg.MinWorkers, s.root.limit())}
 	t.alarm.ring = t.tick
-	s.root.limit = t.state.Limit()
+	s.root.slots.Store(int64(t.state.Limit()))
 	return t
 }
 
@@ -96,7 +96,7 @@ func (t *tuner) noteFull(p *Pool) {
 func (t *tuner) backlog() bool {
 	root := t.s.root
 	for p := range t.s.claims.All() {
-		if p.resuming.Len() > 0 && root.n.running >= root.limit {
+		if p.resuming.Len() > 0 && root.n.running >= root.limit() {
 			return true
 		}
 	}
@@ -228,13 +228,13 @@ func (t *tuner) resize(ceiling int) {
 // apply gives the root the limit that t.state has.
 func (t *tuner) apply(reason string) {
 	root, limit := t.s.root, t.state.Limit()
-	if limit == root.limit {
+	if limit == root.limit() {
 		return
 	}
 	if len(t.history) == keepAdjustments {
 		t.history = slices.Delete(t.history, 0, 1)
 	}
-	t.history = append(t.history, Adjustment{Time: time.Now(), From: root.limit, To: limit, Reason: reason})
+	t.history = append(t.history, Adjustment{Time: time.Now(), From: root.limit(), To: limit, Reason: reason})
 	root.setLimit(limit)
 }
 

@@ -16,11 +16,13 @@ const grace = 100 * time.Millisecond
 // A wait is a goroutine that waits for a condition on a set.
 type wait struct {
 	set    *Set
-	frame  *frame // the task on whose behalf it waits, or nil
+	frame  *frame    // the task on whose behalf it waits, or nil
+	only   *Follower // as in Set.await
 	cond   func() bool
 	signal chan struct{}    // says that over or timing has been set
 	node   list.Node[*wait] // in set.waits
 	lender list.Node[*wait] // in set.lenders
+	lulls  uint             // set.lulls when its grace began
 
 	backed bool // a task of the set owes it a slot
 	timing bool // its grace is running out
@@ -133,7 +135,7 @@ func (s *Set) newWait(cond func() bool, only *Follower) *wait {
 	if w == nil {
 		w = &wait{signal: make(chan struct{}, 1)}
 	}
-	w.set, w.cond = s, cond
+	w.set, w.only, w.cond = s, only, cond
 	if only != nil {
 		only.wait = w // see Set.finish
 	} else {
@@ -175,7 +177,7 @@ func (w *wait) lend(caller *Call) (doubtful bool) {
 		// If another wait is about to take the slot back, it is no longer the
 		// last, and the slot must stay lent for this one.
 		f.dismiss()
-	} else if f.giveUp(); s.feed(f.pool) {
+	} else if f.giveUp(); !w.awaitsReport() && s.feed(f.pool) {
 		w.back()
 	} else if s.known == f {
 		w.open()
@@ -186,6 +188,10 @@ func (w *wait) lend(caller *Call) (doubtful bool) {
 	f.pool.settle()
 	return doubtful
 }
+
+// awaitsReport reports whether w is for one task of a key, which is lost. The key's
+// other tasks are then strangers, and must not have the slot of w's task.
+func (w *wait) awaitsReport() bool { return w.only != nil && w.only.withdrawn != nil && !w.met }
 
 // checkGoroutine calls open if the goroutine that waits is the task's own. If it
 // is another that has the task's context, the task may well be still at work.
@@ -205,7 +211,7 @@ func (w *wait) checkGoroutine() {
 // open lets other tasks have the slot that w's task holds, its own nested ones
 // first, if the set has a task under way that can owe it one.
 func (w *wait) open() {
-	if f, s := w.frame, w.set; !w.met && f.holds() && s.canBack() {
+	if f, s := w.frame, w.set; !w.met && !w.awaitsReport() && f.holds() && s.canBack() {
 		w.back()
 		f.sets.Front().feed(f.pool)
 	}
@@ -254,7 +260,9 @@ func (w *wait) unback(from *Pool) {
 // letGo acts on the end of w's grace.
 func (w *wait) letGo() {
 	w.timing = false
-	if f := w.frame; !w.met && f.holds() && w.set.losing() {
+	if w.lulls != w.set.lulls {
+		w.set.reviewLenders() // that report has ended, and a later one gets its own grace
+	} else if f := w.frame; !w.met && f.holds() && w.set.losing() {
 		w.urgent = true
 		f.keep(f.pool)
 		f.pool.settle()
@@ -297,8 +305,10 @@ func (s *Set) attendWaits(from *Pool) *Pool {
 	// A wide set takes the first slot that it is offered, as the later ones may be
 	// owed to the waiters of the sets within it.
 	for ; s.backed > s.underway() || s.wide && s.backed > 0 && from != nil; from = nil {
-		if w := s.lenders.Front(); from == nil || w.met || !s.feed(from) {
-			w.unback(from)
+		if w := s.lenders.Front(); from == nil || w.met || w.awaitsReport() || !s.feed(from) {
+			if w.unback(from); w.frame.lent && from != nil {
+				w.frame.handed = from
+			}
 		}
 	}
 	s.review()
@@ -312,14 +322,14 @@ func (w *wait) meet(from *Pool) *Pool {
 	w.set.noteUnwatched()
 	w.met = true
 	if f := w.frame; f != nil {
+		handed := f.handed
 		f.setFirm(false)
-		var handed *Pool
 		if w.backed && from != nil {
 			w.unback(from)
 			handed, from = from, nil
 		}
 		if f.waits--; f.waits == 0 && f.lent {
-			if !w.urgent && !f.pool.hasSeat(cmp.Or(handed, f.seat())) {
+			if !w.urgent && !f.pool.hasSeat(cmp.Or(handed, f.seat()), from) {
 				f.queueUp(w) // and if it is backed, it stays so
 				return from
 			}

@@ -18,29 +18,33 @@ const (
 	turnTasks = 512
 )
 
-// A worker is a goroutine that runs tasks.
+// A worker is a goroutine that runs tasks. What it uses for every task comes first, in
+// one cache line, because among thousands of workers each line is a miss.
 type worker struct {
-	s      *scheduler
-	wake   chan bool   // true to look for a task, false to exit; never blocks its sender
-	meter  *meter      // nil unless tasks are timed or watched
-	handed atomic.Bool // it has been given a task with its wake-up; see handOver
-	fresh  bool        // it has no goroutine yet
-
 	// Owned by its goroutine while that is awake, which writes pool and entry only
 	// under the lock.
 	job
 	pool  *Pool         // where it has a task; nil if it has none
-	id    stacks.ID     // its goroutine, once something has needed to know
-	began time.Duration // when the task did, if something needs to know
 	tasks int           // how many it has run in this slot
+	began time.Duration // when the task did, if something needs to know
 	owed  int           // members of the task's set that it has run before this one, uncounted
 	err   error         // what the task returned
+	id    stacks.ID     // its goroutine, once something has needed to know
 
 	// Guarded by the lock.
 	since  time.Duration      // from Pool.occupy
 	frame  *frame             // nil until the task nests
 	node   list.Node[*worker] // in scheduler.idle or scheduler.busy
-	parked uint               // scheduler.ticks when it went idle
+	parked uint32             // scheduler.ticks when it went idle
+	fresh  bool               // it has no goroutine yet
+
+	handed  uint32        // how many tasks it has been given with a wake-up; see handOver
+	claimed atomic.Uint32 // how many of those it has started, or has had taken back
+
+	// These never change.
+	s     *scheduler
+	wake  chan bool // true to look for a task, false to exit; never blocks its sender
+	meter *meter    // nil unless tasks are timed or watched
 }
 
 // main runs tasks until the worker is no longer needed. If woken, it is one of
@@ -59,59 +63,69 @@ func (w *worker) main(woken bool) {
 		w.abandon(err, true)
 		go w.main(false)
 	}()
+	unlabel() // it has those of the goroutine that started it
 	if w.s.cfg.StuckAfter > 0 {
 		w.id = stacks.Current()
 	} else {
 		w.id = ""
 	}
-	for w.await(woken) {
-		woken = false
-		w.drain()
-	}
-}
-
-// await finishes the worker's task, if it has one, and waits for another. It
-// reports false if the worker is to exit. It takes the lock.
-func (w *worker) await(woken bool) bool {
-	s := w.s
 	for {
-		if woken && w.handed.Load() && w.handed.Swap(false) {
-			return true
+		parked := false
+		if woken && w.claimHanded() {
+			parked, woken = w.runHanded(), false
 		}
-		s.mu.Lock()
-		if woken {
-			s.waking--
+		for ; !parked && w.seek(woken); woken = false {
+			w.drain()
 		}
-		if w.pool != nil {
-			w.release(nil)
+		if woken = <-w.wake; !woken {
+			return
 		}
-		if w.take() {
-			var more []*worker
-			if woken {
-				more = w.reinforcements()
-			}
-			s.unlock()
-			for _, other := range more {
-				other.rouse()
-			}
-			return true
-		}
-		idle := s.park(w)
-		s.unlock()
-		pprof.SetGoroutineLabels(context.Background())
-		if !idle || !<-w.wake {
-			return false
-		}
-		woken = true
 	}
 }
 
-// take gives the worker a task and a slot, and reports whether there were any.
-func (w *worker) take() bool {
+// unlabel takes all profile labels off the goroutine.
+func unlabel() { pprof.SetGoroutineLabels(context.Background()) }
+
+// seek finishes the worker's task, if it has one, and finds it another. If there is
+// none it parks the worker and reports false. It takes the lock.
+func (w *worker) seek(woken bool) bool {
 	s := w.s
+	s.mu.Lock()
+	if woken {
+		s.waking--
+	}
+	if !w.advance() {
+		s.park(w)
+		s.unlock()
+		if s.cfg.Labels {
+			unlabel()
+		}
+		return false
+	}
+	var more []*worker
+	if woken {
+		more = w.reinforcements()
+	}
+	s.unlock()
+	for _, other := range more {
+		other.rouse()
+	}
+	return true
+}
+
+// advance ends the worker's task, if it has one, and gives it another with a slot. It
+// reports false if there is none.
+func (w *worker) advance() bool {
+	s := w.s
+	if w.pool != nil {
+		if w.followOn() {
+			return true
+		}
+		w.release(nil)
+	}
 	if e := s.granted.Front(); e != nil {
 		e.turn.Remove()
-		w.begin(e.pool, job{task: e.task, at: e.at, entry: e}, e.since)
+		w.begin(e.pool, e.job(), e.since)
 		return true
 	}
 	for s.root.wantsSlot() {
@@ -146,7 +160,7 @@ func (w *worker) begin(p *Pool, j job, since time.Duration) {
 // same ring. It is called without the lock.
 func (w *worker) drain() {
 	s, p := w.s, w.pool
-	timed, maxDelay, labels := w.meter != nil || p.stamped, p.cfg.MaxQueueDelay, p.labels
+	timed, maxDelay, labelled, lifo := w.meter != nil || p.stamped, p.cfg.MaxQueueDelay, s.cfg.Labels, p.cfg.LIFO
 	for {
 		if maxDelay > 0 && w.began-w.at >= maxDelay {
 			w.abandon(ErrStale, false)
@@ -154,18 +168,25 @@ func (w *worker) drain() {
 		}
 		alone := true // the task did not nest
 		if f, ok := w.task.(Func); ok {
-			pprof.SetGoroutineLabels(labels) // the last task may have left its own
+			if labelled {
+				pprof.SetGoroutineLabels(p.labels)
+			}
 			f()
 		} else {
-			c, set := w.task.Call(), w.set()
+			c, set := w.task.Call(), w.set
 			if err := p.cancelled(c, set); err != nil {
 				w.abandon(err, false)
 				return
 			}
-			pprof.SetGoroutineLabels(p.labelsOf(c, set))
+			if labelled {
+				pprof.SetGoroutineLabels(p.labelsOf(c, set))
+			}
 			c.begin(w)
 			w.err = p.run(w.task, c, set)
 			alone = c.end()
+		}
+		if !labelled {
+			unlabel() // the task may have left its own
 		}
 		if timed {
 			w.lap()
@@ -173,62 +194,26 @@ func (w *worker) drain() {
 		if !alone || w.entry != nil || s.divided.Load() && w.turnIsOver(timed) {
 			return
 		}
-		t, at, ok := p.ring.Pop()
+		var (
+			next item
+			at   time.Duration
+			ok   bool
+		)
+		if lifo {
+			next, at, ok = p.popNewest()
+		} else {
+			next, at, ok = p.ring.Pop()
+		}
 		if !ok {
 			return
 		}
-		if ringSet(t) == nil && ringSet(w.task) == nil && p.ring.Gate() != 0 {
-			w.task, w.at = t, at
-		} else if !w.moveOn(t, at) {
+		if next.set == nil && w.set == nil && p.ring.Gate() != 0 {
+			w.task, w.at = next.task, at
+		} else if !w.moveOn(next, at) {
 			return
 		}
 		w.tasks++
 	}
-}
-
-// moveOn makes t, which has been popped, the worker's task, where that takes more
-// than an assignment. It reports false if t is a tombstone. It takes the lock.
-func (w *worker) moveOn(t Task, at time.Duration) bool {
-	s, p := w.s, w.pool
-	last, next := ringSet(w.task), ringSet(t)
-	if next != nil && !next.claim() {
-		s.mu.Lock()
-		defer s.unlock()
-		p.tombstones--
-		p.settle()
-		return false
-	}
-	// If the gate was shut during the pop, a blocked submitter may have missed the
-	// room that it made.
-	tell := p.ring.Gate() == 0
-	if last != nil {
-		// A set cannot be finished while its next member runs, so counting can wait.
-		// But one that has a context may be waited for by itself.
-		single := w.task.Call() != nil
-		w.task.Finish(w.err)
-		w.owed++
-		tell = tell || last != next || single && last.watched.Load()
-	}
-	w.task, w.at, w.err = t, at, nil
-	if tell {
-		s.mu.Lock()
-		defer s.unlock()
-		if last != nil {
-			last.n -= w.owed
-			w.owed = 0
-			last.attend(nil)
-		}
-		p.settle()
-	}
-	return true
-}
-
-// set returns the set of the worker's task, or nil.
-func (w *worker) set() *Set {
-	if w.entry != nil && w.entry.set != nil {
-		return w.entry.set
-	}
-	return ringSet(w.task)
 }
 
 // turnIsOver reports whether the worker must let Fair choose again. The other
@@ -270,7 +255,7 @@ func (p *Pool) run(t Task, c *Call, set *Set) (err error) {
 		err = t.Run(&timedCall{ctx, c})
 		late = errors.Is(ctx.Err(), context.DeadlineExceeded)
 	}
-	if late || errors.Is(err, context.DeadlineExceeded) {
+	if late || err != nil && errors.Is(err, context.DeadlineExceeded) {
 		for q := p; q != nil; q = q.parent {
 			q.timedOut.Add(1)
 		}
@@ -287,7 +272,7 @@ func (p *Pool) run(t Task, c *Call, set *Set) (err error) {
 // abandon gives up the worker's task, which was dropped or panicked, and
 // reports it. It takes the lock.
 func (w *worker) abandon(err error, panicked bool) {
-	l := loss{pool: w.pool, task: w.task, set: w.set(), err: err, panicked: panicked}
+	l := loss{pool: w.pool, task: w.task, set: w.set, err: err, panicked: panicked}
 	l.announce() // first, so that the rest of its group does not start
 	w.s.mu.Lock()
 	w.release(&l)
@@ -311,15 +296,17 @@ func (w *worker) release(lost *loss) {
 		w.meter.flush(p)
 	}
 	var also *Set
-	set := w.set()
+	set := w.set
 	if e != nil {
-		if e.set != nil {
+		if set != nil {
 			set.running--
 		}
 		if also = e.also; also != nil {
 			also.running--
 		}
 		e.free()
+	} else {
+		set.memberLeft()
 	}
 	if w.owed > 0 {
 		set.n -= w.owed

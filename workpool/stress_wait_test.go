@@ -1,0 +1,119 @@
+package workpool_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/basin/basin/workpool"
+)
+
+// A stage is a pool, and a count of the tasks at work in it and its sub-pools.
+type stage struct {
+	*workpool.Pool
+	parent *stage
+	keyed  *workpool.Keyed[int]
+	meter
+}
+
+func newStage(p *workpool.Pool, parent *stage) *stage {
+	return &stage{Pool: p, parent: parent, keyed: workpool.NewKeyed[int](p)}
+}
+
+func (s *stage) work(r *rand.Rand) {
+	for q := s; q != nil; q = q.parent {
+		q.enter()
+		defer q.leave()
+	}
+	dawdle(r)
+	dawdle(r)
+}
+
+// leaf returns a task for s that waits for nothing, and may panic.
+func (s *stage) leaf(r *rand.Rand) func(context.Context) error {
+	r = fork(r)
+	return func(context.Context) error {
+		if s.work(r); r.IntN(6) == 0 {
+			panic(errBoom)
+		}
+		return nil
+	}
+}
+
+// A crowd is tasks that wait for the same futures, keys and sub-pools.
+type crowd struct {
+	stages []*stage // the last has only leaves, so that it can be waited for
+	future atomic.Pointer[workpool.Future[int]]
+}
+
+// job returns a task for s that waits three times. It ignores the errors, which are
+// those of leaves and drops.
+func (c *crowd) job(s *stage, r *rand.Rand, depth int) func(context.Context) error {
+	r = fork(r)
+	last := len(c.stages) - 1
+	return func(ctx context.Context) error {
+		for range 3 {
+			s.work(r)
+			to := pick(r, c.stages...)
+			leaf := to.leaf(r)
+			switch r.IntN(7) {
+			case 0:
+				c.future.Store(workpool.Async(ctx, to.Pool, func(ctx context.Context) (int, error) { return 0, leaf(ctx) }))
+				fallthrough
+			case 1:
+				if f := c.future.Load(); f != nil {
+					_, _ = f.Wait(ctx)
+				}
+			case 2:
+				_ = to.keyed.Do(ctx, r.IntN(2), leaf)
+			case 3:
+				_ = to.keyed.Submit(ctx, r.IntN(2), func(ctx context.Context) { _ = leaf(ctx) })
+				_ = to.keyed.Wait(ctx)
+			case 4:
+				_ = c.stages[last].Wait(ctx)
+			default:
+				if to := pick(r, c.stages[:last]...); depth < 2 {
+					_ = to.Do(ctx, c.job(to, r, depth+1))
+				}
+			}
+		}
+		s.work(r)
+		return nil
+	}
+}
+
+func TestTasksThatShareTheirWaitsPassNoLimit(t *testing.T) {
+	atEachGOMAXPROCS(t, 40, func(t *testing.T, r *rand.Rand) {
+		cfg := randomConfig(r, workpool.Block, workpool.DropOldest)
+		cfg.MaxQueueDelay = pick(r, 0, 0, 3*time.Millisecond)
+		cfg.OnDrop = func(context.Context, error) { time.Sleep(time.Millisecond) }
+		cfg.OnPanic = func(context.Context, *workpool.PanicError) { time.Sleep(time.Millisecond) }
+		root := newStage(newPool(t, cfg), nil)
+		c := &crowd{stages: []*stage{root}}
+		for range 1 + r.IntN(4) {
+			parent := pick(r, c.stages...)
+			c.stages = append(c.stages, newStage(newSub(t, parent.Pool, workpool.SubConfig{MaxWorkers: r.IntN(3)}), parent))
+		}
+		for range 12 {
+			s := pick(r, c.stages[:len(c.stages)-1]...)
+			job := c.job(s, r, 0)
+			go func() { _ = s.Submit(background, func(ctx context.Context) { _ = job(ctx) }) }()
+		}
+		for range 15 {
+			s := pick(r, c.stages...)
+			s.Pause()
+			dawdle(r)
+			s.Resume()
+			dawdle(r)
+		}
+		time.Sleep(time.Minute)
+		wantLoad(t, root.Pool, 0, 0, 0)
+		for _, s := range c.stages {
+			if peak, limit := s.peak.Load(), s.Stats().Limit; peak > int64(limit) {
+				t.Errorf("%d tasks ran at once, with a limit of %d", peak, limit)
+			}
+		}
+	})
+}
