@@ -161,15 +161,15 @@ var collectors = []string{
 func (t *tally) addCPU(sample *profile.Sample, ns float64) {
 	s := t.stack(sample)
 	w := weight{cpu: ns}
-	switch {
+	switch dialling, pool := dialCause(s), otherPool(s); {
 	case len(s) == 0 || s.has("runtime.GC"): // No pool prevents a forced collection.
 	case s.has(collectors...):
 		t.collecting += ns
-	case dialCause(s) != nil:
-		t.charge(s, dialCause(s), w)
+	case dialling != nil:
+		t.charge(s, dialling, w)
 	case s.has("runtime.newproc"):
 		t.starting += ns
-		t.charge(s, cmp.Or(otherPool(s), goroutineStart), w)
+		t.charge(s, cmp.Or(pool, goroutineStart), w)
 	case s.has("runtime.goexit0"):
 		t.exiting += ns
 	case s.has("runtime.copystack"):
@@ -178,8 +178,8 @@ func (t *tally) addCPU(sample *profile.Sample, ns float64) {
 	case shapeOf(s) != shapeUnknown:
 		t.allocating += ns
 		t.chargeAllocation(s, w).shapes[shapeOf(s)] += ns
-	case otherPool(s) != nil:
-		t.charge(s, otherPool(s), w)
+	case pool != nil:
+		t.charge(s, pool, w)
 	default:
 		// A hit would have saved all the work of New.
 		if i := s.index(syncPoolGet); i > 0 && !s[i-1].inRuntime() && !s[i-1].is("sync.", "sync/atomic.") {
