@@ -136,8 +136,8 @@ func pinBuffers(b *harness.B, p bufferPool) {
 	b.Report(stillLive, max(liveHeap()-before, 0))
 }
 
-// writeArms build a message of 100 pieces in a growing buffer.
-func writeArms() []harness.Arm {
+// writeArms build a message in a growing buffer, from pieces of 100 bytes.
+func writeArms(pieces int) []harness.Arm {
 	piece := make([]byte, 100)
 	arm := func(name string, message func()) harness.Arm {
 		return harness.Arm{Name: name, Run: func(b *harness.B) {
@@ -152,22 +152,22 @@ func writeArms() []harness.Arm {
 	return []harness.Arm{
 		arm(harness.Basin, func() {
 			b := bufpool.NewBuffer()
-			for range 100 {
+			for range pieces {
 				_, _ = b.Write(piece)
 			}
 			b.Release()
 		}),
 		arm(harness.Basin+" with Grow", func() {
 			b := bufpool.NewBuffer()
-			b.Grow(100 * len(piece))
-			for range 100 {
+			b.Grow(pieces * len(piece))
+			for range pieces {
 				_, _ = b.Write(piece)
 			}
 			b.Release()
 		}),
 		arm("sync.Pool", func() {
 			b := pool.Get().(*bytes.Buffer)
-			for range 100 {
+			for range pieces {
 				b.Write(piece)
 			}
 			b.Reset()
@@ -175,7 +175,7 @@ func writeArms() []harness.Arm {
 		}),
 		arm("bytes.Buffer", func() {
 			var b bytes.Buffer
-			for range 100 {
+			for range pieces {
 				b.Write(piece)
 			}
 		}),
@@ -198,8 +198,13 @@ func init() {
 		harness.Workload{
 			Name: "BufferWrite", Unit: "message",
 			About:   "Write 10,000 bytes, 100 at a time, to a buffer that starts empty.",
-			Arms:    writeArms(),
+			Arms:    writeArms(100),
 			Targets: []harness.Target{harness.Beats(harness.Time, 1, "sync.Pool"), harness.NoAllocs()},
+		},
+		harness.Workload{
+			Name: "BufferWriteSmall", Unit: "message",
+			About: "BufferWrite, with 300 bytes.",
+			Arms:  writeArms(3),
 		},
 		harness.Workload{
 			Name: "Pinned", Unit: "run",
