@@ -18,11 +18,16 @@ var errNegativeRead = errors.New("bufpool: reader returned a negative count")
 //
 // Its methods behave as those of bytes.Buffer do, and block only in a reader or
 // writer passed to them. But a slice from Bytes, Next, Peek or AvailableBuffer
-// must really not be used after the next write or Release: its memory may have
-// a new owner.
+// must not be used after the next write or Release: its memory may by then
+// belong to somebody else.
 //
 // A pool learns how large its buffers usually become, and starts the next at
-// that size, up to 16 KiB. To start at another size, call Grow first.
+// that size, up to 16 KiB. If you know the size, or keep many small buffers for
+// long, call Grow first.
+//
+// The Buffer itself is not pooled, so that a repeated Release cannot affect
+// another. It is therefore allocated if it escapes, as it does when it is passed
+// as an [io.Writer].
 type Buffer struct {
 	_ noCopy // a copy would release the same memory again
 

@@ -1,16 +1,27 @@
 // Package bufpool is a pool of byte slices, and the things made from them.
 //
-// Slices are kept by size class, so a small request never holds a large buffer,
-// and within a budget of bytes. The pool keeps what was recently in use however
-// many collections run, and lets the rest go. When the heap nears GOMEMLIMIT, it
-// keeps only what was used since the last collection.
-//
 // The package-level functions use a [Default] pool.
 //
+// # What is kept
+//
+// Slices are kept by size class, so a small request never holds a large buffer.
+// The classes are 64, 128, 192 and 256 bytes, and then four to each doubling.
+// Together they stay within [Pool.MaxRetained].
+//
+// Each class keeps what was recently in use, however many collections run, and
+// lets the rest go. It does so by the rules of an objpool, which that package's
+// documentation gives.
+//
+// # Checked mode
+//
 // Under -race or -tags basincheck, a second Put of a slice that is still idle
-// panics, naming the first. Put also overwrites the slice, and a write to it
-// after that makes the next Get panic or, if the slice has since been buried
-// under many others, the Get that would reuse it.
+// panics with the file and line of the first.
+//
+// Put also fills the slice with 0xf7 bytes, so that a later read is easy to
+// recognize. A later write makes a Get panic, with the offset and the place of
+// the Put. Each Get, of any size, looks for writes in the last 128 slices that
+// were put, and leaves the newest 256 KiB of them for the next Get to look at
+// again. A write to any other slice is found by the Get that would reuse it.
 package bufpool
 
 import (
@@ -48,9 +59,10 @@ type Pool struct {
 	MaxSize int
 
 	// MaxRetained is the most bytes that idle slices hold; zero means 256 MiB.
-	// When they fill it, Put makes room by letting go of slices of the class
-	// that has gone longest without a Get, unless that is its own. But classes
-	// in regular use can each count on an equal share of a quarter of it.
+	// Once they fill it, Put makes room by letting go of slices of the class
+	// that has gone longest without a Get, unless that is the class being put.
+	// The classes in regular use share a reserve of a quarter of MaxRetained,
+	// which a burst in another size cannot take from them.
 	MaxRetained int
 
 	// IdleTimeout is how long a slice that nobody needs is kept; zero means
@@ -151,11 +163,12 @@ func (p *Pool) getSlow(n int) []byte {
 //
 // b may be any slice: nil, grown, resliced or made elsewhere. It is cut down to
 // the largest class that fits its capacity. One too small for any class, larger
-// than MaxSize or beyond MaxRetained is dropped.
+// than MaxSize or beyond MaxRetained is dropped. Put cannot see past the
+// capacity, so a small window onto a large array keeps the whole array alive.
 //
-// A class keeps as many slices as have been taken from it at once. Beyond that,
-// the pool keeps slices that nobody has asked for until they add up to 4 MiB or
-// more, and drops the rest.
+// A class keeps as many slices as were recently taken from it at once. Further
+// slices, such as those that were taken small and put back large, or put in
+// advance to warm the pool, are dropped once the pool holds 4 MiB of them.
 func (p *Pool) Put(b []byte) {
 	if checkmode.Enabled {
 		p.init().ledger.Put(b[:cap(b)])

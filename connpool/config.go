@@ -30,7 +30,7 @@ type Config[T any] struct {
 
 	// Dial makes a connection. Its context belongs to the pool, not to any
 	// caller. It ends when Dial returns, after DialTimeout, when [Pool.Shutdown]
-	// gives up, or when the dial is overdue and must give way to another.
+	// gives up, or when the dial is overdue and its slot is needed for another.
 	Dial func(context.Context) (T, error)
 
 	// Close closes a connection. If it is nil, the pool calls the
@@ -56,7 +56,8 @@ type Config[T any] struct {
 	MaxOpen int
 
 	// MinIdle is the number of idle connections to keep ready, from New on, as
-	// far as MaxOpen allows.
+	// far as MaxOpen allows. If you set MaxIdle, leave room between the two, or
+	// each loan dials a replacement and each return closes one.
 	MinIdle int
 
 	// MaxIdle limits the number of idle connections. Zero means MaxOpen, also
@@ -91,7 +92,8 @@ type Config[T any] struct {
 
 	// KeepAlive is how often to Check an idle connection, so that neither the
 	// server nor a firewall drops it. Each connection's interval is shortened at
-	// random by up to 10%. A check does not postpone IdleTimeout. Zero means never.
+	// random by up to 10%. A check does not postpone IdleTimeout, so without
+	// MinIdle, KeepAlive must be the shorter. It needs Check. Zero means never.
 	KeepAlive time.Duration
 
 	// CheckAfter is how long a connection may be idle and still be lent

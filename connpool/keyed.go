@@ -25,14 +25,16 @@ type KeyedConfig[K comparable, T any] struct {
 // A Keyed has a pool for each key, such as a host, a shard or a tenant, under
 // one limit. Make one with [NewKeyed]. Its methods are safe for concurrent use.
 //
-// At the limit, a key that needs a connection gets the slot of the one that has
-// been idle longest. If none is idle, the busy keys end up with equal shares, or
-// take turns, so that none starves.
+// At the limit, a key that needs a connection gets the slot of the connection
+// that has been idle longest, which is closed. If none is idle, the busy keys end
+// up with equal shares, or take turns, so that none starves.
 //
-// Each key backs off by itself. Once its dials are failing or overdue, it takes
-// room from the others for one dial at a time, and its overdue dials and checks
-// give way to them. In case a server is only slow, a dial that follows one that
-// gave way gets longer, in up to a quarter of the slots.
+// In an outage, each key backs off by itself. While its dials are failing or
+// overdue, it takes room from the others for only one dial at a time. If another
+// key needs their slots, its overdue dials are cancelled, and so are checks that
+// have run for a second. Because the server may only be slow, the key's next dial
+// gets longer before that happens. Such longer dials hold at most a quarter of
+// the slots, rounded up.
 //
 // A key with no connection and no caller is forgotten, and takes no memory. If
 // its last dial failed, that happens once MaxBackoff has passed.

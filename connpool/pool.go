@@ -10,23 +10,30 @@
 //
 // Callers wait on the pool, never on a dial of their own. Whichever connection
 // comes first, returned or new, goes to the caller that has waited longest.
-// Dials run in the background and outlive the callers that prompted them. A
-// shortage starts with two, so a short burst is served by the connections
-// already open. If it lasts, every caller is served within three dial times.
+// Dials run in the background and outlive the callers that prompted them.
+//
+// A shortage starts two dials, and six more when those succeed, so a short burst
+// is served mostly by the connections already open. If the queue is not draining
+// half a dial time later, every waiting caller gets a dial. Each is thus served
+// within three dial times, as far as MaxOpen allows.
 //
 // # Outages
 //
 // A dial that fails gives its error to the longest waiter. The others wait on,
 // unless [Config.FailFast] is set, while the pool dials with pauses that double
-// from 10ms to [Config.MaxBackoff].
+// from 10ms to [Config.MaxBackoff]. If only some dials fail, they are retried
+// after 10ms, and the pool grows as fast as the others allow.
 //
 // A dial is overdue after a second, or twice as long as the last one took if
 // that is more. While callers wait and every dial is overdue, the pool starts
-// new ones at intervals, and cancels younger dials to make room for them. The
-// oldest runs on, in case the server is only slow. If it has the only slot, it
-// gives way to newer callers after 4s, and each successor gets half as long
-// again. A caller that stays gets a dial's outcome within DialTimeout, or 4s more
-// if the server has answered before.
+// new ones at intervals. If it has no room for them it cancels younger dials,
+// and lets the oldest run on in case the server is only slow. Likewise, if checks
+// hang for a second, the pool dials for the waiters meanwhile.
+//
+// An overdue dial that holds the pool's only slot is cancelled after 4s if newer
+// callers wait, and each dial after it gets half as long again. A caller that
+// keeps waiting learns a dial's outcome within DialTimeout, or 4s more if the
+// server has answered before.
 package connpool
 
 import (

@@ -13,11 +13,70 @@
 // must be quick, build the same experiment and leave standard input alone.
 // Anything costly belongs in [Work.Setup].
 //
-// In compare, the copies for a scenario's arms are alive together and take
-// turns, each frozen while another works. If an arm mostly waits, or its Setup
-// or Teardown fails beside the others, they run one after another instead.
-// Give --turn 0 for that if they would disturb one another in some other way,
-// as by writing to the same file.
+// Trials inherit the environment, so GOMAXPROCS, GOGC and GOMEMLIMIT apply.
+// They end when the lab does, and on Unix so do the processes that they started.
+//
+// # How compare measures
+//
+// The copies for a scenario's arms are alive together, each with its own live
+// heap, and take turns in random order. The others are frozen while one works,
+// so each pays for its own background work. A turn runs on until its operations
+// and any collection have ended, so a freeze never counts as latency. It begins
+// with cold caches, so its first operation is not timed if that is short. On
+// Linux the turns of a round begin on the same processor, because processors
+// differ in speed.
+//
+// Each arm first grows its heap as a long run would, and starts at a random
+// point between two collections, so that a short trial sees its share of them.
+//
+// The arms run one after another instead if one is idle for over a quarter of
+// the time, if its Setup or Teardown fails beside the others, on an overloaded
+// machine, and on Windows. Give --turn 0 for that if they would disturb one
+// another in some other way, as by writing to the same file.
+//
+// A trial gives one ratio of throughputs. The estimate is the geometric mean of
+// these, and the interval is Student's on their logarithms. Allocation and the
+// collector's figures may be zero, so they get Fieller's interval. A scenario
+// may stop after 5, 8, 12, 18, 27, 40 or 60 trials if it is clear. Each such
+// look is another chance to be wrong, so they share half of the 1% risk, and
+// the last look has the rest. The p of a saved comparison does not allow for
+// them. In a file from the first release, trials are not paired, and the ratio
+// is that of the medians.
+//
+// An arm's own figures are the medians of its trials. Allocation, CPU time and
+// peak memory are those of the whole process. Short operations are timed at
+// random, about one every 20 µs, and quantiles are exact to 1%.
+//
+// # How sweep measures
+//
+// Each size of pool is a point, and its trial of median throughput is shown.
+// The search doubles the workers until two doublings gain nothing, and then
+// closes in on the knee. With --workers alone, queues are searched only for
+// --p99. Unless you set their length, trials grow to suit slow tasks, up to a
+// minute and as long again to warm up.
+//
+// A point is recommended only if it is sound: its queue turned over before
+// measuring began, and it obeys Little's law. That means that throughput is at
+// most 5% over workers / mean service time, and that the requests in the pool
+// are within 15%, plus one, of their rate times their mean time there. A pool
+// with no queue is the last choice, as it suits few callers.
+//
+// A point meets --p99 if 99% of the requests in all its trials succeeded within
+// it. Under a saturating load, one request that hangs is enough to miss it,
+// because its worker sent nothing more. Go may round a short sleep up to 1 ms,
+// so the waits of a scheduled load include up to that much.
+//
+// # Limits
+//
+// A trial lasts at most an hour, with a live heap of up to 16 GiB. A scenario
+// has up to 100 trials. A sweep has up to 256 points of 25 trials, 100,000
+// workers, a queue of a million, and a billion for --tasks or --rate. Its
+// --sleep and --cpu go up to a minute, and --downstream to 100,000.
+//
+// A request's body may have 16 MiB, a table 64 MiB, a HAR file 256 MiB, and a
+// log 2 GiB in lines of up to 1 MiB. Up to 5 million rows or requests, and
+// 256 MiB of them, are held in memory. A saved result may have 64 MiB, 1,000
+// points, and 300,000 objects and list items.
 package lab
 
 import (

@@ -3,17 +3,40 @@
 // A [Pool] is declared and used like a [sync.Pool], with these differences:
 //
 //   - It is typed, and holds slices and structs without allocating.
-//   - It keeps what was recently in use however many collections run, and
-//     lets the rest go. When the heap nears GOMEMLIMIT, it keeps only what was
-//     used since the last collection.
+//   - It keeps what was recently in use, however many collections run.
 //   - It can be bounded, cleared and warmed, and it keeps count.
 //
-// Get looks in other processors' caches before it calls New. The exception is a
-// processor that has lately reused a thousand values in a row: it may have up to
-// 16 to itself, which is what lets it do without atomic instructions.
+// # What is kept
+//
+// At the end of each IdleTimeout, a pool keeps as many values as were in use at
+// once during it, and lets the rest go. Once live memory reaches four fifths of
+// GOMEMLIMIT, it keeps only what was used since the last collection.
+//
+// A pool has no timer or goroutine, and lets values go from a finalizer. So it
+// waits for a collection, which Go forces every two minutes unless GOGC is off,
+// and for any finalizer of yours that blocks. It follows the real clock, even in
+// a [testing/synctest] bubble.
+//
+// Each processor has a cache of values, and Get looks in all of them before it
+// calls New. A busy pool makes two exceptions, so it may hold a few more values
+// than were ever in use at once:
+//
+//   - A processor that reuses a thousand values in a row may get up to 16 to
+//     itself, and then needs no atomic instruction. It gets none if such caches
+//     could take over a quarter of MaxIdle. A full pool may let those values go
+//     to make room for others.
+//   - While values keep passing from one processor to another, each keeps up to
+//     32 spare, so that they move in batches.
+//
+// With -tags purego the package does without go:linkname. Each call then takes a
+// lock, which is slower.
+//
+// # Checked mode
 //
 // Under -race or -tags basincheck, a second Put of a pointer, map, slice or
-// channel that is still idle panics, naming the first.
+// channel that is still idle panics with the file and line of the first. Nil and
+// zero-size values are not checked. In this mode a pool is slow, allocates, and
+// gives no processor values of its own.
 package objpool
 
 import (
@@ -57,8 +80,8 @@ type Pool[T any] struct {
 	// Reset, if not nil, is called by Put to ready a value for its next user.
 	Reset func(T)
 
-	// MaxIdle is the most values that the pool holds. Zero means as many as
-	// were recently in use.
+	// MaxIdle is the most values that the pool holds. It turns a Put away only
+	// when that many are idle. Zero means as many as were recently in use.
 	MaxIdle int
 
 	// IdleTimeout is how long a value that nobody needs is kept; zero means

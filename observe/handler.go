@@ -23,8 +23,11 @@ var (
 )
 
 // Handler returns the live page, which charts each pool and says in plain words
-// what is wrong with which, and what went wrong earlier. With ?format=json it
-// answers with the [Snapshot], the Findings, the Incidents and what the page draws.
+// what is wrong with which, and what went wrong earlier.
+//
+// With ?format=json it answers with the fields of a [Snapshot], and with Findings
+// and Incidents. Match on their State, Pool and Sub. Their wording may change,
+// and so may Page, which holds what the page draws.
 //
 // The page is read-only, needs no other address, and works wherever it is
 // mounted. It has no access control: serve it as privately as net/http/pprof.

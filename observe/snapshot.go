@@ -58,7 +58,7 @@ type ConnPool struct {
 	Name string
 	connpool.Stats
 	Refused    uint64     // callers given a dial's error or ErrTooManyWaiters
-	Discarded  uint64     // loans that ended in an error, Discard or a failed Recycle
+	Discarded  uint64     // loans that ended in an error, Discard or a failed Recycle, of connections not already due to close
 	Closed     bool       `json:",omitempty"`
 	Keys       int        `json:",omitempty"` // of a Keyed: how many have a pool now
 	Wait, Hold *Histogram `json:",omitempty"` // nil unless timings are on

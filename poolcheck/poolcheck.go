@@ -4,6 +4,29 @@
 // Run it as "basin vet ./...", as "go vet -vettool=$(which basin) ./...", or in
 // any driver of golang.org/x/tools/go/analysis. The checks are described, with
 // examples, in https://github.com/basin/basin/blob/main/docs/vet.md.
+//
+// # Limits
+//
+// The analyzer does not see:
+//
+//   - Later calls and other goroutines, as when one method puts a value back
+//     and another uses it. After a receive or a Wait, what was sent is taken to
+//     be finished with.
+//   - Calls through interfaces and most function values, such as an io.Writer
+//     that keeps its argument.
+//   - A helper's Put that depends on a reference count, an atomic flag or a
+//     dynamic type.
+//   - Fields that may be borrowed. A slice or map counts as pooled memory only
+//     if its package empties it for reuse, or never replaces it.
+//   - Paths taken by a panic, and some paths of a very branchy function.
+//   - Whether a reset is complete, or happens on every path.
+//   - What becomes of a lease that is returned, stored or passed on.
+//   - Free lists made of channels or slices, and exported pools that nothing is
+//     put into.
+//
+// It knows that two conditions exclude each other if they test the same flag,
+// error or number. If they are related in some other way, it can report a path
+// that never runs.
 package poolcheck
 
 import (

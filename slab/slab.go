@@ -3,6 +3,8 @@
 //
 // A [Slab] carves values out of ordinary Go slices, so they may hold pointers
 // and the collector sees them. Once it has grown to fit, it allocates nothing.
+// A value that outlives its slab keeps the whole of its slice alive, which is
+// normally up to 64 KiB.
 package slab
 
 import (

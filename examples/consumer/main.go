@@ -6,6 +6,9 @@
 //	go run ./examples/consumer --redis 127.0.0.1:6379    from the stream "events" to the list "written"
 //	redis-cli XADD events '*' key alice body hello
 //
+// It reads as the consumer group "basin". Run one consumer for each stream, since
+// Redis would share a key's messages between two.
+//
 // On SIGTERM or an interrupt it finishes what it has read, and exits. The exit
 // status is 1 if it could not start or finish, and 2 for wrong usage.
 package main

@@ -7,7 +7,7 @@
 // special files and symbolic links, and counts hard links to a file as one.
 //
 // The exit status is 1 if something could not be read, 2 for wrong usage or an
-// unusable DIR, and 130 after an interrupt.
+// unusable DIR, and 130 after an interrupt, when it lists nothing.
 package main
 
 import (

@@ -7,10 +7,12 @@
 //
 // Under overload it answers 503. A live page of its pools is at 127.0.0.1:8081,
 // with Prometheus metrics at /metrics and profiles at /debug/pprof. Documents
-// are kept in memory, or in Redis with --redis.
+// are kept in memory, or in Redis with --redis. A command to that backend times
+// out after 2 s.
 //
-// On SIGTERM or an interrupt it finishes its requests and jobs, and exits. The
-// exit status is 1 if it could not start or finish, and 2 for wrong usage.
+// On SIGTERM or an interrupt it finishes its requests and jobs, and exits.
+// Open requests get half of the --grace period. The exit status is 1 if it could
+// not start or finish, and 2 for wrong usage.
 package main
 
 import (

@@ -7,6 +7,9 @@
 // The files go through a workpool, with pooled gzip writers and buffers; with
 // --no-pool, each gets a new goroutine, writer and buffer.
 //
+// A file that cannot be read is named, and the rest are done. After an
+// interrupt, the totals cover the files that were finished.
+//
 // The exit status is 1 if a file could not be read, 2 for wrong usage or an
 // unusable DIR, and 130 after an interrupt.
 package main

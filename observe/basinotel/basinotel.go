@@ -12,9 +12,70 @@
 // durations of at most its attribute "le".
 //
 // By default the SDK keeps 2,000 series for each instrument, and merges the rest.
-// To stay within that, a timing that many pools have keeps only every second or
-// third bucket, and so on. A warning is logged with [log/slog] if fewer than one
-// for each power of ten remain.
+// To stay within that, a timing that 80 or more pools or sub-pools have keeps only
+// every second or third bucket, and so on. Past about 220, fewer than one for
+// each power of ten remain, and a warning is logged with [log/slog].
+//
+// # Instruments
+//
+// Durations are in seconds.
+//
+// These have the prefix "basin.workpool.". Beside each is the field of
+// [observe.Work] that it reports:
+//
+//	task.limit                 Limit
+//	task.running               Running
+//	task.queued                Queued
+//	submitter.waiting          Waiting
+//	task.accepted              Accepted
+//	task.rejected              Rejected
+//	task.completed             Completed
+//	task.panicked              Panicked
+//	task.dropped               Dropped
+//	task.timed_out             TimedOut
+//	paused                     Paused
+//	closed                     Closed
+//	task.wait.duration         Wait, a histogram
+//	task.run.duration          Run, a histogram
+//	worker.count               Workers, not for sub-pools
+//
+// With the prefix "basin.connpool.", from [observe.ConnPool]:
+//
+//	closed                     Closed
+//	connection.limit           Limit
+//	connection.open            Open
+//	connection.idle            Idle
+//	connection.used            InUse
+//	caller.waiting             Waiting
+//	leases                     Acquired
+//	waits                      Waited
+//	wait.time                  WaitTime
+//	timeouts                   Timeouts
+//	dials                      Dialed
+//	dial.errors                DialErrors
+//	connection.retired         Retired
+//	refusals                   Refused
+//	discards                   Discarded
+//	key.count                  Keys
+//	lease.wait.duration        Wait, a histogram
+//	lease.hold.duration        Hold, a histogram
+//
+// With the prefix "basin.objpool.", from [observe.ObjPool]:
+//
+//	gets                       Gets
+//	misses                     Misses
+//	puts                       Puts
+//	drops                      Dropped
+//	object.idle                Idle
+//
+// With the prefix "basin.bufpool.", from [observe.BufPool]:
+//
+//	gets                       Gets
+//	misses                     Misses
+//	puts                       Puts
+//	drops                      Dropped
+//	buffer.idle                Idle
+//	memory.retained            RetainedBytes
 package basinotel
 
 import (

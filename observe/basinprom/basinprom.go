@@ -7,6 +7,65 @@
 //
 // This package's directory also holds alert rules, alerts.yml, and a Grafana
 // dashboard, dashboard.json.
+//
+// # Metrics
+//
+// These have the prefix "basin_workpool_". Beside each is the field of
+// [observe.Work] that it reports:
+//
+//	tasks_limit                Limit
+//	tasks_running              Running
+//	tasks_queued               Queued
+//	submitters_waiting         Waiting
+//	tasks_accepted_total       Accepted
+//	tasks_rejected_total       Rejected
+//	tasks_completed_total      Completed
+//	tasks_panicked_total       Panicked
+//	tasks_dropped_total        Dropped
+//	tasks_timed_out_total      TimedOut
+//	paused                     Paused
+//	closed                     Closed
+//	task_wait_seconds          Wait, a histogram
+//	task_run_seconds           Run, a histogram
+//	workers                    Workers, not for sub-pools
+//
+// With the prefix "basin_connpool_", from [observe.ConnPool]:
+//
+//	closed                     Closed
+//	connections_limit          Limit
+//	connections_open           Open
+//	connections_idle           Idle
+//	connections_in_use         InUse
+//	callers_waiting            Waiting
+//	leases_total               Acquired
+//	waits_total                Waited
+//	waited_seconds_total       WaitTime
+//	timeouts_total             Timeouts
+//	dials_total                Dialed
+//	dial_errors_total          DialErrors
+//	connections_retired_total  Retired
+//	refusals_total             Refused
+//	discards_total             Discarded
+//	keys                       Keys
+//	lease_wait_seconds         Wait, a histogram
+//	lease_hold_seconds         Hold, a histogram
+//
+// With the prefix "basin_objpool_", from [observe.ObjPool]:
+//
+//	gets_total                 Gets
+//	misses_total               Misses
+//	puts_total                 Puts
+//	drops_total                Dropped
+//	objects_idle               Idle
+//
+// With the prefix "basin_bufpool_", from [observe.BufPool]:
+//
+//	gets_total                 Gets
+//	misses_total               Misses
+//	puts_total                 Puts
+//	drops_total                Dropped
+//	buffers_idle               Idle
+//	retained_bytes             RetainedBytes
 package basinprom
 
 import (

@@ -10,7 +10,7 @@ import (
 )
 
 type reportCommand struct {
-	File    string  `arg:"" help:"A result saved by compare or sweep."`
+	File    string  `arg:"" help:"A result saved by compare, sweep or audit."`
 	Out     string  `short:"o" aliases:"html" placeholder:"FILE" help:"The page to write, or - for standard output (default: report.html)."`
 	Text    bool    `xor:"format" help:"Print the run's table again."`
 	Full    bool    `help:"Print it with each arm's figures, for a run of compare."`

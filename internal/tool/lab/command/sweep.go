@@ -33,7 +33,7 @@ type sweepCommand struct {
 	Speed    *float64       `group:"Load" placeholder:"X" help:"How many times as fast --load replay goes (default: 1)."`
 	Overflow string         `group:"Load" default:"block" enum:"block,reject" help:"What a full pool does with an open-loop request: block or reject."`
 	Grace    *time.Duration `group:"Load" placeholder:"TIME" help:"How long to wait for requests that are under way when time is up (default: 1s)."`
-	P99      *time.Duration `group:"Load" placeholder:"TIME" name:"p99" help:"Recommend the queue that meets this p99 latency."`
+	P99      *time.Duration `group:"Load" placeholder:"TIME" name:"p99" help:"Recommend workers and a queue that meet this p99 latency."`
 
 	Common common `embed:""`
 }
