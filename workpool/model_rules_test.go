@@ -24,7 +24,7 @@ func (w *world) check() {
 		case queued:
 			w.checkQueued(p)
 		case nesting:
-			if !slices.ContainsFunc(p.children, (*puppet).unfinished) {
+			if p.waitIsOver() {
 				if p.crowded = w.crowdedOut(p) || p.crowded && !w.hasFreeSlot(p.pool); !p.crowded {
 					w.fail("%v has not resumed, though its wait is over", p)
 				}
@@ -40,6 +40,8 @@ func (w *world) check() {
 		}
 	}
 }
+
+func (p *puppet) waitIsOver() bool { return !slices.ContainsFunc(p.awaited, (*puppet).unfinished) }
 
 // census counts the tasks of b and its sub-pools in each phase.
 func (w *world) census(b *branch) (n [phases]int) {
@@ -82,11 +84,12 @@ func (w *world) mayBeFull(p *puppet) bool {
 }
 
 // slots returns how many of b's slots may be taken. A waiting task keeps its slot
-// while none of its work is under way, and in a sub-pool that its work is outside.
+// while none of its work is under way, once its wait is over, and in a sub-pool that
+// its work is outside.
 func (w *world) slots(b *branch) (n int) {
 	underway := func(p *puppet) bool { return p.phase == running || p.phase == nesting }
 	for _, p := range w.tasks {
-		keeps := p.phase == nesting && (!p.children[0].pool.within(b) || !slices.ContainsFunc(p.children, underway))
+		keeps := p.phase == nesting && (!slices.ContainsFunc(p.children, underway) || p.waitIsOver() || !p.children[0].pool.within(b))
 		if p.pool.within(b) && (p.phase == running || keeps) {
 			n++
 		}
@@ -99,10 +102,19 @@ func (w *world) hasFreeSlot(b *branch) bool {
 }
 
 // crowdedOut reports whether p, whose work ran outside its sub-pool, has found
-// that sub-pool at its limit with the work of other waiting tasks.
+// that sub-pool at its limit with other tasks. Those may be running, or may keep
+// their slots while work of their own runs outside it.
 func (w *world) crowdedOut(p *puppet) bool {
+	runs := func(p *puppet) bool { return p.phase == running }
 	for b := p.pool; !p.children[0].pool.within(b); b = b.parent {
-		if w.census(b)[running] >= b.limit {
+		taken := 0
+		for _, q := range w.tasks {
+			keeps := q.phase == nesting && !q.children[0].pool.within(b) && slices.ContainsFunc(q.awaited, runs)
+			if q.pool.within(b) && (runs(q) || keeps) {
+				taken++
+			}
+		}
+		if taken >= b.limit {
 			return true
 		}
 	}

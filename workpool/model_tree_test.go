@@ -52,7 +52,8 @@ type puppet struct {
 	id       int
 	pool     *branch
 	parent   *puppet   // the task that waits for it
-	children []*puppet // of its latest wait
+	children []*puppet // the tasks that it last started
+	awaited  []*puppet // those of them that its latest wait is for
 	line     *line     // its key or its group, if any
 	cancel   func()    // if not nil, drops it
 	orders   chan func(context.Context)
@@ -172,7 +173,7 @@ func (w *world) String() string {
 	}
 	for _, p := range w.tasks {
 		if p.unfinished() {
-			fmt.Fprintf(&s, "%v: phase %d since %d, line %p, busy %v, waits for %v\n", p, p.phase, p.since, p.line, p.busy, p.children)
+			fmt.Fprintf(&s, "%v: phase %d since %d, line %p, busy %v, waits for %v\n", p, p.phase, p.since, p.line, p.busy, p.awaited)
 		}
 	}
 	return s.String()
@@ -356,7 +357,10 @@ func (w *world) nest(p *puppet, b *branch) {
 		w.mu.Lock()
 		p.children = children
 		w.mu.Unlock()
-		wait := func(f func() error) {
+		wait := func(f func() error, awaited ...*puppet) {
+			w.mu.Lock()
+			p.awaited, p.crowded = awaited, false
+			w.mu.Unlock()
 			w.move(p, nesting, running)
 			if err := f(); err != nil && !errors.Is(err, errBoom) {
 				w.fail("the wait of %v: %v", p, err)
@@ -365,7 +369,7 @@ func (w *world) nest(p *puppet, b *branch) {
 		}
 		switch first := children[0].tag(ctx); kind {
 		case 0:
-			wait(func() error { return b.Do(first, w.play) })
+			wait(func() error { return b.Do(first, w.play) }, children...)
 		case 1:
 			g, ctx := b.Group(ctx)
 			if l.width != workpool.Unlimited {
@@ -374,13 +378,13 @@ func (w *world) nest(p *puppet, b *branch) {
 			for _, c := range children {
 				g.Submit(c.tag(ctx), w.play)
 			}
-			wait(g.Wait)
+			wait(g.Wait, children...)
 		case 2:
-			for _, f := range []*workpool.Future[int]{workpool.Async(first, b.Pool, w.playAsync), workpool.Async(children[1].tag(ctx), b.Pool, w.playAsync)} {
-				wait(func() error { _, err := f.Wait(ctx); return err })
+			for i, f := range []*workpool.Future[int]{workpool.Async(first, b.Pool, w.playAsync), workpool.Async(children[1].tag(ctx), b.Pool, w.playAsync)} {
+				wait(func() error { _, err := f.Wait(ctx); return err }, children[i])
 			}
 		case 3:
-			wait(func() error { return b.keyed.Do(first, l, w.play) })
+			wait(func() error { return b.keyed.Do(first, l, w.play) }, children...)
 		}
 		w.mu.Lock()
 		p.busy = false
