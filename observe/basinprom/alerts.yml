@@ -88,6 +88,28 @@ groups:
           summary: 'Tasks are panicking in workpool {{ $labels.pool }}.'
           description: OnPanic has each stack, and by default logs it.
 
+      # Load comes and goes above the lowest number running, and only tasks that never
+      # return keep raising it. A single rise matches for 20 minutes, too few to fire.
+      - alert: BasinWorkPoolLeaking
+        expr: |
+          min_over_time(basin_workpool_tasks_running[10m]) > max_over_time(basin_workpool_tasks_running[10m] offset 30m)
+          and rate(basin_workpool_tasks_accepted_total[10m]) <= 1.25 * rate(basin_workpool_tasks_accepted_total[10m] offset 30m)
+          and basin_workpool_tasks_queued + basin_workpool_submitters_waiting == 0
+        for: 25m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Workpool {{ $labels.pool }} has ever more tasks running, with no more load.'
+          description: Some tasks never return, or all are slowing down. Set StuckAfter to see where they are.
+
+      # Only a pool with Timings has these series.
+      - alert: BasinTasksTooShort
+        expr: rate(basin_workpool_task_run_seconds_sum[5m]) / (rate(basin_workpool_task_run_seconds_count[5m]) > 1) < 500e-9
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: 'The tasks of workpool {{ $labels.pool }} run for about what it costs to hand one over.'
+          description: Call them directly, or put many in one task.
+
       - alert: BasinConnPoolStuck
         expr: |
           (basin_connpool_callers_waiting > 0 or rate(basin_connpool_timeouts_total[2m]) > 0)
@@ -127,14 +149,14 @@ groups:
           summary: '{{ $value | humanizePercentage }} of the loans of connpool {{ $labels.pool }} fail.'
           description: Calls time out or fail, and each loses its connection. If an error leaves it sound, say so with Reusable.
 
-      # Load comes and goes above the lowest number in use. Only lost leases keep raising it.
+      # As BasinWorkPoolLeaking, for leases that are never released.
       - alert: BasinConnPoolLeaking
         expr: |
           min_over_time(basin_connpool_connections_in_use[10m])
             > max_over_time(basin_connpool_connections_in_use[10m] offset 30m)
           and rate(basin_connpool_leases_total[10m]) <= 1.25 * rate(basin_connpool_leases_total[10m] offset 30m)
           and basin_connpool_callers_waiting == 0
-        for: 15m
+        for: 25m
         labels: {severity: warning}
         annotations:
           summary: 'Connpool {{ $labels.pool }} has ever more connections borrowed, with no more load.'
@@ -147,6 +169,24 @@ groups:
         annotations:
           summary: 'Most dials of connpool {{ $labels.pool }} fail.'
           description: Acquire returns the error. See whether the server is up.
+
+      - alert: BasinConnsNotReused
+        expr: rate(basin_connpool_dials_total[5m]) / (rate(basin_connpool_leases_total[5m]) > 1) > 0.5
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the leases of connpool {{ $labels.pool }} need a new connection.'
+          description: Connections are closed after little use. See MaxIdle, IdleTimeout and MaxLifetime.
+
+      - alert: BasinValuesLeak
+        expr: |
+          1 - rate(basin_objpool_puts_total[5m]) / (rate(basin_objpool_gets_total[5m]) > 1) > 0.05
+          or 1 - rate(basin_bufpool_puts_total[5m]) / (rate(basin_bufpool_gets_total[5m]) > 1) > 0.05
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the Gets of pool {{ $labels.pool }} are not put back.'
+          description: The pool must make new values in their place. Look for a path without Put; basin vet finds some.
 
       - alert: BasinGetsMiss
         expr: |

@@ -1,4 +1,4 @@
-# For promtool test rules. Each test lists every alert that fires after an hour.
+# For promtool test rules. Each test lists every alert that fires after about an hour.
 rule_files: [../../../observe/basinprom/alerts.yml]
 evaluation_interval: 1m
 tests:
@@ -70,44 +70,44 @@ tests:
   - name: connpools
     interval: 1m
     input_series:
-      - {series: 'basin_connpool_connections_limit{pool="healthy"}', values: 100x60}
-      - {series: 'basin_connpool_connections_in_use{pool="healthy"}', values: 50x60}
-      - {series: 'basin_connpool_callers_waiting{pool="healthy"}', values: 0x60}
-      - {series: 'basin_connpool_leases_total{pool="healthy"}', values: 0+600x60}
-      - {series: 'basin_connpool_timeouts_total{pool="healthy"}', values: 0x60}
-      - {series: 'basin_connpool_dials_total{pool="healthy"}', values: 9x60}
-      - {series: 'basin_connpool_dial_errors_total{pool="healthy"}', values: 0x60}
-      - {series: 'basin_connpool_connections_limit{pool="stuck"}', values: 100x60}
-      - {series: 'basin_connpool_connections_in_use{pool="stuck"}', values: 100x60}
-      - {series: 'basin_connpool_callers_waiting{pool="stuck"}', values: 9x60}
-      - {series: 'basin_connpool_leases_total{pool="stuck"}', values: 7x60}
-      - {series: 'basin_connpool_timeouts_total{pool="stuck"}', values: 0x60}
-      - {series: 'basin_connpool_dials_total{pool="stuck"}', values: 9x60}
-      - {series: 'basin_connpool_dial_errors_total{pool="stuck"}', values: 0x60}
-      - {series: 'basin_connpool_connections_limit{pool="saturated"}', values: 100x60}
-      - {series: 'basin_connpool_connections_in_use{pool="saturated"}', values: 100x60}
-      - {series: 'basin_connpool_callers_waiting{pool="saturated"}', values: 9x60}
-      - {series: 'basin_connpool_leases_total{pool="saturated"}', values: 0+600x60}
-      - {series: 'basin_connpool_timeouts_total{pool="saturated"}', values: 0x60}
-      - {series: 'basin_connpool_dials_total{pool="saturated"}', values: 9x60}
-      - {series: 'basin_connpool_dial_errors_total{pool="saturated"}', values: 0x60}
-      - {series: 'basin_connpool_connections_limit{pool="leaking"}', values: 100x60}
-      - {series: 'basin_connpool_connections_in_use{pool="leaking"}', values: 0+1x60}
-      - {series: 'basin_connpool_callers_waiting{pool="leaking"}', values: 0x60}
-      - {series: 'basin_connpool_leases_total{pool="leaking"}', values: 0+600x60}
-      - {series: 'basin_connpool_timeouts_total{pool="leaking"}', values: 0x60}
-      - {series: 'basin_connpool_dials_total{pool="leaking"}', values: 9x60}
-      - {series: 'basin_connpool_dial_errors_total{pool="leaking"}', values: 0x60}
-      - {series: 'basin_connpool_connections_limit{pool="down"}', values: 100x60}
-      - {series: 'basin_connpool_connections_in_use{pool="down"}', values: 0x60}
-      - {series: 'basin_connpool_callers_waiting{pool="down"}', values: 0x60}
-      - {series: 'basin_connpool_leases_total{pool="down"}', values: 7x60}
-      - {series: 'basin_connpool_timeouts_total{pool="down"}', values: 0x60}
-      - {series: 'basin_connpool_dials_total{pool="down"}', values: 9x60}
-      - {series: 'basin_connpool_dial_errors_total{pool="down"}', values: 0+12x60}
+      - {series: 'basin_connpool_connections_limit{pool="healthy"}', values: 100x70}
+      - {series: 'basin_connpool_connections_in_use{pool="healthy"}', values: 50x70}
+      - {series: 'basin_connpool_callers_waiting{pool="healthy"}', values: 0x70}
+      - {series: 'basin_connpool_leases_total{pool="healthy"}', values: 0+600x70}
+      - {series: 'basin_connpool_timeouts_total{pool="healthy"}', values: 0x70}
+      - {series: 'basin_connpool_dials_total{pool="healthy"}', values: 9x70}
+      - {series: 'basin_connpool_dial_errors_total{pool="healthy"}', values: 0x70}
+      - {series: 'basin_connpool_connections_limit{pool="stuck"}', values: 100x70}
+      - {series: 'basin_connpool_connections_in_use{pool="stuck"}', values: 100x70}
+      - {series: 'basin_connpool_callers_waiting{pool="stuck"}', values: 9x70}
+      - {series: 'basin_connpool_leases_total{pool="stuck"}', values: 7x70}
+      - {series: 'basin_connpool_timeouts_total{pool="stuck"}', values: 0x70}
+      - {series: 'basin_connpool_dials_total{pool="stuck"}', values: 9x70}
+      - {series: 'basin_connpool_dial_errors_total{pool="stuck"}', values: 0x70}
+      - {series: 'basin_connpool_connections_limit{pool="saturated"}', values: 100x70}
+      - {series: 'basin_connpool_connections_in_use{pool="saturated"}', values: 100x70}
+      - {series: 'basin_connpool_callers_waiting{pool="saturated"}', values: 9x70}
+      - {series: 'basin_connpool_leases_total{pool="saturated"}', values: 0+600x70}
+      - {series: 'basin_connpool_timeouts_total{pool="saturated"}', values: 0x70}
+      - {series: 'basin_connpool_dials_total{pool="saturated"}', values: 9x70}
+      - {series: 'basin_connpool_dial_errors_total{pool="saturated"}', values: 0x70}
+      - {series: 'basin_connpool_connections_limit{pool="leaking"}', values: 100x70}
+      - {series: 'basin_connpool_connections_in_use{pool="leaking"}', values: 0+1x70}
+      - {series: 'basin_connpool_callers_waiting{pool="leaking"}', values: 0x70}
+      - {series: 'basin_connpool_leases_total{pool="leaking"}', values: 0+600x70}
+      - {series: 'basin_connpool_timeouts_total{pool="leaking"}', values: 0x70}
+      - {series: 'basin_connpool_dials_total{pool="leaking"}', values: 9x70}
+      - {series: 'basin_connpool_dial_errors_total{pool="leaking"}', values: 0x70}
+      - {series: 'basin_connpool_connections_limit{pool="down"}', values: 100x70}
+      - {series: 'basin_connpool_connections_in_use{pool="down"}', values: 0x70}
+      - {series: 'basin_connpool_callers_waiting{pool="down"}', values: 0x70}
+      - {series: 'basin_connpool_leases_total{pool="down"}', values: 7x70}
+      - {series: 'basin_connpool_timeouts_total{pool="down"}', values: 0x70}
+      - {series: 'basin_connpool_dials_total{pool="down"}', values: 9x70}
+      - {series: 'basin_connpool_dial_errors_total{pool="down"}', values: 0+12x70}
     promql_expr_test:
       - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
-        eval_time: 59m
+        eval_time: 69m
         exp_samples:
           - {labels: '{alertname="BasinConnPoolStuck", pool="stuck"}', value: 1}
           - {labels: '{alertname="BasinConnPoolSaturated", pool="saturated"}', value: 1}
@@ -197,3 +197,46 @@ tests:
           - {labels: '{alertname="BasinPoolClosed", pool="closed"}', value: 1}
           - {labels: '{alertname="BasinLoansFail", pool="slow"}', value: 1}
           - {labels: '{alertname="BasinCallersRefused", pool="crowded"}', value: 1}
+
+  - name: leaks, and pools of no use
+    interval: 1m
+    input_series:
+      - {series: 'basin_workpool_tasks_running{pool="leaking"}', values: 0+1x70}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="leaking"}', values: 0+600x70}
+      - {series: 'basin_workpool_tasks_queued{pool="leaking"}', values: 0x70}
+      - {series: 'basin_workpool_submitters_waiting{pool="leaking"}', values: 0x70}
+      - {series: 'basin_workpool_tasks_running{pool="busier"}', values: 0+1x70}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="busier"}', values: 0+600x40 25200+1200x29}
+      - {series: 'basin_workpool_tasks_queued{pool="busier"}', values: 0x70}
+      - {series: 'basin_workpool_submitters_waiting{pool="busier"}', values: 0x70}
+      - {series: 'basin_workpool_tasks_running{pool="one long task"}', values: 3x41 4x28}
+      - {series: 'basin_workpool_tasks_accepted_total{pool="one long task"}', values: 0+600x70}
+      - {series: 'basin_workpool_tasks_queued{pool="one long task"}', values: 0x70}
+      - {series: 'basin_workpool_submitters_waiting{pool="one long task"}', values: 0x70}
+      - {series: 'basin_workpool_task_run_seconds_count{pool="short"}', values: 0+600x70}
+      - {series: 'basin_workpool_task_run_seconds_sum{pool="short"}', values: 0+0.0001x70}
+      - {series: 'basin_workpool_task_run_seconds_count{pool="long"}', values: 0+600x70}
+      - {series: 'basin_workpool_task_run_seconds_sum{pool="long"}', values: 0+0.01x70}
+      - {series: 'basin_connpool_connections_in_use{pool="one long lease"}', values: 3x41 4x28}
+      - {series: 'basin_connpool_leases_total{pool="one long lease"}', values: 0+600x70}
+      - {series: 'basin_connpool_dials_total{pool="one long lease"}', values: 0+6x70}
+      - {series: 'basin_connpool_callers_waiting{pool="one long lease"}', values: 0x70}
+      - {series: 'basin_connpool_connections_in_use{pool="redialling"}', values: 1x70}
+      - {series: 'basin_connpool_leases_total{pool="redialling"}', values: 0+600x70}
+      - {series: 'basin_connpool_dials_total{pool="redialling"}', values: 0+540x70}
+      - {series: 'basin_connpool_callers_waiting{pool="redialling"}', values: 0x70}
+      - {series: 'basin_objpool_gets_total{pool="sound"}', values: 0+600x70}
+      - {series: 'basin_objpool_puts_total{pool="sound"}', values: 0+594x70}
+      - {series: 'basin_objpool_gets_total{pool="objects"}', values: 0+600x70}
+      - {series: 'basin_objpool_puts_total{pool="objects"}', values: 0+540x70}
+      - {series: 'basin_bufpool_gets_total{pool="buffers"}', values: 0+600x70}
+      - {series: 'basin_bufpool_puts_total{pool="buffers"}', values: 0+540x70}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 69m
+        exp_samples:
+          - {labels: '{alertname="BasinWorkPoolLeaking", pool="leaking"}', value: 1}
+          - {labels: '{alertname="BasinTasksTooShort", pool="short"}', value: 1}
+          - {labels: '{alertname="BasinConnsNotReused", pool="redialling"}', value: 1}
+          - {labels: '{alertname="BasinValuesLeak", pool="objects"}', value: 1}
+          - {labels: '{alertname="BasinValuesLeak", pool="buffers"}', value: 1}
