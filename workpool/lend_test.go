@@ -69,7 +69,6 @@ func TestSubPoolsThatWaitOnEachOtherFinish(t *testing.T) {
 	})
 }
 
-// rayon#1054
 func TestTwoTasksThatWaitForOneFutureResumeWithinTheirSubPoolsLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 4})
@@ -96,6 +95,51 @@ func TestTwoTasksThatWaitForOneFutureResumeWithinTheirSubPoolsLimit(t *testing.T
 	})
 }
 
+func TestASlotHeldWhileAPanicIsReportedServesNoOtherTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Millisecond) }})
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		leaves := newSub(t, sub, workpool.SubConfig{})
+		var inside meter
+		work := func() { inside.enter(); time.Sleep(time.Second); inside.leave() }
+		must(t, sub.Submit(background, func(ctx context.Context) {
+			must(t, leaves.Go(func() { panic(errBoom) }))
+			must(t, sub.Go(work))
+			must(t, leaves.Wait(ctx))
+			work()
+		}))
+		must(t, p.Wait(background))
+		wantEqual(t, "the most tasks at once", inside.peak.Load(), 1)
+	})
+}
+
+func TestASlotThatAwaitedWorkHasBorrowedIsNotLentAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		var inside meter
+		work := func(context.Context) (int, error) {
+			inside.enter()
+			time.Sleep(time.Second)
+			inside.leave()
+			return 0, nil
+		}
+		// This task is itself waiting, so whoever waits for it lets others use its slot.
+		slow := workpool.Async(background, p, func(ctx context.Context) (int, error) {
+			return 0, p.Do(ctx, func(context.Context) error { time.Sleep(time.Minute); return nil })
+		})
+		must(t, sub.Submit(background, func(ctx context.Context) {
+			must(t, p.Submit(background, func(ctx context.Context) { _, _ = workpool.Async(ctx, sub, work).Wait(ctx) }))
+			time.Sleep(time.Millisecond)
+			workpool.Async(ctx, sub, work)
+			_, _ = slow.Wait(ctx)
+		}))
+		must(t, p.Wait(background))
+		wantEqual(t, "the most tasks at once", inside.peak.Load(), 1)
+	})
+}
+
+// rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {
 		bubble(t, way, func(t *testing.T) {

@@ -37,7 +37,10 @@ func (p *Pool) settleFrom(from *Pool) {
 		if q.closing && q.stop != stopped && q.empty() {
 			q.finish()
 		}
-		from = q.whole.attend(from)
+		if q.whole.attend(from) != from {
+			from = nil
+			p.update() // a waiting task may now hold the slot that looked free
+		}
 	}
 	if s.claims.Len() > 0 {
 		s.serveClaims()

@@ -213,7 +213,7 @@ func (w *wait) checkGoroutine() {
 func (w *wait) open() {
 	if f, s := w.frame, w.set; !w.met && !w.awaitsReport() && f.holds() && s.canBack() {
 		w.back()
-		f.sets.Front().feed(f.pool)
+		f.sets.Front().feed(f.pool.s.root) // below that, other work may have borrowed its slots
 	}
 }
 
