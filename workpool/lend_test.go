@@ -139,6 +139,28 @@ func TestASlotThatAwaitedWorkHasBorrowedIsNotLentAgain(t *testing.T) {
 	})
 }
 
+func TestWorkThatNobodyWaitsForLeavesAWaiterItsSubPoolsSlot(t *testing.T) {
+	for name, nests := range map[string]bool{"the awaited task runs": false, "the awaited task waits": true} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 4})
+			sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+			s := lockScene{t, make(latch, 1), p}
+			slow := workpool.Async(background, p, func(ctx context.Context) (int, error) {
+				if nests {
+					return 0, p.Do(ctx, takeASecond)
+				}
+				return 0, takeASecond(ctx)
+			})
+			synctest.Wait()
+			s.holder(sub, func(ctx context.Context) {
+				workpool.Async(ctx, sub, func(context.Context) (int, error) { s.around(nothing); return 0, nil })
+				_, _ = slow.Wait(ctx)
+			})
+			must(t, p.Wait(background))
+		})
+	}
+}
+
 // rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {

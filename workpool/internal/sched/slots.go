@@ -6,6 +6,16 @@ import "time"
 // p is over its limit.
 func (p *Pool) free() int { return p.limit() - p.n.running - p.n.kept }
 
+// freeBelowRoot reports whether a task of p lacks at most a slot in the root.
+func (p *Pool) freeBelowRoot() bool {
+	for q := p; q.parent != nil; q = q.parent {
+		if q.free() <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // halted reports whether p may start nothing.
 func (p *Pool) halted() bool { return p.paused || p.stop == abandoned }
 

@@ -213,7 +213,10 @@ func (w *wait) checkGoroutine() {
 func (w *wait) open() {
 	if f, s := w.frame, w.set; !w.met && !w.awaitsReport() && f.holds() && s.canBack() {
 		w.back()
-		f.sets.Front().feed(f.pool.s.root) // below that, other work may have borrowed its slots
+		// Nobody need be waiting for this work, so it may use no slot that a task keeps.
+		if own := f.sets.Front(); own != nil && own.pool.freeBelowRoot() {
+			own.feed(f.pool.s.root)
+		}
 	}
 }
 
