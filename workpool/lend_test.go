@@ -161,6 +161,57 @@ func TestWorkThatNobodyWaitsForLeavesAWaiterItsSubPoolsSlot(t *testing.T) {
 	}
 }
 
+func TestAKeysNextTaskStartsWhileThePanicBeforeItIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, Share: workpool.Priority, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Minute) }})
+		k := workpool.NewKeyed[int](newSub(t, p, workpool.SubConfig{Priority: -1}))
+		s := lockScene{t, make(latch, 1), p}
+		s.start(p, func(ctx context.Context) { _ = k.Do(ctx, 1, explodeInASecond); s.around(nothing) })
+		s.holder(p, func(ctx context.Context) { must(t, k.Do(ctx, 1, takeASecond)) })
+		s.stranger()
+		s.stranger()
+		must(t, p.Wait(background))
+	})
+}
+
+func TestAWaitThatOutlivesItsTaskHoldsUpNoOtherWaiter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		sub := newSub(t, p, workpool.SubConfig{})
+		s := lockScene{t, make(latch, 1), p}
+		sub.Pause()
+		f := workpool.Async(background, sub, func(context.Context) (int, error) { return 0, nil })
+		s.holder(p, func(ctx context.Context) { _, _ = f.Wait(ctx) })
+		s.start(p, func(ctx context.Context) {
+			go func() { _, _ = f.Wait(ctx) }()
+			time.Sleep(time.Second)
+		})
+		s.stranger()
+		time.Sleep(time.Minute)
+		sub.Resume()
+		must(t, p.Wait(background))
+	})
+}
+
+func TestATaskThatIsAboutToResumeLendsNothingToItsKeysNextTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		k := workpool.NewKeyed[int](p)
+		s := lockScene{t, make(latch, 1), p}
+		// The key's task is itself waiting, so the holder lets awaited work use its slot in sub.
+		s.holder(sub, func(ctx context.Context) {
+			must(t, k.Do(ctx, 1, func(ctx context.Context) error { return p.Do(ctx, takeASecond) }))
+		})
+		s.start(p, func(ctx context.Context) {
+			must(t, sub.Do(ctx, func(context.Context) error { time.Sleep(time.Minute); return nil }))
+			s.around(nothing)
+		})
+		must(t, k.Go(1, func() { s.around(nothing) }))
+		must(t, p.Wait(background))
+	})
+}
+
 // rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {

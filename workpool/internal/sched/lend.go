@@ -276,11 +276,24 @@ func (s *scheduler) serveClaims() {
 // relieve tries to start a task of s, which is starved, in the slot that one of
 // its waiters holds, or else in a free one.
 func (s *Set) relieve() {
-	w := s.lenders.Back()
-	from := w.frame.seat()
-	if !w.awaitsReport() && s.feed(from) && w.frame.lent {
+	if w := s.sponsor(); w != nil && s.feed(w.frame.seat()) && w.frame.lent {
 		w.back()
 		w.frame.pool.update()
 	}
 	s.review()
+}
+
+// sponsor returns a wait that still needs a task of s to run, if possible one whose
+// task holds a slot, or nil.
+func (s *Set) sponsor() (found *wait) {
+	for w := range s.lenders.Backward() {
+		switch {
+		case !w.needsWork():
+		case w.frame.holds():
+			return w
+		case found == nil:
+			found = w
+		}
+	}
+	return found
 }

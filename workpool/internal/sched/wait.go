@@ -193,6 +193,9 @@ func (w *wait) lend(caller *Call) (doubtful bool) {
 // other tasks are then strangers, and must not have the slot of w's task.
 func (w *wait) awaitsReport() bool { return w.only != nil && w.only.withdrawn != nil && !w.met }
 
+// needsWork reports whether a task of the set may yet have to run for w to end.
+func (w *wait) needsWork() bool { return !w.met && !w.awaitsReport() }
+
 // checkGoroutine calls open if the goroutine that waits is the task's own. If it
 // is another that has the task's context, the task may well be still at work.
 // It takes the lock.
@@ -211,7 +214,7 @@ func (w *wait) checkGoroutine() {
 // open lets other tasks have the slot that w's task holds, its own nested ones
 // first, if the set has a task under way that can owe it one.
 func (w *wait) open() {
-	if f, s := w.frame, w.set; !w.met && !w.awaitsReport() && f.holds() && s.canBack() {
+	if f, s := w.frame, w.set; w.needsWork() && f.holds() && s.canBack() {
 		w.back()
 		// Nobody need be waiting for this work, so it may use no slot that a task keeps.
 		if own := f.sets.Front(); own != nil && own.pool.freeBelowRoot() {
