@@ -212,6 +212,30 @@ func TestATaskThatIsAboutToResumeLendsNothingToItsKeysNextTask(t *testing.T) {
 	})
 }
 
+func TestATaskThatReturnsDuringAWaitPassesOnNoBorrowedSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		paused := newSub(t, p, workpool.SubConfig{})
+		paused.Pause()
+		var inside meter
+		work := func(context.Context) error { inside.enter(); time.Sleep(time.Minute); inside.leave(); return nil }
+		must(t, sub.Submit(background, func(ctx context.Context) {
+			must(t, sub.Do(ctx, func(ctx context.Context) error {
+				go func() { must(t, paused.Do(context.WithoutCancel(ctx), takeASecond)) }()
+				return takeASecond(ctx)
+			}))
+			must(t, work(ctx))
+		}))
+		synctest.Wait()
+		must(t, p.Submit(background, func(ctx context.Context) { must(t, sub.Do(ctx, work)) }))
+		time.Sleep(time.Hour)
+		paused.Resume()
+		must(t, p.Wait(background))
+		wantEqual(t, "the most tasks at once", inside.peak.Load(), 1)
+	})
+}
+
 // rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {

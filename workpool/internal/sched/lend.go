@@ -148,21 +148,22 @@ func (f *frame) dismiss() {
 	}
 }
 
-// end records that f's task has returned, and gives up what it has. It reports
-// false if that is no slot, because a goroutine that it started has lent it.
-func (f *frame) end() (hadSlot bool) {
+// end records that f's task has returned, and gives up what it has. It returns
+// the pool of that slot, as for hasSeat. If a goroutine that the task started has
+// lent it, that is at best the root, since work may have borrowed the slots below.
+func (f *frame) end() (from *Pool) {
 	f.ended = true
 	for f.sets.Len() > 0 {
 		f.sets.Front().review()
 	}
 	if !f.lent {
 		f.pool.vacate(f.worker.since, f.worker.tasks)
-		return true
+		return f.pool
 	}
-	hadSlot = f.holds()
+	from = f.seat()
 	f.setLent(false)
 	f.dismiss()
-	return hadSlot
+	return from
 }
 
 // hasSeat reports whether p has a slot for a waiting task or its work. from is a

@@ -288,8 +288,8 @@ func (w *worker) release(lost *loss) {
 	from := p
 	if w.frame == nil {
 		p.vacate(w.since, w.tasks)
-	} else if !w.frame.end() {
-		from = nil
+	} else {
+		from = w.frame.end()
 	}
 	if w.meter != nil {
 		w.node.Remove()
