@@ -236,6 +236,30 @@ func TestATaskThatReturnsDuringAWaitPassesOnNoBorrowedSlot(t *testing.T) {
 	})
 }
 
+func TestATaskThatHasNoSlotGetsOneFromATaskThatWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		// This returns while its slot is lent, and so has none to hand back.
+		leave := func(ctx context.Context) error {
+			go doOn(p)(context.WithoutCancel(ctx))
+			time.Sleep(time.Millisecond)
+			return nil
+		}
+		must(t, p.Submit(background, func(ctx context.Context) {
+			// The slot ends up here, while the other wait goes on.
+			time.AfterFunc(time.Millisecond, func() { doOn(p)(ctx) })
+			must(t, p.Do(ctx, func(ctx context.Context) error {
+				time.Sleep(time.Second)
+				g, _ := p.Group(ctx)
+				g.Submit(ctx, leave)
+				g.Submit(ctx, takeASecond)
+				return g.Wait()
+			}))
+		}))
+		must(t, p.Wait(background))
+	})
+}
+
 // rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"slices"
+
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/stacks"
 )
@@ -272,6 +274,70 @@ func (s *scheduler) serveClaims() {
 			p.claim.Remove()
 		}
 	}
+	if s.root.n.running == 0 && s.claims.Len() > 0 && s.breakStandstill() {
+		s.serveClaims()
+	}
+}
+
+// breakStandstill is called when waiting tasks may hold every slot. If one of them waits,
+// however indirectly, for a task that lacks only a slot in the root to resume or to start
+// its work, it gives up its own, and breakStandstill reports true.
+func (s *scheduler) breakStandstill() bool {
+	var stuck []*frame
+	for p := range s.claims.All() {
+		if p.hasSeat(s.root, nil) {
+			stuck = slices.AppendSeq(stuck, p.resuming.All())
+		}
+		if p.canFeed(s.root) {
+			for set := range p.starved.All() {
+				for w := range set.lenders.All() {
+					if w.needsWork() {
+						stuck = append(stuck, w.frame)
+					}
+				}
+			}
+		}
+	}
+	seen := map[*frame]bool{}
+	for i := 0; i < len(stuck); i++ {
+		f := stuck[i]
+		if f.ended || seen[f] {
+			continue
+		}
+		seen[f] = true
+		for _, w := range f.waiters() {
+			if w.frame.holds() {
+				w.back()
+				w.set.review()
+				w.frame.pool.update()
+				return true
+			}
+			stuck = append(stuck, w.frame)
+		}
+	}
+	return false
+}
+
+// waiters returns the waits of other tasks for the sets that f's task is in.
+func (f *frame) waiters() (waits []*wait) {
+	var sets []*Set
+	if e := f.worker.entry; e != nil {
+		sets = append(sets, e.set, e.also)
+	}
+	for q := f.pool; q != nil; q = q.parent {
+		sets = append(sets, q.whole)
+	}
+	for _, s := range sets {
+		if s == nil {
+			continue
+		}
+		for w := range s.lenders.All() {
+			if w.needsWork() {
+				waits = append(waits, w)
+			}
+		}
+	}
+	return waits
 }
 
 // relieve tries to start a task of s, which is starved, in the slot that one of
