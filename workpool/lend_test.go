@@ -260,6 +260,34 @@ func TestATaskThatHasNoSlotGetsOneFromATaskThatWaitsForIt(t *testing.T) {
 	})
 }
 
+func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
+	for name, take := range map[string]func(s lockScene, jobs *workpool.Pool){
+		"a stranger has the slot": func(s lockScene, _ *workpool.Pool) { s.stranger() },
+		"a stranger in the sub-pool has it": func(s lockScene, jobs *workpool.Pool) {
+			s.start(jobs, func(context.Context) { s.around(nothing) })
+		},
+		"a waiter has it": func(s lockScene, jobs *workpool.Pool) {
+			s.start(s.root, func(ctx context.Context) { must(s.T, jobs.Wait(ctx)) })
+		},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+			jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+			leaves := newSub(t, jobs, workpool.SubConfig{})
+			s := lockScene{t, make(latch, 1), p}
+			s.holder(jobs, func(ctx context.Context) {
+				must(t, leaves.Go(func() { leaves.Pause(); panic(errBoom) }))
+				must(t, leaves.Go(nothing))
+				must(t, leaves.Wait(ctx))
+			})
+			take(s, jobs)
+			time.Sleep(time.Minute)
+			leaves.Resume()
+			must(t, p.Wait(background))
+		})
+	}
+}
+
 // rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {

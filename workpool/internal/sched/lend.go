@@ -265,7 +265,7 @@ func (s *scheduler) serveClaims() {
 		}
 	}
 	for p := range s.claims.All() {
-		for n := p.starved.Len(); n > 0 && p.starved.Len() > 0 && p.canFeed(s.root); n-- {
+		for n := p.starved.Len(); n > 0 && p.starved.Len() > 0 && (s.slotless > 0 || p.canFeed(s.root)); n-- {
 			set := p.starved.Front()
 			set.hungry.Remove() // if it is still starved, it goes to the back
 			set.relieve()
@@ -343,7 +343,7 @@ func (f *frame) waiters() (waits []*wait) {
 // relieve tries to start a task of s, which is starved, in the slot that one of
 // its waiters holds, or else in a free one.
 func (s *Set) relieve() {
-	if w := s.sponsor(); w != nil && s.feed(w.frame.seat()) && w.frame.lent {
+	if w := s.sponsor(); w != nil && s.feed(w.seat()) && w.frame.lent {
 		w.back()
 		w.frame.pool.update()
 	}
@@ -358,7 +358,7 @@ func (s *Set) sponsor() (found *wait) {
 		case !w.needsWork():
 		case w.frame.holds():
 			return w
-		case found == nil:
+		case found == nil || w.seat() != nil:
 			found = w
 		}
 	}

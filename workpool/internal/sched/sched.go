@@ -120,6 +120,8 @@ type scheduler struct {
 	claims  list.List[*Pool]  // pools that have resuming tasks or starved sets
 	gates   list.List[*Pool]  // pools whose gates may be open
 
+	slotless int // waits whose work may pass any limit; see wait.seat
+
 	workers  int
 	waking   int                // workers on their way to look for a task
 	streak   int                // see worker.reinforcements

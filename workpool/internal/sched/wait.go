@@ -24,11 +24,12 @@ type wait struct {
 	lender list.Node[*wait] // in set.lenders
 	lulls  uint             // set.lulls when its grace began
 
-	backed bool // a task of the set owes it a slot
-	timing bool // its grace is running out
-	urgent bool // it takes a slot though none be free
-	met    bool // its condition has held, and it needs only a slot
-	over   bool // it may return
+	backed   bool // a task of the set owes it a slot
+	timing   bool // its grace is running out
+	urgent   bool // it takes a slot though none be free
+	slotless bool // its task has let go of its slot, and no task of the set owes it one
+	met      bool // its condition has held, and it needs only a slot
+	over     bool // it may return
 }
 
 // Await blocks until cond reports true, or else until ctx ends, when it returns
@@ -196,6 +197,15 @@ func (w *wait) awaitsReport() bool { return w.only != nil && w.only.withdrawn !=
 // needsWork reports whether a task of the set may yet have to run for w to end.
 func (w *wait) needsWork() bool { return !w.met && !w.awaitsReport() }
 
+// seat is frame.seat for w's work. If w's task has let go of its slot, it takes one for
+// that work as it would to resume: free or not.
+func (w *wait) seat() *Pool {
+	if f := w.frame; w.slotless && f.lent && f.keptTo == f.pool {
+		return f.pool
+	}
+	return w.frame.seat()
+}
+
 // checkGoroutine calls open if the goroutine that waits is the task's own. If it
 // is another that has the task's context, the task may well be still at work.
 // It takes the lock.
@@ -241,6 +251,7 @@ func (s *Set) canBack() bool {
 // of the set's tasks.
 func (w *wait) back() {
 	s := w.set
+	w.setSlotless(false)
 	if !w.backed {
 		w.backed = true
 		s.backed++
@@ -270,8 +281,20 @@ func (w *wait) letGo() {
 		w.set.reviewLenders() // that report has ended, and a later one gets its own grace
 	} else if f := w.frame; !w.met && f.holds() && w.set.losing() {
 		w.urgent = true
+		w.setSlotless(true)
 		f.keep(f.pool)
 		f.pool.settle()
+	}
+}
+
+func (w *wait) setSlotless(slotless bool) {
+	if slotless == w.slotless {
+		return
+	}
+	if w.slotless = slotless; slotless {
+		w.set.pool.s.slotless++
+	} else {
+		w.set.pool.s.slotless--
 	}
 }
 
@@ -348,6 +371,7 @@ func (w *wait) meet(from *Pool) *Pool {
 
 // end lets w return, and so be recycled.
 func (w *wait) end() {
+	w.setSlotless(false)
 	if w.backed {
 		w.unback(nil)
 	}
