@@ -51,8 +51,13 @@
 //     pool is paused or above a lowered limit.
 //   - A wait whose context has ended returns even if no slot is free. So does one
 //     whose work has panicked or been dropped, once calls of OnPanic or OnDrop have
-//     gone on for 100 ms without a break. The pool is then over its limit, and starts
-//     no other task until it is under it again.
+//     gone on for 100 ms without a break, and the rest of that work may start in
+//     the same way. The pool is then over its limit, and starts no other task until
+//     it is under it again.
+//   - While its work is outside its sub-pool, the task keeps its slot in that. It
+//     loses it only if the work in turn finds a sub-pool full, and may then have
+//     to wait for the task that borrowed it. So a sub-pool's limit can act as a
+//     second lock: do not hold a lock while you wait for work that may find one full.
 //
 // The tasks that a running task has started with Do, Async, a group or Map go
 // before the rest of their pool's queue, the most deeply nested first.

@@ -51,6 +51,15 @@ func waysToWait() map[string]func(context.Context, *workpool.Pool, func(context.
 	return ways
 }
 
+// fullSub returns a sub-pool of p whose one slot is taken for d.
+func fullSub(t *testing.T, p *workpool.Pool, d time.Duration) *workpool.Pool {
+	sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+	started := make(chan struct{})
+	must(t, sub.Go(func() { close(started); time.Sleep(d) }))
+	<-started
+	return sub
+}
+
 func TestSubPoolsThatWaitOnEachOtherFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 2})
@@ -124,10 +133,9 @@ func TestASlotThatAwaitedWorkHasBorrowedIsNotLentAgain(t *testing.T) {
 			inside.leave()
 			return 0, nil
 		}
-		// This task is itself waiting, so whoever waits for it lets others use its slot.
-		slow := workpool.Async(background, p, func(ctx context.Context) (int, error) {
-			return 0, p.Do(ctx, func(context.Context) error { time.Sleep(time.Minute); return nil })
-		})
+		// This task waits for a full sub-pool, so whoever waits for it lets others use its slot.
+		full := fullSub(t, p, time.Minute)
+		slow := workpool.Async(background, p, func(ctx context.Context) (int, error) { return 0, full.Do(ctx, takeASecond) })
 		must(t, sub.Submit(background, func(ctx context.Context) {
 			must(t, p.Submit(background, func(ctx context.Context) { _, _ = workpool.Async(ctx, sub, work).Wait(ctx) }))
 			time.Sleep(time.Millisecond)
@@ -140,14 +148,14 @@ func TestASlotThatAwaitedWorkHasBorrowedIsNotLentAgain(t *testing.T) {
 }
 
 func TestWorkThatNobodyWaitsForLeavesAWaiterItsSubPoolsSlot(t *testing.T) {
-	for name, nests := range map[string]bool{"the awaited task runs": false, "the awaited task waits": true} {
+	for name, stalls := range map[string]bool{"the awaited task runs": false, "the awaited task is stalled": true} {
 		bubble(t, name, func(t *testing.T) {
 			p := newPool(t, workpool.Config{MaxWorkers: 4})
 			sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
-			s := lockScene{t, make(latch, 1), p}
+			s, full := lockScene{t, make(latch, 1), p}, fullSub(t, p, time.Second)
 			slow := workpool.Async(background, p, func(ctx context.Context) (int, error) {
-				if nests {
-					return 0, p.Do(ctx, takeASecond)
+				if stalls {
+					return 0, full.Do(ctx, takeASecond)
 				}
 				return 0, takeASecond(ctx)
 			})
@@ -195,18 +203,19 @@ func TestAWaitThatOutlivesItsTaskHoldsUpNoOtherWaiter(t *testing.T) {
 
 func TestATaskThatIsAboutToResumeLendsNothingToItsKeysNextTask(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newPool(t, workpool.Config{MaxWorkers: 2})
-		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		p := newPool(t, workpool.Config{MaxWorkers: 3})
+		sub, full := newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), fullSub(t, p, time.Second)
 		k := workpool.NewKeyed[int](p)
 		s := lockScene{t, make(latch, 1), p}
-		// The key's task is itself waiting, so the holder lets awaited work use its slot in sub.
+		// The key's task waits for a full sub-pool, so the holder lets awaited work use its slot in sub.
 		s.holder(sub, func(ctx context.Context) {
-			must(t, k.Do(ctx, 1, func(ctx context.Context) error { return p.Do(ctx, takeASecond) }))
+			must(t, k.Do(ctx, 1, func(ctx context.Context) error { return full.Do(ctx, takeASecond) }))
 		})
 		s.start(p, func(ctx context.Context) {
 			must(t, sub.Do(ctx, func(context.Context) error { time.Sleep(time.Minute); return nil }))
 			s.around(nothing)
 		})
+		must(t, p.Resize(2))
 		must(t, k.Go(1, func() { s.around(nothing) }))
 		must(t, p.Wait(background))
 	})
@@ -216,21 +225,18 @@ func TestATaskThatReturnsDuringAWaitPassesOnNoBorrowedSlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 4})
 		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
-		paused := newSub(t, p, workpool.SubConfig{})
-		paused.Pause()
+		full := fullSub(t, p, time.Hour)
 		var inside meter
 		work := func(context.Context) error { inside.enter(); time.Sleep(time.Minute); inside.leave(); return nil }
 		must(t, sub.Submit(background, func(ctx context.Context) {
 			must(t, sub.Do(ctx, func(ctx context.Context) error {
-				go func() { must(t, paused.Do(context.WithoutCancel(ctx), takeASecond)) }()
+				go func() { must(t, full.Do(context.WithoutCancel(ctx), takeASecond)) }()
 				return takeASecond(ctx)
 			}))
 			must(t, work(ctx))
 		}))
 		synctest.Wait()
 		must(t, p.Submit(background, func(ctx context.Context) { must(t, sub.Do(ctx, work)) }))
-		time.Sleep(time.Hour)
-		paused.Resume()
 		must(t, p.Wait(background))
 		wantEqual(t, "the most tasks at once", inside.peak.Load(), 1)
 	})

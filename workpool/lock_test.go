@@ -227,6 +227,45 @@ func TestRandomWaitsUnderALockFinish(t *testing.T) {
 	}
 }
 
+// The tasks of a limited sub-pool wait for work outside it, however deep, and other
+// tasks wait for them. None of that work needs the sub-pool, so nothing may borrow its slots.
+func TestTasksOfALimitedSubPoolFinishTheirWaitsUnderALock(t *testing.T) {
+	for seed := range uint64(150) {
+		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 2))
+			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(4)})
+			narrow := newSub(t, root, workpool.SubConfig{MaxWorkers: 1 + r.IntN(2)})
+			w := randomWaits{pools: []*workpool.Pool{root, newSub(t, root, workpool.SubConfig{})}}
+			w.keyed = workpool.NewKeyed[int](pick(r, w.pools...))
+			s := lockScene{t, make(latch, 1), root}
+			for range 8 {
+				r := fork(r)
+				job := func(ctx context.Context) error { s.around(func() { w.wait(ctx, r, 0) }); return nil }
+				s.start(root, func(ctx context.Context) { must(t, narrow.Do(ctx, job)) })
+			}
+			must(t, root.Wait(background))
+		})
+	}
+}
+
+func TestWorkThatComesBackToALimitedSubPoolGetsItsSlotBeforeOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := newPool(t, workpool.Config{MaxWorkers: 4})
+		narrow := newSub(t, root, workpool.SubConfig{MaxWorkers: 1})
+		s := lockScene{t, make(latch, 1), root}
+		s.holder(narrow, func(ctx context.Context) {
+			must(t, root.Do(ctx, func(ctx context.Context) error {
+				time.Sleep(time.Second)
+				return narrow.Do(ctx, takeASecond)
+			}))
+		})
+		s.start(root, func(ctx context.Context) {
+			must(t, narrow.Do(ctx, func(context.Context) error { s.around(nothing); return nil }))
+		})
+		must(t, root.Wait(background))
+	})
+}
+
 type randomWaits struct {
 	pools []*workpool.Pool
 	keyed *workpool.Keyed[int]

@@ -103,14 +103,13 @@ func (w *world) hasFreeSlot(b *branch) bool {
 
 // crowdedOut reports whether p, whose work ran outside its sub-pool, has found
 // that sub-pool at its limit with other tasks. Those may be running, or may keep
-// their slots while work of their own runs outside it.
+// their slots while work of their own goes on outside it.
 func (w *world) crowdedOut(p *puppet) bool {
-	runs := func(p *puppet) bool { return p.phase == running }
 	for b := p.pool; !p.children[0].pool.within(b); b = b.parent {
 		taken := 0
 		for _, q := range w.tasks {
-			keeps := q.phase == nesting && !q.children[0].pool.within(b) && slices.ContainsFunc(q.awaited, runs)
-			if q.pool.within(b) && (runs(q) || keeps) {
+			keeps := q.phase == nesting && !q.children[0].pool.within(b) && !w.stalled(q)
+			if q.pool.within(b) && (q.phase == running || keeps) {
 				taken++
 			}
 		}
@@ -119,6 +118,28 @@ func (w *world) crowdedOut(p *puppet) bool {
 		}
 	}
 	return false
+}
+
+// stalled reports whether p, which is in a wait, can go on only with a slot in a full
+// sub-pool, for itself or for its work.
+func (w *world) stalled(p *puppet) bool {
+	if p.waitIsOver() {
+		return true
+	}
+	stalled := false
+	for _, c := range p.awaited {
+		switch {
+		case c.phase == running || c.phase == nesting && !w.stalled(c):
+			return false
+		case c.phase == nesting:
+			stalled = true
+		case c.phase == queued && c.needsOnlyASlot():
+			for b := c.pool; b.parent != nil; b = b.parent {
+				stalled = stalled || w.slots(b) >= b.limit
+			}
+		}
+	}
+	return stalled
 }
 
 // needsOnlyASlot reports whether neither its key nor its group holds p back.

@@ -19,7 +19,7 @@ type entry struct {
 	follower  *Follower     // its context, if that can withdraw it
 	submitter *submitter    // while it is blocked
 	held      bool          // it waits for its lane
-	lent      bool          // it has started, and is waiting
+	stalled   bool          // it has started, and is stalled; see stall.go
 	depth     int           // of nesting; set when it starts
 	since     time.Duration // from Pool.occupy, while it is in scheduler.granted
 

@@ -118,8 +118,8 @@ func (l *lane) await() *Set {
 			} else {
 				e.also.running++
 			}
-			if e.lent {
-				e.also.lent++
+			if e.stalled {
+				e.also.stalled++
 			}
 		}
 	}

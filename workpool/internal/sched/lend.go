@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"slices"
-
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/stacks"
 )
@@ -18,9 +16,7 @@ import (
 //   - It holds its slot, idle, until it can resume or its set can use it.
 //
 // Work outside the waiter's sub-pool has no slot there to hand back, so a backed
-// waiter keeps that one too. Sub-pools whose tasks wait on each other would then
-// deadlock. So while the waiter's work itself needs a slot, the work that other
-// tasks wait for may use that one, and the waiter may have to wait for it.
+// waiter keeps that one too. stall.go has the one case in which it may lose it.
 //
 // A wait whose context has ended takes a slot, free or not (wait.hurry).
 
@@ -32,14 +28,15 @@ type frame struct {
 	depth     int
 	sets      list.List[*Set] // those nested in it that have a task ready
 
-	waits int  // under way, on any goroutine
-	lent  bool // it has no slot
-	ended bool // it has returned
+	waits  int  // under way, on any goroutine
+	stalls int  // those of them that stall it
+	lent   bool // it has no slot
+	ended  bool // it has returned
 
 	// While it is lent, it keeps its slots in the pools from its own up to, but
 	// not including, keptTo.
 	keptTo *Pool
-	firm   bool  // nothing else may use them; see Set.reviewLenders
+	firm   bool  // nothing else may use them; see stall.go
 	handed *Pool // where it was handed a slot, if it has been firm ever since
 
 	resuming *wait             // its last wait, while that needs only a slot
@@ -57,23 +54,13 @@ func (f *frame) giveUp() {
 }
 
 func (f *frame) setLent(lent bool) {
-	change := 1
 	if !lent {
-		change = -1
 		f.keep(f.pool)
+		f.worker.entry.setStalled(false)
 	}
 	f.lent = lent
 	for q := f.pool; q != nil; q = q.parent {
-		q.n.lent += change
-	}
-	if e := f.worker.entry; e != nil {
-		e.lent = lent
-		for _, s := range [...]*Set{e.set, e.also} {
-			if s != nil {
-				s.lent += change
-				s.review()
-			}
-		}
+		q.n.lent += step(lent)
 	}
 }
 
@@ -107,12 +94,9 @@ func (f *frame) setFirm(firm bool) {
 	if firm == f.firm {
 		return
 	}
-	change := -1
-	if f.firm = firm; firm {
-		change = 1
-	}
+	f.firm = firm
 	for q := f.pool; q != f.keptTo; q = q.parent {
-		q.n.firm += change
+		q.n.firm += step(firm)
 	}
 }
 
@@ -187,6 +171,13 @@ func (p *Pool) hasSeat(from, owed *Pool) bool {
 	return true
 }
 
+// hasSeat is Pool.hasSeat for f to resume, which the slots that f itself keeps do not hinder.
+func (f *frame) hasSeat(from *Pool) bool {
+	defer f.setFirm(f.firm)
+	f.setFirm(false)
+	return f.pool.hasSeat(from, nil)
+}
+
 // canFeed reports whether a task that is waited for may start in p.
 func (p *Pool) canFeed(from *Pool) bool {
 	for q := p; q != nil; q = q.parent {
@@ -236,131 +227,4 @@ func (p *Pool) grant(j job) {
 	e.since = p.occupy()
 	p.s.granted.PushBack(&e.turn, e)
 	p.update()
-}
-
-// starve records whether s, a set of p, is starved; see Set.review.
-func (p *Pool) starve(s *Set, starved bool) {
-	include(&p.starved, &s.hungry, s, starved)
-	if starved {
-		p.stakeClaim()
-	}
-}
-
-// stakeClaim sends the next free slots to p's resuming tasks and starved sets.
-// The caller must then settle some pool.
-func (p *Pool) stakeClaim() {
-	include(&p.s.claims, &p.claim, p, true)
-	p.s.shutGates()
-}
-
-// serveClaims gives free slots to the tasks that wait to resume, and then to the
-// sets that are starved.
-func (s *scheduler) serveClaims() {
-	for p := range s.claims.All() {
-		for f := range p.resuming.All() {
-			if p.hasSeat(f.seat(), nil) {
-				f.resume()
-				f.dismiss()
-			}
-		}
-	}
-	for p := range s.claims.All() {
-		for n := p.starved.Len(); n > 0 && p.starved.Len() > 0 && (s.slotless > 0 || p.canFeed(s.root)); n-- {
-			set := p.starved.Front()
-			set.hungry.Remove() // if it is still starved, it goes to the back
-			set.relieve()
-		}
-		if p.resuming.Len()+p.starved.Len() == 0 {
-			p.claim.Remove()
-		}
-	}
-	if s.root.n.running == 0 && s.claims.Len() > 0 && s.breakStandstill() {
-		s.serveClaims()
-	}
-}
-
-// breakStandstill is called when waiting tasks may hold every slot. If one of them waits,
-// however indirectly, for a task that lacks only a slot in the root to resume or to start
-// its work, it gives up its own, and breakStandstill reports true.
-func (s *scheduler) breakStandstill() bool {
-	var stuck []*frame
-	for p := range s.claims.All() {
-		if p.hasSeat(s.root, nil) {
-			stuck = slices.AppendSeq(stuck, p.resuming.All())
-		}
-		if p.canFeed(s.root) {
-			for set := range p.starved.All() {
-				for w := range set.lenders.All() {
-					if w.needsWork() {
-						stuck = append(stuck, w.frame)
-					}
-				}
-			}
-		}
-	}
-	seen := map[*frame]bool{}
-	for i := 0; i < len(stuck); i++ {
-		f := stuck[i]
-		if f.ended || seen[f] {
-			continue
-		}
-		seen[f] = true
-		for _, w := range f.waiters() {
-			if w.frame.holds() {
-				w.back()
-				w.set.review()
-				w.frame.pool.update()
-				return true
-			}
-			stuck = append(stuck, w.frame)
-		}
-	}
-	return false
-}
-
-// waiters returns the waits of other tasks for the sets that f's task is in.
-func (f *frame) waiters() (waits []*wait) {
-	var sets []*Set
-	if e := f.worker.entry; e != nil {
-		sets = append(sets, e.set, e.also)
-	}
-	for q := f.pool; q != nil; q = q.parent {
-		sets = append(sets, q.whole)
-	}
-	for _, s := range sets {
-		if s == nil {
-			continue
-		}
-		for w := range s.lenders.All() {
-			if w.needsWork() {
-				waits = append(waits, w)
-			}
-		}
-	}
-	return waits
-}
-
-// relieve tries to start a task of s, which is starved, in the slot that one of
-// its waiters holds, or else in a free one.
-func (s *Set) relieve() {
-	if w := s.sponsor(); w != nil && s.feed(w.seat()) && w.frame.lent {
-		w.back()
-		w.frame.pool.update()
-	}
-	s.review()
-}
-
-// sponsor returns a wait that still needs a task of s to run, if possible one whose
-// task holds a slot, or nil.
-func (s *Set) sponsor() (found *wait) {
-	for w := range s.lenders.Backward() {
-		switch {
-		case !w.needsWork():
-		case w.frame.holds():
-			return w
-		case found == nil || w.seat() != nil:
-			found = w
-		}
-	}
-	return found
 }

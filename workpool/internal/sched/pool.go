@@ -67,6 +67,7 @@ type Pool struct {
 
 	resuming list.List[*frame] // its tasks that need a slot to end a wait
 	starved  list.List[*Set]   // work that a task waits for, and that has no slot
+	pinched  bool              // its starved sets have found a sub-pool full; see stall.go
 	claim    list.Node[*Pool]  // in scheduler.claims
 
 	whole  *Set            // stands for all its tasks, once somebody has waited for them

@@ -175,12 +175,8 @@ func (p *Pool) refresh() {
 	p.unlockDoor()
 
 	if has != had {
-		change := -1
-		if has {
-			change = 1
-		}
 		for q := p; q != nil; q = q.parent {
-			q.n.working += change
+			q.n.working += step(has)
 		}
 		if s := p.s; has && s.exactShares && (s.gates.Len() > 1 || !p.gate.Linked()) {
 			s.shutGates()

@@ -28,7 +28,7 @@
 // queued one only for a slot. A waiting task has lent its slot. A task may skip the
 // first two states, and only a wait ever takes it backwards.
 //
-// To follow one, read submit.go, queue.go and worker.go. Nesting is in lend.go
+// To follow one, read submit.go, queue.go and worker.go. Nesting begins in lend.go
 // and wait.go.
 //
 // A task that may have to leave the queue by itself, to be cancelled or to run in a
@@ -163,6 +163,14 @@ func (s *scheduler) unlock() {
 	w := s.summon()
 	s.mu.Unlock()
 	w.rouse()
+}
+
+// step returns how a count changes when something joins it, or else leaves it.
+func step(joins bool) int {
+	if joins {
+		return 1
+	}
+	return -1
 }
 
 // include puts v at the back of l, or takes it out, unless that is already so.

@@ -36,7 +36,7 @@ type Set struct {
 	n         int               // tasks that have not finished, blocked ones too
 	ready     list.List[*entry] // those in need only of a slot, blocked ones too
 	running   int               // those that have started
-	lent      int               // those of them that are waiting
+	stalled   int               // those of them that are stalled; see stall.go
 	reporting int               // those that are lost, and being reported
 	dropped   error             // the argument of Drop
 	pushed    uint64            // members ever put on the ring; see members.go
@@ -248,14 +248,10 @@ func (s *Set) reviewLenders() {
 			return // only a sub-pool's slots can be taken from their keepers
 		}
 	}
-	// The set may need a slot that another task keeps if its own tasks are all
-	// waiting, or none has been able to start.
-	needy := s.running == s.lent && s.running+s.ready.Len() > 0
-	if s == p.whole {
-		needy = p.n.running == 0 && (p.n.lent > 0 || p.hasWork())
-	}
+	stalls := s.stalls()
 	for w := range s.lenders.All() {
-		w.frame.setFirm((!needy || w.awaitsReport()) && !w.met && w.frame.waits == 1)
+		// A wait that is met may still depend on the set, for the slot that it is owed.
+		w.setStalled(stalls && (w.needsWork() || w.backed) || w.met && w.stalled)
 		if losing && !w.backed && !w.timing {
 			w.timing, w.lulls = true, s.lulls
 			w.notify()

@@ -28,6 +28,7 @@ type wait struct {
 	timing   bool // its grace is running out
 	urgent   bool // it takes a slot though none be free
 	slotless bool // its task has let go of its slot, and no task of the set owes it one
+	stalled  bool // see stall.go
 	met      bool // its condition has held, and it needs only a slot
 	over     bool // it may return
 }
@@ -291,11 +292,8 @@ func (w *wait) setSlotless(slotless bool) {
 	if slotless == w.slotless {
 		return
 	}
-	if w.slotless = slotless; slotless {
-		w.set.pool.s.slotless++
-	} else {
-		w.set.pool.s.slotless--
-	}
+	w.slotless = slotless
+	w.set.pool.s.slotless += step(slotless)
 }
 
 // hurry acts on the end of w's context. If quit is set, it also ends the wait,
@@ -377,6 +375,7 @@ func (w *wait) end() {
 	}
 	if w.lender.Linked() {
 		w.lender.Remove()
+		w.setStalled(false)
 		w.set.review()
 	}
 	w.over = true

@@ -1,0 +1,68 @@
+package sched
+
+// A waiting task keeps its slots in the sub-pools that its work is outside, so that it
+// can resume there whatever locks it holds. But if that work in turn needs a slot in a
+// full sub-pool, tasks could keep each other's for ever. So:
+//
+//   - A task is stalled once its claim, to resume or for its work, has found a sub-pool
+//     full. So is a task whose started work is all stalled.
+//   - A claim may borrow a slot that a stalled task keeps. The other waiters are firm.
+
+// findStalls stalls the tasks whose claims need more than a slot in the root, and reports
+// whether it found any.
+func (s *scheduler) findStalls() (found bool) {
+	// At a standstill even that is out of reach, for those who hold it wait for sub-pools.
+	still := s.root.n.running+s.root.n.reporting == 0
+	for p := range s.claims.All() {
+		for f := range p.resuming.All() {
+			if w := f.resuming; !w.stalled && (still || !f.hasSeat(s.root)) {
+				w.setStalled(true)
+				found = true
+			}
+		}
+		if !p.pinched && p.starved.Len() > 0 && (!p.hasSeat(s.root, nil) || still && p.canFeed(s.root)) {
+			p.pinched, found = true, true
+			for set := range p.starved.All() {
+				set.review()
+			}
+		}
+	}
+	return found
+}
+
+// stalls reports whether the tasks that need the work of s are stalled.
+func (s *Set) stalls() bool {
+	p := s.pool
+	if s == p.whole { // it does not know its tasks, and assumes the worst
+		return p.n.running == 0 && (p.n.lent > 0 || p.hasWork())
+	}
+	return s.running == s.stalled && (s.stalled > 0 || s.ready.Len() > 0 && p.pinched)
+}
+
+// setStalled records whether w stalls its task, and makes that firm or not.
+func (w *wait) setStalled(stalled bool) {
+	f := w.frame
+	if stalled != w.stalled {
+		w.stalled = stalled
+		f.stalls += step(stalled)
+	}
+	if f.lent {
+		f.setFirm(f.stalls == 0)
+		f.worker.entry.setStalled(f.stalls > 0)
+	}
+}
+
+// setStalled tells the sets of e, which may be nil, whether its task is stalled, and so
+// in turn the tasks that wait for those.
+func (e *entry) setStalled(stalled bool) {
+	if e == nil || stalled == e.stalled {
+		return
+	}
+	e.stalled = stalled
+	for _, s := range [...]*Set{e.set, e.also} {
+		if s != nil {
+			s.stalled += step(stalled)
+			s.review()
+		}
+	}
+}
