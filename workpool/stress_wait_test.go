@@ -117,3 +117,28 @@ func TestTasksThatShareTheirWaitsPassNoLimit(t *testing.T) {
 		}
 	})
 }
+
+// A bubble's clock stands still while tasks compute, so this compares real times.
+func TestNestingInAndOutOfAFullSubPoolCostsNoMoreWithDepth(t *testing.T) {
+	cost := func(limit int) time.Duration {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		pools := []*workpool.Pool{p, newSub(t, p, workpool.SubConfig{MaxWorkers: limit})}
+		depth, began := 0, time.Now()
+		var descend func(context.Context) error
+		descend = func(ctx context.Context) error {
+			if depth++; depth == 6000 {
+				return nil
+			}
+			return pools[depth%2].Do(ctx, descend)
+		}
+		must(t, p.Do(background, descend))
+		return time.Since(began)
+	}
+	var full, roomy time.Duration
+	for range 3 {
+		if full, roomy = cost(2), cost(0); full < 20*roomy {
+			return
+		}
+	}
+	t.Errorf("it took %v, against %v with no limit", full, roomy)
+}

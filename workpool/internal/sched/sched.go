@@ -121,6 +121,7 @@ type scheduler struct {
 	gates   list.List[*Pool]  // pools whose gates may be open
 
 	slotless int // waits whose work may pass any limit; see wait.seat
+	spread   int // how many calls of wait.setStalled are under way, one within another
 
 	workers  int
 	waking   int                // workers on their way to look for a task

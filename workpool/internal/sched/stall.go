@@ -8,6 +8,11 @@ package sched
 //     full. So is a task whose started work is all stalled.
 //   - A claim may borrow a slot that a stalled task keeps. The other waiters are firm.
 
+// maxRecovery is how many levels of waiters hear at once that a stall is over. Those above
+// stay stalled until the nest unwinds towards them. Otherwise work that goes in and out of a
+// full sub-pool would stall the whole nest, and make it firm again, at every level.
+const maxRecovery = 16
+
 // findStalls stalls the tasks whose claims need more than a slot in the root, and reports
 // whether it found any.
 func (s *scheduler) findStalls() (found bool) {
@@ -48,7 +53,11 @@ func (w *wait) setStalled(stalled bool) {
 	}
 	if f.lent {
 		f.setFirm(f.stalls == 0)
-		f.worker.entry.setStalled(f.stalls > 0)
+		if s := f.pool.s; f.stalls > 0 || s.spread < maxRecovery {
+			s.spread++
+			f.worker.entry.setStalled(f.stalls > 0)
+			s.spread--
+		}
 	}
 }
 
