@@ -532,3 +532,74 @@ func TestOnDropMayUseThePoolAfterANestedMapBreaks(t *testing.T) {
 		wantEqual(t, "calls of OnDrop", audited.Load(), 3)
 	})
 }
+
+// doInOnPanic returns a pool whose OnPanic runs a task, and waits for it.
+func doInOnPanic(t *testing.T, limit int, task func(context.Context) error) (p *workpool.Pool) {
+	p = newPool(t, workpool.Config{MaxWorkers: limit, OnPanic: func(context.Context, *workpool.PanicError) {
+		must(t, p.Do(background, task))
+	}})
+	return p
+}
+
+func TestACallbacksWorkGetsTheSubPoolSlotOfATaskThatItHoldsUp(t *testing.T) {
+	for name, lends := range map[string]bool{"the lost task hands back a slot": false, "it has none": true} {
+		bubble(t, name, func(t *testing.T) {
+			var sub *workpool.Pool
+			p := doInOnPanic(t, 4, func(ctx context.Context) error { return sub.Do(ctx, takeASecond) })
+			sub = newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+			lost := func(ctx context.Context) error {
+				if lends {
+					go doOn(p)(context.WithoutCancel(ctx))
+					time.Sleep(time.Millisecond)
+				}
+				return explode(ctx)
+			}
+			must(t, sub.Do(background, func(ctx context.Context) error {
+				return p.Do(ctx, func(ctx context.Context) error { _ = p.Do(ctx, lost); return nil })
+			}))
+		})
+	}
+}
+
+func TestATaskThatLosesItsSubPoolsSlotToASlowCallbackStillResumes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		s := lockScene{t, make(latch, 1), p}
+		s.holder(sub, func(ctx context.Context) {
+			must(t, p.Do(ctx, func(ctx context.Context) error { _ = p.Do(ctx, explode); return nil }))
+		})
+		s.start(p, func(ctx context.Context) {
+			must(t, sub.Do(ctx, func(context.Context) error { s.around(nothing); return nil }))
+		})
+		must(t, p.Wait(background))
+	})
+}
+
+func TestACallbackThatWaitsForASlotProlongsNoStandstill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := doInOnPanic(t, 1, takeASecond)
+		sub, jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), newSub(t, p, workpool.SubConfig{})
+		s := lockScene{t, make(latch, 1), p}
+		// This keeps the slot in sub, and its work is left with none in p.
+		s.start(sub, func(ctx context.Context) {
+			must(t, p.Do(ctx, func(ctx context.Context) error {
+				g, _ := jobs.Group(ctx)
+				g.Submit(ctx, func(ctx context.Context) error {
+					jobs.Pause()
+					go doOn(p)(context.WithoutCancel(ctx))
+					time.Sleep(time.Millisecond)
+					return nil
+				})
+				g.Submit(ctx, takeASecond)
+				return g.Wait()
+			}))
+		})
+		must(t, p.Go(func() { panic(errBoom) }))
+		// This takes the slot in p ahead of the callback's task, and holds it.
+		s.start(p, doOn(sub))
+		time.Sleep(time.Minute)
+		jobs.Resume()
+		must(t, p.Wait(background))
+	})
+}

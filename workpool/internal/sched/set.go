@@ -250,10 +250,12 @@ func (s *Set) reviewLenders() {
 	}
 	stalls := s.stalls()
 	for w := range s.lenders.All() {
+		w.overdue = w.overdue && losing
 		// A wait that is met may still depend on the set, for the slot that it is owed.
-		w.setStalled(stalls && (w.needsWork() || w.backed) || w.met && w.stalled)
-		if losing && !w.backed && !w.timing {
-			w.timing, w.lulls = true, s.lulls
+		w.setStalled(stalls && (w.needsWork() || w.backed) || w.met && w.stalled || w.overdue)
+		if losing && !w.backed && !w.timing.Linked() {
+			p.s.graced.PushBack(&w.timing, w)
+			w.lulls = s.lulls
 			w.notify()
 		}
 	}

@@ -6,6 +6,7 @@ package sched
 //
 //   - A task is stalled once its claim, to resume or for its work, has found a sub-pool
 //     full. So is a task whose started work is all stalled.
+//   - So is a task whose grace has run out, since the callback may be waiting for a slot.
 //   - A claim may borrow a slot that a stalled task keeps. The other waiters are firm.
 
 // maxRecovery is how many levels of waiters hear at once that a stall is over. Those above
@@ -17,7 +18,7 @@ const maxRecovery = 16
 // whether it found any.
 func (s *scheduler) findStalls() (found bool) {
 	// At a standstill even that is out of reach, for those who hold it wait for sub-pools.
-	still := s.root.n.running+s.root.n.reporting == 0
+	still := s.root.n.running == 0 && !s.aboutToLetGo()
 	for p := range s.claims.All() {
 		for f := range p.resuming.All() {
 			if w := f.resuming; !w.stalled && (still || !f.hasSeat(s.root)) {
@@ -33,6 +34,16 @@ func (s *scheduler) findStalls() (found bool) {
 		}
 	}
 	return found
+}
+
+// aboutToLetGo reports whether some task holds its slot only until its grace runs out.
+func (s *scheduler) aboutToLetGo() bool {
+	for w := range s.graced.All() {
+		if w.mayLetGo() {
+			return true
+		}
+	}
+	return false
 }
 
 // stalls reports whether the tasks that need the work of s are stalled.

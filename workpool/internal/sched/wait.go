@@ -19,13 +19,14 @@ type wait struct {
 	frame  *frame    // the task on whose behalf it waits, or nil
 	only   *Follower // as in Set.await
 	cond   func() bool
-	signal chan struct{}    // says that over or timing has been set
+	signal chan struct{}    // says that it is over, or that its grace has begun
 	node   list.Node[*wait] // in set.waits
 	lender list.Node[*wait] // in set.lenders
+	timing list.Node[*wait] // in scheduler.graced
 	lulls  uint             // set.lulls when its grace began
 
 	backed   bool // a task of the set owes it a slot
-	timing   bool // its grace is running out
+	overdue  bool // its grace has run out, and the report goes on
 	urgent   bool // it takes a slot though none be free
 	slotless bool // its task has let go of its slot, and no task of the set owes it one
 	stalled  bool // see stall.go
@@ -104,7 +105,7 @@ func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, only *F
 		if expired {
 			w.letGo()
 		}
-		over, timing := w.over, w.timing
+		over, timing := w.over, w.timing.Linked()
 		if over {
 			w.free()
 		}
@@ -277,14 +278,41 @@ func (w *wait) unback(from *Pool) {
 
 // letGo acts on the end of w's grace.
 func (w *wait) letGo() {
-	w.timing = false
-	if w.lulls != w.set.lulls {
-		w.set.reviewLenders() // that report has ended, and a later one gets its own grace
-	} else if f := w.frame; !w.met && f.holds() && w.set.losing() {
+	w.timing.Remove()
+	f, s := w.frame, w.set
+	switch {
+	case w.lulls != s.lulls:
+		s.reviewLenders() // that report has ended, and a later one gets its own grace
+		return
+	case w.mayLetGo():
 		w.urgent = true
 		w.setSlotless(true)
 		f.keep(f.pool)
-		f.pool.settle()
+	case w.met || w.backed || w.overdue || !s.losing():
+		return
+	}
+	w.overdue = true
+	s.reviewLenders()
+	w.urge(map[*frame]bool{})
+	f.pool.settle()
+}
+
+// mayLetGo reports whether w's task holds its slot while its work is being reported lost.
+func (w *wait) mayLetGo() bool { return !w.met && w.frame.holds() && w.set.losing() }
+
+// urge is for a wait that a slow callback has stalled. Its task may lose the slots that it
+// keeps, and so will resume whether or not they are free. So will those that it stalls in turn.
+func (w *wait) urge(seen map[*frame]bool) {
+	f := w.frame
+	w.urgent = w.urgent || f.keptTo != f.pool
+	if f.ended || seen[f] {
+		return
+	}
+	seen[f] = true
+	for _, above := range f.waiters() {
+		if above.stalled {
+			above.urge(seen)
+		}
 	}
 }
 
@@ -370,6 +398,7 @@ func (w *wait) meet(from *Pool) *Pool {
 // end lets w return, and so be recycled.
 func (w *wait) end() {
 	w.setSlotless(false)
+	w.timing.Remove()
 	if w.backed {
 		w.unback(nil)
 	}
