@@ -240,8 +240,9 @@ func TestTasksOfALimitedSubPoolFinishTheirWaitsUnderALock(t *testing.T) {
 			s := lockScene{t, make(latch, 1), root}
 			for range 8 {
 				r := fork(r)
-				job := func(ctx context.Context) error { s.around(func() { w.wait(ctx, r, 0) }); return nil }
-				s.start(root, func(ctx context.Context) { must(t, narrow.Do(ctx, job)) })
+				s.start(root, func(ctx context.Context) {
+					must(t, narrow.Do(ctx, func(ctx context.Context) error { s.around(func() { w.wait(ctx, r, 0) }); return nil }))
+				})
 			}
 			must(t, root.Wait(background))
 		})
