@@ -127,11 +127,10 @@ func TestASlotThatAwaitedWorkHasBorrowedIsNotLentAgain(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 4})
 		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
 		var inside meter
-		work := func(context.Context) (int, error) {
+		work := func(ctx context.Context) (int, error) {
 			inside.enter()
-			time.Sleep(time.Second)
-			inside.leave()
-			return 0, nil
+			defer inside.leave()
+			return 0, takeASecond(ctx)
 		}
 		// This task waits for a full sub-pool, so whoever waits for it lets others use its slot.
 		full := fullSub(t, p, time.Minute)
@@ -227,7 +226,7 @@ func TestATaskThatReturnsDuringAWaitPassesOnNoBorrowedSlot(t *testing.T) {
 		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
 		full := fullSub(t, p, time.Hour)
 		var inside meter
-		work := func(context.Context) error { inside.enter(); time.Sleep(time.Minute); inside.leave(); return nil }
+		work := func(ctx context.Context) error { inside.enter(); time.Sleep(time.Minute); inside.leave(); return ctx.Err() }
 		must(t, sub.Submit(background, func(ctx context.Context) {
 			must(t, sub.Do(ctx, func(ctx context.Context) error {
 				go func() { must(t, full.Do(context.WithoutCancel(ctx), takeASecond)) }()
@@ -249,7 +248,7 @@ func TestATaskThatHasNoSlotGetsOneFromATaskThatWaitsForIt(t *testing.T) {
 		leave := func(ctx context.Context) error {
 			go doOn(p)(context.WithoutCancel(ctx))
 			time.Sleep(time.Millisecond)
-			return nil
+			return ctx.Err()
 		}
 		must(t, p.Submit(background, func(ctx context.Context) {
 			// The slot ends up here, while the other wait goes on.

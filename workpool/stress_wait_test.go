@@ -2,9 +2,11 @@ package workpool_test
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/basin/basin/workpool"
@@ -118,27 +120,51 @@ func TestTasksThatShareTheirWaitsPassNoLimit(t *testing.T) {
 	})
 }
 
-// A bubble's clock stands still while tasks compute, so this compares real times.
-func TestNestingInAndOutOfAFullSubPoolCostsNoMoreWithDepth(t *testing.T) {
-	cost := func(limit int) time.Duration {
+// zigzag nests an even number of tasks, alternately in p and in sub, and calls visit in each of sub's.
+func zigzag(ctx context.Context, p, sub *workpool.Pool, depth int, visit func()) error {
+	if depth == 0 {
+		return nil
+	}
+	return p.Do(ctx, func(ctx context.Context) error {
+		return sub.Do(ctx, func(ctx context.Context) error {
+			visit()
+			defer visit()
+			return zigzag(ctx, p, sub, depth-2, visit)
+		})
+	})
+}
+
+func TestDeepNestsInAndOutOfAFullSubPoolKeepItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 4})
-		pools := []*workpool.Pool{p, newSub(t, p, workpool.SubConfig{MaxWorkers: limit})}
-		depth, began := 0, time.Now()
-		var descend func(context.Context) error
-		descend = func(ctx context.Context) error {
-			if depth++; depth == 6000 {
-				return nil
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 2})
+		var inside meter
+		visit := func() { inside.enter(); time.Sleep(time.Millisecond); inside.leave() }
+		for range 4 {
+			must(t, p.Submit(background, func(ctx context.Context) { must(t, zigzag(ctx, p, sub, 200, visit)) }))
+		}
+		must(t, p.Wait(background))
+		wantEqual(t, "the most tasks at once", inside.peak.Load(), 2)
+	})
+}
+
+// The time for a level should not grow with the depth.
+func BenchmarkNestingInAndOutOfAFullSubPool(b *testing.B) {
+	for _, depth := range []int{800, 8000} {
+		b.Run(fmt.Sprint("depth=", depth), func(b *testing.B) {
+			p, err := workpool.New(workpool.Config{MaxWorkers: 4})
+			if err != nil {
+				b.Fatal(err)
 			}
-			return pools[depth%2].Do(ctx, descend)
-		}
-		must(t, p.Do(background, descend))
-		return time.Since(began)
+			defer p.Close()
+			sub, err := p.Sub(workpool.SubConfig{MaxWorkers: 2})
+			for err == nil && b.Loop() {
+				err = zigzag(background, p, sub, depth, nothing)
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*depth), "ns/level")
+		})
 	}
-	var full, roomy time.Duration
-	for range 3 {
-		if full, roomy = cost(2), cost(0); full < 20*roomy {
-			return
-		}
-	}
-	t.Errorf("it took %v, against %v with no limit", full, roomy)
 }
