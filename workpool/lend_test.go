@@ -226,7 +226,12 @@ func TestATaskThatReturnsDuringAWaitPassesOnNoBorrowedSlot(t *testing.T) {
 		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
 		full := fullSub(t, p, time.Hour)
 		var inside meter
-		work := func(ctx context.Context) error { inside.enter(); time.Sleep(time.Minute); inside.leave(); return ctx.Err() }
+		work := func(ctx context.Context) error {
+			inside.enter()
+			time.Sleep(time.Minute)
+			inside.leave()
+			return ctx.Err()
+		}
 		must(t, sub.Submit(background, func(ctx context.Context) {
 			must(t, sub.Do(ctx, func(ctx context.Context) error {
 				go func() { must(t, full.Do(context.WithoutCancel(ctx), takeASecond)) }()
@@ -558,6 +563,38 @@ func TestACallbacksWorkGetsTheSubPoolSlotOfATaskThatItHoldsUp(t *testing.T) {
 			}))
 		})
 	}
+}
+
+func TestACallbacksWorkGetsTheSlotOfATaskThatItHoldsUpIndirectly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := doInOnPanic(t, 1, takeASecond)
+		f := workpool.Async(background, p, func(ctx context.Context) (int, error) { return 0, p.Do(ctx, explodeInASecond) })
+		// These are ahead of the callback's task for the slot that f lets go of.
+		for range 3 {
+			must(t, p.Submit(background, func(ctx context.Context) { _, _ = f.Wait(ctx) }))
+		}
+		must(t, p.Wait(background))
+	})
+}
+
+func TestOnDropMayUseThePoolWhenATasksShutdownExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		var audited journal[int]
+		p = newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) {
+			must(t, p.Do(background, func(context.Context) error { audited.add(1); return nil }))
+		}})
+		must(t, p.Do(background, func(ctx context.Context) error {
+			sub := newSub(t, p, workpool.SubConfig{})
+			must(t, sub.Go(func() { time.Sleep(time.Minute) }))
+			must(t, sub.Go(nothing))
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			wantErr(t, sub.Shutdown(ctx), context.DeadlineExceeded)
+			audited.want(t, 1)
+			return nil
+		}))
+	})
 }
 
 func TestATaskThatLosesItsSubPoolsSlotToASlowCallbackStillResumes(t *testing.T) {

@@ -58,7 +58,7 @@ func (s *scheduler) serveClaims() {
 			p.claim.Remove()
 		}
 	}
-	if s.claims.Len() > 0 && (s.root.n.running == 0 && s.breakStandstill() || s.findStalls()) {
+	if s.root.n.running == 0 && s.breakStandstill() || s.claims.Len() > 0 && s.findStalls() {
 		s.serveClaims()
 	}
 }
@@ -85,9 +85,12 @@ func (p *Pool) relieveStarved() {
 
 // breakStandstill is called when waiting tasks may hold every slot. If one of them waits,
 // however indirectly, for a task that lacks only a slot in the root to resume or to start
-// its work, it gives up its own, and breakStandstill reports true.
+// its work, or whose callback may, it gives up its own, and breakStandstill reports true.
 func (s *scheduler) breakStandstill() bool {
 	var stuck []*frame
+	for w := range s.overdue.All() {
+		stuck = append(stuck, w.frame)
+	}
 	for p := range s.claims.All() {
 		for f := range p.resuming.All() {
 			if f.hasSeat(s.root) {

@@ -119,6 +119,7 @@ type scheduler struct {
 	granted list.List[*entry] // tasks that have a slot and need a worker
 	claims  list.List[*Pool]  // pools that have resuming tasks or starved sets
 	graced  list.List[*wait]  // those whose grace is running out
+	overdue list.List[*wait]  // those whose grace has run out, while the report goes on
 	gates   list.List[*Pool]  // pools whose gates may be open
 
 	slotless int // waits whose work may pass any limit; see wait.seat

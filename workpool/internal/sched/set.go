@@ -250,9 +250,11 @@ func (s *Set) reviewLenders() {
 	}
 	stalls := s.stalls()
 	for w := range s.lenders.All() {
-		w.overdue = w.overdue && losing
+		if !losing {
+			w.overdue.Remove()
+		}
 		// A wait that is met may still depend on the set, for the slot that it is owed.
-		w.setStalled(stalls && (w.needsWork() || w.backed) || w.met && w.stalled || w.overdue)
+		w.setStalled(stalls && (w.needsWork() || w.backed) || w.met && w.stalled || w.overdue.Linked())
 		if losing && !w.backed && !w.timing.Linked() {
 			p.s.graced.PushBack(&w.timing, w)
 			w.lulls = s.lulls

@@ -52,7 +52,7 @@ func (p *Pool) settleFrom(from *Pool) {
 			p.update() // a waiting task may now hold the slot that looked free
 		}
 	}
-	if s.claims.Len() > 0 {
+	if s.claims.Len()+s.overdue.Len() > 0 {
 		s.serveClaims()
 	}
 	if s.tuner != nil {

@@ -64,8 +64,12 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	tree := p.raise(draining)
 	s.unlock()
 
-	if err := p.awaitEmpty(ctx, p.Caller(ctx)); err != nil && p.abandon() {
-		return err
+	caller := p.Caller(ctx)
+	if err := p.awaitEmpty(ctx, caller); err != nil {
+		if losses, ok := p.abandon(); ok {
+			p.reportFor(ctx, caller, losses)
+			return err
+		}
 	}
 	for _, q := range tree {
 		q.endGroups()
@@ -77,20 +81,19 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	return nil
 }
 
-// abandon gives up on the pool's tasks, and reports false if none were left. It
-// takes the lock.
-func (p *Pool) abandon() bool {
+// abandon gives up on the pool's tasks, and returns those that it has dropped and
+// announced. It reports false if no task was left. It takes the lock.
+func (p *Pool) abandon() (losses []loss, ok bool) {
 	p.s.mu.Lock()
 	if p.stop == stopped {
 		p.s.unlock()
-		return false
+		return nil, false
 	}
 	p.s.takeBack()
 	p.s.shutGates()
 	tree := p.raise(abandoned)
 	p.s.unlock()
 
-	var losses []loss
 	for _, q := range tree {
 		losses = append(losses, q.shed(func() (loss, bool) { return q.evictOldest(ErrShutdown, anyAge) })...)
 	}
@@ -103,10 +106,27 @@ func (p *Pool) abandon() bool {
 		q.halt.Cancel(ErrClosed)
 		q.endGroups()
 	}
-	for i := range losses {
-		losses[i].report()
+	return losses, true
+}
+
+// reportFor reports losses and waits for that as for any other work, since the
+// callbacks may need the caller's slot. ctx has ended. It takes the lock.
+func (p *Pool) reportFor(ctx context.Context, caller *Call, losses []loss) {
+	if len(losses) == 0 {
+		return
 	}
-	return true
+	set := &Set{pool: p, reporting: 1}
+	go func() {
+		for i := range losses {
+			losses[i].report()
+		}
+		p.s.mu.Lock()
+		defer p.s.unlock()
+		set.reporting = 0
+		set.attend(nil)
+		p.settle()
+	}()
+	set.Join(ctx, caller, func() bool { return set.reporting == 0 })
 }
 
 // endGroups tells p's groups that it will run no more. It takes the lock.

@@ -15,18 +15,18 @@ const grace = 100 * time.Millisecond
 
 // A wait is a goroutine that waits for a condition on a set.
 type wait struct {
-	set    *Set
-	frame  *frame    // the task on whose behalf it waits, or nil
-	only   *Follower // as in Set.await
-	cond   func() bool
-	signal chan struct{}    // says that it is over, or that its grace has begun
-	node   list.Node[*wait] // in set.waits
-	lender list.Node[*wait] // in set.lenders
-	timing list.Node[*wait] // in scheduler.graced
-	lulls  uint             // set.lulls when its grace began
+	set     *Set
+	frame   *frame    // the task on whose behalf it waits, or nil
+	only    *Follower // as in Set.await
+	cond    func() bool
+	signal  chan struct{}    // says that it is over, or that its grace has begun
+	node    list.Node[*wait] // in set.waits
+	lender  list.Node[*wait] // in set.lenders
+	timing  list.Node[*wait] // in scheduler.graced
+	overdue list.Node[*wait] // in scheduler.overdue
+	lulls   uint             // set.lulls when its grace began
 
 	backed   bool // a task of the set owes it a slot
-	overdue  bool // its grace has run out, and the report goes on
 	urgent   bool // it takes a slot though none be free
 	slotless bool // its task has let go of its slot, and no task of the set owes it one
 	stalled  bool // see stall.go
@@ -288,10 +288,10 @@ func (w *wait) letGo() {
 		w.urgent = true
 		w.setSlotless(true)
 		f.keep(f.pool)
-	case w.met || w.backed || w.overdue || !s.losing():
+	case w.met || w.backed || w.overdue.Linked() || !s.losing():
 		return
 	}
-	w.overdue = true
+	include(&s.pool.s.overdue, &w.overdue, w, true)
 	s.reviewLenders()
 	w.urge(map[*frame]bool{})
 	f.pool.settle()
@@ -399,6 +399,7 @@ func (w *wait) meet(from *Pool) *Pool {
 func (w *wait) end() {
 	w.setSlotless(false)
 	w.timing.Remove()
+	w.overdue.Remove()
 	if w.backed {
 		w.unback(nil)
 	}
