@@ -49,11 +49,11 @@
 //     the slot serves other tasks. If that cannot start yet, the slot stays idle.
 //   - The task that ends the wait hands its slot to the waiter, even while the
 //     pool is paused or above a lowered limit.
-//   - A wait whose context has ended returns even if no slot is free. So does one
-//     whose work has panicked or been dropped, once calls of OnPanic or OnDrop have
-//     gone on for 100 ms without a break, and the rest of that work may start in
-//     the same way. The pool is then over its limit, and starts no other task until
-//     it is under it again.
+//   - A wait whose context has ended returns even if no slot is free. The pool is
+//     then over its limit, and starts no other task until it is under it again.
+//   - Once OnPanic or OnDrop has kept a task waiting for 100 ms without a break, the
+//     callback may need a slot. So that task gives up its own, as may other waiters that
+//     cannot go on, and they later resume and finish their work in the same way.
 //   - While its work is outside its sub-pool, the task keeps its slot in that. It
 //     loses it only if the work in turn finds a sub-pool full, and may then have
 //     to wait for the task that borrowed it. So a sub-pool's limit can act as a

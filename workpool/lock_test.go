@@ -267,6 +267,37 @@ func TestWorkThatComesBackToALimitedSubPoolGetsItsSlotBeforeOthers(t *testing.T)
 	})
 }
 
+func TestAWaiterResumesInASubPoolThatHasShrunk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := newPool(t, workpool.Config{MaxWorkers: 4})
+		sub := newSub(t, root, workpool.SubConfig{MaxWorkers: 2})
+		s := lockScene{t, make(latch, 1), root}
+		s.holder(sub, doOn(root))
+		s.start(sub, func(context.Context) { s.around(nothing) })
+		must(t, sub.Resize(1))
+		must(t, root.Wait(background))
+	})
+}
+
+func TestATaskThatLetGoOfItsSlotInOneWaitResumesFromAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+		paused := newSub(t, root, workpool.SubConfig{})
+		paused.Pause()
+		s := lockScene{t, make(latch, 1), root}
+		s.holder(root, func(ctx context.Context) {
+			var helpers sync.WaitGroup
+			helpers.Go(func() { _ = root.Do(ctx, explode) })
+			helpers.Go(func() { must(t, paused.Do(ctx, takeASecond)) })
+			helpers.Wait()
+		})
+		s.stranger()
+		time.Sleep(time.Minute)
+		paused.Resume()
+		must(t, root.Wait(background))
+	})
+}
+
 type randomWaits struct {
 	pools []*workpool.Pool
 	keyed *workpool.Keyed[int]

@@ -152,7 +152,7 @@ func (f *frame) waiters() (waits []*wait) {
 // relieve tries to start a task of s, which is starved, in the slot that one of
 // its waiters holds, or else in a free one.
 func (s *Set) relieve() {
-	if w := s.sponsor(); w != nil && s.feed(w.seat()) && w.frame.lent {
+	if w := s.sponsor(); w != nil && s.feed(w.frame.workSeat()) && w.frame.lent {
 		w.back()
 		w.frame.pool.update()
 	}
@@ -167,7 +167,7 @@ func (s *Set) sponsor() (found *wait) {
 		case !w.needsWork():
 		case w.frame.holds():
 			return w
-		case found == nil || w.seat() != nil:
+		case found == nil || w.frame.workSeat() != nil:
 			found = w
 		}
 	}

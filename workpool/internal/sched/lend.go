@@ -37,7 +37,12 @@ type frame struct {
 	// not including, keptTo.
 	keptTo *Pool
 	firm   bool  // nothing else may use them; see stall.go
-	handed *Pool // where it was handed a slot, if it has been firm ever since
+	handed *Pool // where it last had or was handed a slot, if it has been firm ever since
+
+	// These say what has happened since it last ran.
+	yielded  bool // it has been stalled, so a slot that it keeps may have been borrowed
+	urgent   bool // a slow callback may have cost it a slot, so it resumes though none be free
+	slotless bool // it has let go of its slot, and none of its work owes it one
 
 	resuming *wait             // its last wait, while that needs only a slot
 	node     list.Node[*frame] // in pool.resuming
@@ -50,6 +55,7 @@ func (f *frame) giveUp() {
 	p.vacate(w.since, w.tasks)
 	f.setLent(true)
 	f.keep(nil)
+	f.handed = p
 	p.s.peakLent = max(p.s.peakLent, p.s.root.n.lent)
 }
 
@@ -57,6 +63,8 @@ func (f *frame) setLent(lent bool) {
 	if !lent {
 		f.keep(f.pool)
 		f.worker.entry.setStalled(false)
+		f.setSlotless(false)
+		f.yielded, f.urgent = false, false
 	}
 	f.lent = lent
 	for q := f.pool; q != nil; q = q.parent {
@@ -64,8 +72,24 @@ func (f *frame) setLent(lent bool) {
 	}
 }
 
+func (f *frame) setSlotless(slotless bool) {
+	if slotless != f.slotless {
+		f.slotless = slotless
+		f.pool.s.slotless += step(slotless)
+	}
+}
+
 // holds reports whether f keeps a slot in every pool, up to the root.
 func (f *frame) holds() bool { return f.keptTo == nil }
+
+// workSeat is seat for f's work. If f has let go of its slot, it takes one for that
+// work as it would to resume: free or not.
+func (f *frame) workSeat() *Pool {
+	if f.slotless && f.keptTo == f.pool {
+		return f.pool
+	}
+	return f.seat()
+}
 
 // seat returns the root if f holds a slot there, and otherwise nil; see hasSeat.
 func (f *frame) seat() *Pool {

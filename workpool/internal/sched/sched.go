@@ -122,7 +122,7 @@ type scheduler struct {
 	overdue list.List[*wait]  // those whose grace has run out, while the report goes on
 	gates   list.List[*Pool]  // pools whose gates may be open
 
-	slotless int // waits whose work may pass any limit; see wait.seat
+	slotless int // tasks whose work may pass any limit; see frame.workSeat
 	spread   int // how many calls of wait.setStalled are under way, one within another
 
 	workers  int

@@ -63,8 +63,13 @@ func (w *wait) setStalled(stalled bool) {
 		f.stalls += step(stalled)
 	}
 	if f.lent {
-		f.setFirm(f.stalls == 0)
-		if s := f.pool.s; f.stalls > 0 || s.spread < maxRecovery {
+		s := f.pool.s
+		if f.setFirm(f.stalls == 0); !f.firm {
+			f.yielded = true
+			// A callback that is only slow must not leave it behind a borrower that needs its lock.
+			f.urgent = f.urgent || s.overdue.Len() > 0 && f.keptTo != f.pool
+		}
+		if f.stalls > 0 || s.spread < maxRecovery {
 			s.spread++
 			f.worker.entry.setStalled(f.stalls > 0)
 			s.spread--

@@ -26,12 +26,11 @@ type wait struct {
 	overdue list.Node[*wait] // in scheduler.overdue
 	lulls   uint             // set.lulls when its grace began
 
-	backed   bool // a task of the set owes it a slot
-	urgent   bool // it takes a slot though none be free
-	slotless bool // its task has let go of its slot, and no task of the set owes it one
-	stalled  bool // see stall.go
-	met      bool // its condition has held, and it needs only a slot
-	over     bool // it may return
+	backed  bool // a task of the set owes it a slot
+	urgent  bool // its context has ended, so it takes a slot though none be free
+	stalled bool // see stall.go
+	met     bool // its condition has held, and it needs only a slot
+	over    bool // it may return
 }
 
 // Await blocks until cond reports true, or else until ctx ends, when it returns
@@ -199,15 +198,6 @@ func (w *wait) awaitsReport() bool { return w.only != nil && w.only.withdrawn !=
 // needsWork reports whether a task of the set may yet have to run for w to end.
 func (w *wait) needsWork() bool { return !w.met && !w.awaitsReport() }
 
-// seat is frame.seat for w's work. If w's task has let go of its slot, it takes one for
-// that work as it would to resume: free or not.
-func (w *wait) seat() *Pool {
-	if f := w.frame; w.slotless && f.lent && f.keptTo == f.pool {
-		return f.pool
-	}
-	return w.frame.seat()
-}
-
 // checkGoroutine calls open if the goroutine that waits is the task's own. If it
 // is another that has the task's context, the task may well be still at work.
 // It takes the lock.
@@ -253,7 +243,7 @@ func (s *Set) canBack() bool {
 // of the set's tasks.
 func (w *wait) back() {
 	s := w.set
-	w.setSlotless(false)
+	w.frame.setSlotless(false)
 	if !w.backed {
 		w.backed = true
 		s.backed++
@@ -285,44 +275,19 @@ func (w *wait) letGo() {
 		s.reviewLenders() // that report has ended, and a later one gets its own grace
 		return
 	case w.mayLetGo():
-		w.urgent = true
-		w.setSlotless(true)
+		f.urgent = true
+		f.setSlotless(true)
 		f.keep(f.pool)
 	case w.met || w.backed || w.overdue.Linked() || !s.losing():
 		return
 	}
 	include(&s.pool.s.overdue, &w.overdue, w, true)
 	s.reviewLenders()
-	w.urge(map[*frame]bool{})
 	f.pool.settle()
 }
 
 // mayLetGo reports whether w's task holds its slot while its work is being reported lost.
 func (w *wait) mayLetGo() bool { return !w.met && w.frame.holds() && w.set.losing() }
-
-// urge is for a wait that a slow callback has stalled. Its task may lose the slots that it
-// keeps, and so will resume whether or not they are free. So will those that it stalls in turn.
-func (w *wait) urge(seen map[*frame]bool) {
-	f := w.frame
-	w.urgent = w.urgent || f.keptTo != f.pool
-	if f.ended || seen[f] {
-		return
-	}
-	seen[f] = true
-	for _, above := range f.waiters() {
-		if above.stalled {
-			above.urge(seen)
-		}
-	}
-}
-
-func (w *wait) setSlotless(slotless bool) {
-	if slotless == w.slotless {
-		return
-	}
-	w.slotless = slotless
-	w.set.pool.s.slotless += step(slotless)
-}
 
 // hurry acts on the end of w's context. If quit is set, it also ends the wait,
 // and reports whether that was before its condition held.
@@ -384,7 +349,7 @@ func (w *wait) meet(from *Pool) *Pool {
 			handed, from = from, nil
 		}
 		if f.waits--; f.waits == 0 && f.lent {
-			if !w.urgent && !f.pool.hasSeat(cmp.Or(handed, f.seat()), from) {
+			if !w.urgent && !f.urgent && !w.lacks().hasSeat(cmp.Or(handed, f.seat()), from) {
 				f.queueUp(w) // and if it is backed, it stays so
 				return from
 			}
@@ -395,9 +360,18 @@ func (w *wait) meet(from *Pool) *Pool {
 	return from
 }
 
+// lacks returns the lowest pool in which w's task may have no slot to resume in. Those that
+// it has kept firmly are its own, even if their sub-pools are now over their limits.
+func (w *wait) lacks() *Pool {
+	p := w.frame.pool
+	for !w.frame.yielded && !w.set.pool.within(p) {
+		p = p.parent
+	}
+	return p
+}
+
 // end lets w return, and so be recycled.
 func (w *wait) end() {
-	w.setSlotless(false)
 	w.timing.Remove()
 	w.overdue.Remove()
 	if w.backed {
