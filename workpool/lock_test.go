@@ -198,7 +198,7 @@ func TestRandomWaitsUnderALockFinish(t *testing.T) {
 	for seed := range uint64(150) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
-			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(3), Order: pick(r, workpool.FIFO, workpool.LIFO)})
+			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(3), Order: pick(r, workpool.FIFO, workpool.LIFO), OnPanic: slowAtTimes(seed)})
 			w := randomWaits{pools: []*workpool.Pool{root}}
 			for range r.IntN(3) {
 				w.pools = append(w.pools, newSub(t, pick(r, w.pools...), workpool.SubConfig{MaxWorkers: r.IntN(3)}))
@@ -233,7 +233,7 @@ func TestTasksOfALimitedSubPoolFinishTheirWaitsUnderALock(t *testing.T) {
 	for seed := range uint64(150) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 2))
-			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(4)})
+			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(4), OnPanic: slowAtTimes(seed)})
 			narrow := newSub(t, root, workpool.SubConfig{MaxWorkers: 1 + r.IntN(2)})
 			w := randomWaits{pools: []*workpool.Pool{root, newSub(t, root, workpool.SubConfig{})}}
 			w.keyed = workpool.NewKeyed[int](pick(r, w.pools...))
@@ -296,6 +296,11 @@ func TestATaskThatLetGoOfItsSlotInOneWaitResumesFromAnother(t *testing.T) {
 		paused.Resume()
 		must(t, root.Wait(background))
 	})
+}
+
+// slowAtTimes returns an OnPanic that, for every other seed, outlasts a waiter's patience.
+func slowAtTimes(seed uint64) func(context.Context, *workpool.PanicError) {
+	return func(context.Context, *workpool.PanicError) { time.Sleep(time.Duration(seed%2) * time.Second) }
 }
 
 type randomWaits struct {
