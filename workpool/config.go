@@ -29,7 +29,8 @@ const (
 //
 // The callbacks may be called concurrently. They hold no slot and no lock, and
 // may panic or use the pool, but must not close it or wait for it to empty.
-// Each call under way takes a goroutine, so keep them quick.
+// Each call under way takes a goroutine, and whoever waits for the task waits for
+// the call. So keep them quick, and prefer submitting work to waiting for it.
 type Config struct {
 	// Name identifies the pool in logs, reports and profile labels.
 	Name string

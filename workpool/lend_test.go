@@ -577,6 +577,21 @@ func TestACallbacksWorkGetsTheSlotOfATaskThatItHoldsUpIndirectly(t *testing.T) {
 	})
 }
 
+func TestACallbacksWorkGetsASlotThatItsWaiterComesByLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		p = newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) { must(t, p.Do(background, takeASecond)) }})
+		must(t, p.Do(background, func(ctx context.Context) error {
+			go doOn(p)(ctx) // this has the slot until the wait below has given up on the callback
+			time.Sleep(time.Millisecond)
+			ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
+			defer cancel()
+			wantErr(t, p.Do(ctx, takeASecond), context.DeadlineExceeded)
+			return nil
+		}))
+	})
+}
+
 func TestOnDropMayUseThePoolWhenATasksShutdownExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var p *workpool.Pool

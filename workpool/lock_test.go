@@ -230,7 +230,11 @@ func TestRandomWaitsUnderALockFinish(t *testing.T) {
 // The tasks of a limited sub-pool wait for work outside it, however deep, and other
 // tasks wait for them. None of that work needs the sub-pool, so nothing may borrow its slots.
 func TestTasksOfALimitedSubPoolFinishTheirWaitsUnderALock(t *testing.T) {
+	seeds := []uint64{15131, 37354} // in these, a callback turns slow while a task is in line to resume
 	for seed := range uint64(150) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 2))
 			root := newPool(t, workpool.Config{MaxWorkers: 1 + r.IntN(4), OnPanic: slowAtTimes(seed)})

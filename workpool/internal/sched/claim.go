@@ -43,7 +43,7 @@ func (p *Pool) stakeClaim() {
 func (s *scheduler) serveClaims() {
 	for p := range s.claims.All() {
 		for f := range p.resuming.All() {
-			if f.hasSeat(f.seat()) {
+			if f.urgent || f.hasSeat(f.seat()) {
 				f.resume()
 				f.dismiss()
 			}
@@ -89,6 +89,11 @@ func (p *Pool) relieveStarved() {
 func (s *scheduler) breakStandstill() bool {
 	var stuck []*frame
 	for w := range s.overdue.All() {
+		if w.mayLetGo() { // it has come by a slot since its grace ran out
+			w.frame.letGo()
+			w.frame.pool.update()
+			return true
+		}
 		stuck = append(stuck, w.frame)
 	}
 	for p := range s.claims.All() {

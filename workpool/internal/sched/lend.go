@@ -72,6 +72,14 @@ func (f *frame) setLent(lent bool) {
 	}
 }
 
+// letGo gives up the slot that f holds, for a callback that may need it. The caller must
+// then update f's pool.
+func (f *frame) letGo() {
+	f.urgent = true
+	f.setSlotless(true)
+	f.keep(f.pool)
+}
+
 func (f *frame) setSlotless(slotless bool) {
 	if slotless != f.slotless {
 		f.slotless = slotless

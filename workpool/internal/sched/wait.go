@@ -275,9 +275,7 @@ func (w *wait) letGo() {
 		s.reviewLenders() // that report has ended, and a later one gets its own grace
 		return
 	case w.mayLetGo():
-		f.urgent = true
-		f.setSlotless(true)
-		f.keep(f.pool)
+		f.letGo()
 	case w.met || w.backed || w.overdue.Linked() || !s.losing():
 		return
 	}
