@@ -55,9 +55,9 @@
 //     callback may need a slot. So that task gives up its own, as may other waiters that
 //     cannot go on, and they later resume and finish their work in the same way.
 //   - While its work is outside its sub-pool, the task keeps its slot in that. It
-//     loses it only if the work in turn finds a sub-pool full, and may then have
-//     to wait for the task that borrowed it. So a sub-pool's limit can act as a
-//     second lock: do not hold a lock while you wait for work that may find one full.
+//     loses it only if the work in turn finds a sub-pool full or waits for a whole
+//     pool, and may then have to wait for the task that borrowed it. So a sub-pool's
+//     limit can act as a second lock: do not hold a lock while you wait for such work.
 //
 // The tasks that a running task has started with Do, Async, a group or Map go
 // before the rest of their pool's queue, the most deeply nested first.
