@@ -30,7 +30,8 @@ const (
 // The callbacks may be called concurrently. They hold no slot and no lock, and
 // may panic or use the pool, but must not close it or wait for it to empty.
 // Each call under way takes a goroutine, and whoever waits for the task waits for
-// the call. So keep them quick, and prefer submitting work to waiting for it.
+// the call. So keep them quick, and submit work rather than wait for it: their
+// tasks queue like any others, and can deadlock behind those that they hold up.
 type Config struct {
 	// Name identifies the pool in logs, reports and profile labels.
 	Name string

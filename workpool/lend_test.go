@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -270,34 +269,6 @@ func TestATaskThatHasNoSlotGetsOneFromATaskThatWaitsForIt(t *testing.T) {
 	})
 }
 
-func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
-	for name, take := range map[string]func(s lockScene, jobs *workpool.Pool){
-		"a stranger has the slot": func(s lockScene, _ *workpool.Pool) { s.stranger() },
-		"a stranger in the sub-pool has it": func(s lockScene, jobs *workpool.Pool) {
-			s.start(jobs, func(context.Context) { s.around(nothing) })
-		},
-		"a waiter has it": func(s lockScene, jobs *workpool.Pool) {
-			s.start(s.root, func(ctx context.Context) { must(s.T, jobs.Wait(ctx)) })
-		},
-	} {
-		bubble(t, name, func(t *testing.T) {
-			p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
-			jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
-			leaves := newSub(t, jobs, workpool.SubConfig{})
-			s := lockScene{t, make(latch, 1), p}
-			s.holder(jobs, func(ctx context.Context) {
-				must(t, leaves.Go(func() { leaves.Pause(); panic(errBoom) }))
-				must(t, leaves.Go(nothing))
-				must(t, leaves.Wait(ctx))
-			})
-			take(s, jobs)
-			time.Sleep(time.Minute)
-			leaves.Resume()
-			must(t, p.Wait(background))
-		})
-	}
-}
-
 // rayon#1054
 func TestBegunJobsFinishBeforeOthersOpen(t *testing.T) {
 	for way, wait := range waysToWait() {
@@ -434,35 +405,6 @@ func TestAWaitWhoseContextEndsReturnsOverTheLimit(t *testing.T) {
 	})
 }
 
-func TestOnlyASlowCallbackLetsAWaitReturnOverTheLimit(t *testing.T) {
-	for second, want := range map[time.Duration]int64{10 * time.Millisecond: 4, 300 * time.Millisecond: 5} {
-		bubble(t, second.String(), func(t *testing.T) {
-			var panics atomic.Int64
-			p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) {
-				if panics.Add(1) == 2 {
-					time.Sleep(second)
-				} else {
-					time.Sleep(10 * time.Millisecond)
-				}
-			}})
-			var m meter
-			work := func() { m.enter(); time.Sleep(time.Minute); m.leave() }
-			// The second is being reported 100 ms after the first was.
-			k := workpool.NewKeyed[time.Duration](p)
-			for _, d := range []time.Duration{time.Millisecond, 96 * time.Millisecond, time.Second} {
-				must(t, k.Go(d, func() { time.Sleep(d); panic(errBoom) }))
-			}
-			synctest.Wait()
-			must(t, p.Submit(background, func(ctx context.Context) { must(t, k.Wait(ctx)); work() }))
-			for range 4 {
-				must(t, p.Go(work))
-			}
-			must(t, p.Wait(background))
-			wantEqual(t, "peak", m.peak.Load(), want)
-		})
-	}
-}
-
 func TestAWaitOnAnotherGoroutineLetsNoOtherTaskIn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limit = 3
@@ -515,142 +457,4 @@ func TestResubmissionDoesNotStarveABlockedSubmitter(t *testing.T) {
 			must(t, p.Submit(ctx, func(context.Context) {}))
 		})
 	}
-}
-
-func TestOnDropMayUseThePoolAfterANestedMapBreaks(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var p *workpool.Pool
-		var audited atomic.Int64
-		p = newPool(t, workpool.Config{MaxWorkers: 2, OnDrop: func(context.Context, error) {
-			must(t, p.Do(background, func(context.Context) error { audited.Add(1); return nil }))
-		}})
-		hold(t, p, 1)
-		must(t, p.Do(background, func(ctx context.Context) error {
-			work := func(context.Context, int) (int, error) { time.Sleep(time.Second); return 0, nil }
-			for _, err := range workpool.Map(ctx, p, slices.Values(make([]int, 10)), work) {
-				must(t, err)
-				break
-			}
-			return nil
-		}))
-		wantEqual(t, "calls of OnDrop", audited.Load(), 3)
-	})
-}
-
-// doInOnPanic returns a pool whose OnPanic runs a task, and waits for it.
-func doInOnPanic(t *testing.T, limit int, task func(context.Context) error) (p *workpool.Pool) {
-	p = newPool(t, workpool.Config{MaxWorkers: limit, OnPanic: func(context.Context, *workpool.PanicError) {
-		must(t, p.Do(background, task))
-	}})
-	return p
-}
-
-func TestACallbacksWorkGetsTheSubPoolSlotOfATaskThatItHoldsUp(t *testing.T) {
-	for name, lends := range map[string]bool{"the lost task hands back a slot": false, "it has none": true} {
-		bubble(t, name, func(t *testing.T) {
-			var sub *workpool.Pool
-			p := doInOnPanic(t, 4, func(ctx context.Context) error { return sub.Do(ctx, takeASecond) })
-			sub = newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
-			lost := func(ctx context.Context) error {
-				if lends {
-					go doOn(p)(context.WithoutCancel(ctx))
-					time.Sleep(time.Millisecond)
-				}
-				return explode(ctx)
-			}
-			must(t, sub.Do(background, func(ctx context.Context) error {
-				return p.Do(ctx, func(ctx context.Context) error { _ = p.Do(ctx, lost); return nil })
-			}))
-		})
-	}
-}
-
-func TestACallbacksWorkGetsTheSlotOfATaskThatItHoldsUpIndirectly(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := doInOnPanic(t, 1, takeASecond)
-		f := workpool.Async(background, p, func(ctx context.Context) (int, error) { return 0, p.Do(ctx, explodeInASecond) })
-		// These are ahead of the callback's task for the slot that f lets go of.
-		for range 3 {
-			must(t, p.Submit(background, func(ctx context.Context) { _, _ = f.Wait(ctx) }))
-		}
-		must(t, p.Wait(background))
-	})
-}
-
-func TestACallbacksWorkGetsASlotThatItsWaiterComesByLater(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var p *workpool.Pool
-		p = newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) { must(t, p.Do(background, takeASecond)) }})
-		must(t, p.Do(background, func(ctx context.Context) error {
-			go doOn(p)(ctx) // this has the slot until the wait below has given up on the callback
-			time.Sleep(time.Millisecond)
-			ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
-			defer cancel()
-			wantErr(t, p.Do(ctx, takeASecond), context.DeadlineExceeded)
-			return nil
-		}))
-	})
-}
-
-func TestOnDropMayUseThePoolWhenATasksShutdownExpires(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var p *workpool.Pool
-		var audited journal[int]
-		p = newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) {
-			must(t, p.Do(background, func(context.Context) error { audited.add(1); return nil }))
-		}})
-		must(t, p.Do(background, func(ctx context.Context) error {
-			sub := newSub(t, p, workpool.SubConfig{})
-			must(t, sub.Go(func() { time.Sleep(time.Minute) }))
-			must(t, sub.Go(nothing))
-			ctx, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			wantErr(t, sub.Shutdown(ctx), context.DeadlineExceeded)
-			audited.want(t, 1)
-			return nil
-		}))
-	})
-}
-
-func TestATaskThatLosesItsSubPoolsSlotToASlowCallbackStillResumes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
-		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
-		s := lockScene{t, make(latch, 1), p}
-		s.holder(sub, func(ctx context.Context) {
-			must(t, p.Do(ctx, func(ctx context.Context) error { _ = p.Do(ctx, explode); return nil }))
-		})
-		s.start(p, func(ctx context.Context) {
-			must(t, sub.Do(ctx, func(context.Context) error { s.around(nothing); return nil }))
-		})
-		must(t, p.Wait(background))
-	})
-}
-
-func TestACallbackThatWaitsForASlotProlongsNoStandstill(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := doInOnPanic(t, 1, takeASecond)
-		sub, jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), newSub(t, p, workpool.SubConfig{})
-		s := lockScene{t, make(latch, 1), p}
-		// This keeps the slot in sub, and its work is left with none in p.
-		s.start(sub, func(ctx context.Context) {
-			must(t, p.Do(ctx, func(ctx context.Context) error {
-				g, _ := jobs.Group(ctx)
-				g.Submit(ctx, func(ctx context.Context) error {
-					jobs.Pause()
-					go doOn(p)(context.WithoutCancel(ctx))
-					time.Sleep(time.Millisecond)
-					return nil
-				})
-				g.Submit(ctx, takeASecond)
-				return g.Wait()
-			}))
-		})
-		must(t, p.Go(func() { panic(errBoom) }))
-		// This takes the slot in p ahead of the callback's task, and holds it.
-		s.start(p, doOn(sub))
-		time.Sleep(time.Minute)
-		jobs.Resume()
-		must(t, p.Wait(background))
-	})
 }

@@ -58,9 +58,22 @@ func (s *scheduler) serveClaims() {
 			p.claim.Remove()
 		}
 	}
-	if s.root.n.running == 0 && s.breakStandstill() || s.claims.Len() > 0 && s.findStalls() {
+	if s.recallOverdue() || s.root.n.running == 0 && s.breakStandstill() || s.claims.Len() > 0 && s.findStalls() {
 		s.serveClaims()
 	}
+}
+
+// recallOverdue makes a task let go of a slot that it has come by since its grace ran out,
+// and reports whether there was one.
+func (s *scheduler) recallOverdue() bool {
+	for w := range s.overdue.All() {
+		if w.mayLetGo() {
+			w.frame.letGo()
+			w.frame.pool.update()
+			return true
+		}
+	}
+	return false
 }
 
 // mayRelieve reports whether p has a starved set, and a slot that it might use.
@@ -89,11 +102,6 @@ func (p *Pool) relieveStarved() {
 func (s *scheduler) breakStandstill() bool {
 	var stuck []*frame
 	for w := range s.overdue.All() {
-		if w.mayLetGo() { // it has come by a slot since its grace ran out
-			w.frame.letGo()
-			w.frame.pool.update()
-			return true
-		}
 		stuck = append(stuck, w.frame)
 	}
 	for p := range s.claims.All() {
@@ -121,7 +129,11 @@ func (s *scheduler) breakStandstill() bool {
 		seen[f] = true
 		for _, w := range f.waiters() {
 			if w.frame.holds() {
-				w.back()
+				if s.overdue.Len() > 0 {
+					w.frame.letGo() // f may already owe its slot to another
+				} else {
+					w.back()
+				}
 				w.set.review()
 				w.frame.pool.update()
 				return true

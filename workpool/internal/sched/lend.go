@@ -207,7 +207,7 @@ func (p *Pool) hasSeat(from, owed *Pool) bool {
 func (f *frame) hasSeat(from *Pool) bool {
 	defer f.setFirm(f.firm)
 	f.setFirm(false)
-	return f.pool.hasSeat(from, nil)
+	return f.resuming.lacks().hasSeat(from, nil)
 }
 
 // canFeed reports whether a task that is waited for may start in p.

@@ -244,8 +244,8 @@ func (s *Set) rank() {
 func (s *Set) reviewLenders() {
 	p, losing := s.pool, s.losing()
 	if !losing {
-		if s.lulls++; p.s.root.shares == nil {
-			return // only a sub-pool's slots can be taken from their keepers
+		if s.lulls++; p.s.root.shares == nil && p.s.overdue.Len() == 0 {
+			return // only a sub-pool or a slow callback can cost a keeper its slot
 		}
 	}
 	stalls := s.stalls()

@@ -326,6 +326,10 @@ func (s *Set) attendWaits(from *Pool) *Pool {
 		if w := s.lenders.Front(); from == nil || w.met || w.awaitsReport() || !s.feed(from) {
 			if w.unback(from); w.frame.lent && from != nil {
 				w.frame.handed = from
+				if f := w.frame; f.resuming == w && f.hasSeat(from) {
+					f.resume()
+					f.dismiss()
+				}
 			}
 		}
 	}

@@ -1,0 +1,289 @@
+package workpool_test
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/basin/basin/workpool"
+)
+
+// In these tests OnPanic or OnDrop keeps a task waiting. Most fail by deadlocking their bubble.
+
+func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
+	for name, take := range map[string]func(s lockScene, jobs *workpool.Pool){
+		"a stranger has the slot": func(s lockScene, _ *workpool.Pool) { s.stranger() },
+		"a stranger in the sub-pool has it": func(s lockScene, jobs *workpool.Pool) {
+			s.start(jobs, func(context.Context) { s.around(nothing) })
+		},
+		"a waiter has it": func(s lockScene, jobs *workpool.Pool) {
+			s.start(s.root, func(ctx context.Context) { must(s.T, jobs.Wait(ctx)) })
+		},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+			jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+			leaves := newSub(t, jobs, workpool.SubConfig{})
+			s := lockScene{t, make(latch, 1), p}
+			s.holder(jobs, func(ctx context.Context) {
+				must(t, leaves.Go(func() { leaves.Pause(); panic(errBoom) }))
+				must(t, leaves.Go(nothing))
+				must(t, leaves.Wait(ctx))
+			})
+			take(s, jobs)
+			time.Sleep(time.Minute)
+			leaves.Resume()
+			must(t, p.Wait(background))
+		})
+	}
+}
+
+func TestOnlyASlowCallbackLetsAWaitReturnOverTheLimit(t *testing.T) {
+	for second, want := range map[time.Duration]int64{10 * time.Millisecond: 4, 300 * time.Millisecond: 5} {
+		bubble(t, second.String(), func(t *testing.T) {
+			var panics atomic.Int64
+			p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) {
+				if panics.Add(1) == 2 {
+					time.Sleep(second)
+				} else {
+					time.Sleep(10 * time.Millisecond)
+				}
+			}})
+			var m meter
+			work := func() { m.enter(); time.Sleep(time.Minute); m.leave() }
+			// The second is being reported 100 ms after the first was.
+			k := workpool.NewKeyed[time.Duration](p)
+			for _, d := range []time.Duration{time.Millisecond, 96 * time.Millisecond, time.Second} {
+				must(t, k.Go(d, func() { time.Sleep(d); panic(errBoom) }))
+			}
+			synctest.Wait()
+			must(t, p.Submit(background, func(ctx context.Context) { must(t, k.Wait(ctx)); work() }))
+			for range 4 {
+				must(t, p.Go(work))
+			}
+			must(t, p.Wait(background))
+			wantEqual(t, "peak", m.peak.Load(), want)
+		})
+	}
+}
+
+func TestOnDropMayUseThePoolAfterANestedMapBreaks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		var audited atomic.Int64
+		p = newPool(t, workpool.Config{MaxWorkers: 2, OnDrop: func(context.Context, error) {
+			must(t, p.Do(background, func(context.Context) error { audited.Add(1); return nil }))
+		}})
+		hold(t, p, 1)
+		must(t, p.Do(background, func(ctx context.Context) error {
+			work := func(context.Context, int) (int, error) { time.Sleep(time.Second); return 0, nil }
+			for _, err := range workpool.Map(ctx, p, slices.Values(make([]int, 10)), work) {
+				must(t, err)
+				break
+			}
+			return nil
+		}))
+		wantEqual(t, "calls of OnDrop", audited.Load(), 3)
+	})
+}
+
+// doInOnPanic returns a pool whose OnPanic runs a task, and waits for it.
+func doInOnPanic(t *testing.T, limit int, task func(context.Context) error) (p *workpool.Pool) {
+	p = newPool(t, workpool.Config{MaxWorkers: limit, OnPanic: func(context.Context, *workpool.PanicError) {
+		must(t, p.Do(background, task))
+	}})
+	return p
+}
+
+func TestACallbacksWorkGetsTheSubPoolSlotOfATaskThatItHoldsUp(t *testing.T) {
+	for name, lends := range map[string]bool{"the lost task hands back a slot": false, "it has none": true} {
+		bubble(t, name, func(t *testing.T) {
+			var sub *workpool.Pool
+			p := doInOnPanic(t, 4, func(ctx context.Context) error { return sub.Do(ctx, takeASecond) })
+			sub = newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+			lost := func(ctx context.Context) error {
+				if lends {
+					go doOn(p)(context.WithoutCancel(ctx))
+					time.Sleep(time.Millisecond)
+				}
+				return explode(ctx)
+			}
+			must(t, sub.Do(background, func(ctx context.Context) error {
+				return p.Do(ctx, func(ctx context.Context) error { _ = p.Do(ctx, lost); return nil })
+			}))
+		})
+	}
+}
+
+func TestACallbacksWorkGetsTheSlotOfATaskThatItHoldsUpIndirectly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := doInOnPanic(t, 1, takeASecond)
+		f := workpool.Async(background, p, func(ctx context.Context) (int, error) { return 0, p.Do(ctx, explodeInASecond) })
+		// These are ahead of the callback's task for the slot that f lets go of.
+		for range 3 {
+			must(t, p.Submit(background, func(ctx context.Context) { _, _ = f.Wait(ctx) }))
+		}
+		must(t, p.Wait(background))
+	})
+}
+
+func TestOnDropMayUseThePoolWhenATasksShutdownExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		var audited journal[int]
+		p = newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) {
+			must(t, p.Do(background, func(context.Context) error { audited.add(1); return nil }))
+		}})
+		must(t, p.Do(background, func(ctx context.Context) error {
+			sub := newSub(t, p, workpool.SubConfig{})
+			must(t, sub.Go(func() { time.Sleep(time.Minute) }))
+			must(t, sub.Go(nothing))
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			wantErr(t, sub.Shutdown(ctx), context.DeadlineExceeded)
+			audited.want(t, 1)
+			return nil
+		}))
+	})
+}
+
+func TestATaskThatLosesItsSubPoolsSlotToASlowCallbackStillResumes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		s := lockScene{t, make(latch, 1), p}
+		s.holder(sub, func(ctx context.Context) {
+			must(t, p.Do(ctx, func(ctx context.Context) error { _ = p.Do(ctx, explode); return nil }))
+		})
+		s.start(p, func(ctx context.Context) {
+			must(t, sub.Do(ctx, func(context.Context) error { s.around(nothing); return nil }))
+		})
+		must(t, p.Wait(background))
+	})
+}
+
+func TestACallbackThatWaitsForASlotProlongsNoStandstill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := doInOnPanic(t, 1, takeASecond)
+		sub, jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), newSub(t, p, workpool.SubConfig{})
+		s := lockScene{t, make(latch, 1), p}
+		// This keeps the slot in sub, and its work is left with none in p.
+		s.start(sub, func(ctx context.Context) {
+			must(t, p.Do(ctx, func(ctx context.Context) error {
+				g, _ := jobs.Group(ctx)
+				g.Submit(ctx, func(ctx context.Context) error {
+					jobs.Pause()
+					go doOn(p)(context.WithoutCancel(ctx))
+					time.Sleep(time.Millisecond)
+					return nil
+				})
+				g.Submit(ctx, takeASecond)
+				return g.Wait()
+			}))
+		})
+		must(t, p.Go(func() { panic(errBoom) }))
+		// This takes the slot in p ahead of the callback's task, and holds it.
+		s.start(p, doOn(sub))
+		time.Sleep(time.Minute)
+		jobs.Resume()
+		must(t, p.Wait(background))
+	})
+}
+
+func TestACallbacksWorkGetsASlotThatItsWaiterComesByLater(t *testing.T) {
+	for name, others := range map[string]int{"nothing else runs": 0, "another task runs": 1} {
+		bubble(t, name, func(t *testing.T) {
+			var p *workpool.Pool
+			p = newPool(t, workpool.Config{MaxWorkers: 1 + others, OnDrop: func(context.Context, error) { must(t, p.Do(background, takeASecond)) }})
+			hold(t, p, others)
+			must(t, p.Do(background, func(ctx context.Context) error {
+				go doOn(p)(ctx) // this has the slot until the wait below has given up on the callback
+				time.Sleep(time.Millisecond)
+				ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
+				defer cancel()
+				wantErr(t, p.Do(ctx, takeASecond), context.DeadlineExceeded)
+				return nil
+			}))
+		})
+	}
+}
+
+// reportsTaking returns an OnPanic whose calls take these times in turn.
+func reportsTaking(times ...time.Duration) func(context.Context, *workpool.PanicError) {
+	var calls atomic.Int64
+	return func(context.Context, *workpool.PanicError) { time.Sleep(times[calls.Add(1)-1]) }
+}
+
+func TestASecondWaiterForAKeyResumesAfterASlowCallback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, OnPanic: reportsTaking(time.Second, time.Second)})
+		k := workpool.NewKeyed[int](p)
+		s := lockScene{t, make(latch, 1), p}
+		s.rivals(func(ctx context.Context) {
+			_ = k.Do(ctx, 1, func(ctx context.Context) error { return p.Do(ctx, explodeInASecond) })
+		})
+		s.stranger()
+		must(t, p.Wait(background))
+	})
+}
+
+func TestASecondWaiterForAFutureResumesAfterASlowCallback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, OnPanic: reportsTaking(time.Second)})
+		sub := newSub(t, p, workpool.SubConfig{})
+		sub.Pause()
+		f := workpool.Async(background, sub, func(ctx context.Context) (int, error) { return 0, p.Do(ctx, explode) })
+		s := lockScene{t, make(latch, 1), p}
+		s.rivals(func(ctx context.Context) { _, _ = f.Wait(ctx) })
+		s.stranger()
+		sub.Resume()
+		must(t, p.Wait(background))
+	})
+}
+
+func TestAQuickCallbackAfterASlowOneCostsNoSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: reportsTaking(time.Second, time.Millisecond)})
+		var m meter
+		work := func() { m.enter(); time.Sleep(time.Second); m.leave() }
+		must(t, p.Submit(background, func(ctx context.Context) {
+			g, _ := p.Group(ctx)
+			g.KeepGoing()
+			g.Submit(ctx, explode)
+			time.AfterFunc(500*time.Millisecond, func() {
+				g.Submit(ctx, func(ctx context.Context) error { time.Sleep(time.Minute); return explode(ctx) })
+			})
+			time.AfterFunc(30*time.Second, func() { must(t, p.Go(work)) })
+			_ = g.Wait()
+			work()
+		}))
+		must(t, p.Wait(background))
+		wantEqual(t, "peak", m.peak.Load(), 1)
+	})
+}
+
+func TestAWaiterThatIsInLineAfterAReportResumesInASubPoolThatHasShrunk(t *testing.T) {
+	for name, inside := range map[string]bool{"its work is outside": false, "its work is inside": true} {
+		bubble(t, name, func(t *testing.T) {
+			root := newPool(t, workpool.Config{MaxWorkers: 2, OnPanic: reportsTaking(time.Millisecond)})
+			sub := newSub(t, root, workpool.SubConfig{MaxWorkers: 2})
+			s, to := lockScene{t, make(latch, 1), root}, root
+			if inside {
+				to = sub
+			}
+			s.start(sub, func(context.Context) { time.Sleep(time.Millisecond); s.around(nothing) })
+			s.holder(sub, func(ctx context.Context) {
+				// The first item's report ends the wait while the second has the slot.
+				items := slices.Values([]func(context.Context) error{explodeInASecond, takeASecond})
+				call := func(ctx context.Context, item func(context.Context) error) (int, error) { return 0, item(ctx) }
+				for range workpool.Map(ctx, to, items, call) {
+				}
+			})
+			must(t, sub.Resize(1))
+			must(t, root.Wait(background))
+		})
+	}
+}
