@@ -23,7 +23,7 @@
 // # Limits
 //
 // A task needs one of the pool's MaxWorkers slots to run. No task waits beside
-// a free slot for longer than it takes to wake a goroutine, so N tasks that
+// a free slot for longer than a few wake-ups of goroutines take, so N tasks that
 // wait for one another finish on N workers. A slot that a waiting task keeps
 // idle, as under Nesting, is not free. The pool is full exactly when the
 // running and queued tasks reach the limit plus QueueSize; while it is paused,

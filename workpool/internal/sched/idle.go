@@ -1,5 +1,7 @@
 package sched
 
+import "time"
+
 const (
 	// idleTicks is how often the reaper runs in each IdleTimeout. Workers
 	// measure their idleness in ticks, because reading the clock would add a
@@ -10,6 +12,8 @@ const (
 	keepCapacity = 256
 	// fanOut is how many workers may be on their way when tasks begin to block.
 	fanOut = 128
+	// slowWake is a wake-up so long that the process must be busy.
+	slowWake = time.Millisecond
 )
 
 func (s *scheduler) newWorker() *worker {
@@ -53,12 +57,19 @@ func (w *worker) rouse() {
 // that block would start one to a round. So while woken workers take tasks and
 // none finishes, which scheduler.streak counts, many are woken at once. Waking one
 // for every task that waits would start goroutines that find nothing to do.
+// If the wake-up that ended the pool's rest was slow, a second is not waited for.
 func (w *worker) reinforcements() (more []*worker) {
 	s := w.s
-	if s.streak++; s.streak == 1 {
+	stirred := s.stirred
+	s.stirred = 0
+	if s.streak++; s.streak == 1 && stirred == 0 {
 		return nil
 	}
-	for n := min(fanOut+s.streak, s.granted.Len()+s.root.demand()) - s.waking; n > 0; n-- {
+	n := min(fanOut+s.streak, s.granted.Len()+s.root.demand()) - s.waking
+	if n <= 0 || s.streak == 1 && s.clock()-stirred < slowWake {
+		return nil
+	}
+	for range n {
 		more = append(more, s.summon())
 	}
 	return more

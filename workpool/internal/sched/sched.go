@@ -128,6 +128,7 @@ type scheduler struct {
 	workers  int
 	waking   int                // workers on their way to look for a task
 	streak   int                // see worker.reinforcements
+	stirred  time.Duration      // when the worker on its way was summoned, if no task was running
 	idle     list.List[*worker] // longest idle first
 	busy     list.List[*worker] // those with a task, if they have meters
 	rested   uint64             // the number of the last task to find the root at rest; see singly
@@ -162,6 +163,9 @@ func (s *scheduler) unlock() {
 	if s.waking > 0 || s.granted.Len() == 0 && !s.root.wantsSlot() {
 		s.mu.Unlock()
 		return
+	}
+	if s.stirred = 0; s.root.n.running == 0 {
+		s.stirred = s.now()
 	}
 	w := s.summon()
 	s.mu.Unlock()

@@ -44,6 +44,43 @@ func TestABurstOfBlockingTasksWakesWorkersSideBySide(t *testing.T) {
 	})
 }
 
+func TestASlowFirstWakeUpIsNotFollowedByASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 100
+		p := newTestPool(t, n)
+		_ = p.Post(context.Background(), Func(func() {}), Obey)
+		synctest.Wait()
+
+		// Hold up the wake-up of the one idle worker.
+		w, relay := p.s.idle.Back(), make(chan bool, 1)
+		wake := w.wake
+		w.wake = relay
+		go func() {
+			look := <-relay
+			time.Sleep(slowWake)
+			w.wake = wake
+			wake <- look
+		}()
+
+		release := make(chan struct{})
+		defer close(release)
+		workers := make(chan int, n)
+		p.SetPaused(true)
+		for range n {
+			_ = p.Post(context.Background(), Func(func() {
+				p.s.mu.Lock()
+				workers <- p.s.workers
+				p.s.unlock()
+				<-release
+			}), Obey)
+		}
+		p.SetPaused(false)
+		if got := <-workers; got != n {
+			t.Errorf("the first task started with %d workers, want %d", got, n)
+		}
+	})
+}
+
 func TestShedLetsGoOfTheLockBetweenBatches(t *testing.T) {
 	p := newTestPool(t, 1)
 	var left, run, longest = 10 * shedBatch, 0, 0
