@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -279,7 +280,13 @@ func TestAWaiterThatIsInLineAfterAReportResumesInASubPoolThatHasShrunk(t *testin
 				// The first item's report ends the wait while the second has the slot.
 				items := slices.Values([]func(context.Context) error{explodeInASecond, takeASecond})
 				call := func(ctx context.Context, item func(context.Context) error) (int, error) { return 0, item(ctx) }
-				for range workpool.Map(ctx, to, items, call) {
+				var panicked []bool
+				for _, err := range workpool.Map(ctx, to, items, call) {
+					_, ok := errors.AsType[*workpool.PanicError](err)
+					panicked = append(panicked, ok)
+				}
+				if want := []bool{true, false}; !slices.Equal(panicked, want) {
+					t.Errorf("items that panicked = %v, want %v", panicked, want)
 				}
 			})
 			must(t, sub.Resize(1))
