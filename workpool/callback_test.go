@@ -14,6 +14,12 @@ import (
 
 // In these tests OnPanic or OnDrop keeps a task waiting. Most fail by deadlocking their bubble.
 
+// reportsTaking returns an OnPanic whose calls take these times in turn.
+func reportsTaking(times ...time.Duration) func(context.Context, *workpool.PanicError) {
+	var calls atomic.Int64
+	return func(context.Context, *workpool.PanicError) { time.Sleep(times[calls.Add(1)-1]) }
+}
+
 func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
 	for name, take := range map[string]func(s lockScene, jobs *workpool.Pool){
 		"a stranger has the slot": func(s lockScene, _ *workpool.Pool) { s.stranger() },
@@ -25,7 +31,7 @@ func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
 		},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+			p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: reportsTaking(time.Second)})
 			jobs := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
 			leaves := newSub(t, jobs, workpool.SubConfig{})
 			s := lockScene{t, make(latch, 1), p}
@@ -45,14 +51,7 @@ func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
 func TestOnlyASlowCallbackLetsAWaitReturnOverTheLimit(t *testing.T) {
 	for second, want := range map[time.Duration]int64{10 * time.Millisecond: 4, 300 * time.Millisecond: 5} {
 		bubble(t, second.String(), func(t *testing.T) {
-			var panics atomic.Int64
-			p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) {
-				if panics.Add(1) == 2 {
-					time.Sleep(second)
-				} else {
-					time.Sleep(10 * time.Millisecond)
-				}
-			}})
+			p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: reportsTaking(10*time.Millisecond, second, 10*time.Millisecond)})
 			var m meter
 			work := func() { m.enter(); time.Sleep(time.Minute); m.leave() }
 			// The second is being reported 100 ms after the first was.
@@ -153,7 +152,7 @@ func TestOnDropMayUseThePoolWhenATasksShutdownExpires(t *testing.T) {
 
 func TestATaskThatLosesItsSubPoolsSlotToASlowCallbackStillResumes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: func(context.Context, *workpool.PanicError) { time.Sleep(time.Second) }})
+		p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: reportsTaking(time.Second)})
 		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
 		s := lockScene{t, make(latch, 1), p}
 		s.holder(sub, func(ctx context.Context) {
@@ -210,12 +209,6 @@ func TestACallbacksWorkGetsASlotThatItsWaiterComesByLater(t *testing.T) {
 			}))
 		})
 	}
-}
-
-// reportsTaking returns an OnPanic whose calls take these times in turn.
-func reportsTaking(times ...time.Duration) func(context.Context, *workpool.PanicError) {
-	var calls atomic.Int64
-	return func(context.Context, *workpool.PanicError) { time.Sleep(times[calls.Add(1)-1]) }
 }
 
 func TestASecondWaiterForAKeyResumesAfterASlowCallback(t *testing.T) {

@@ -164,7 +164,8 @@ func (s *scheduler) unlock() {
 		s.mu.Unlock()
 		return
 	}
-	if s.stirred = 0; s.root.n.running == 0 {
+	s.stirred = 0
+	if s.root.n.running == 0 {
 		s.stirred = s.now()
 	}
 	w := s.summon()

@@ -324,17 +324,24 @@ func (s *Set) attendWaits(from *Pool) *Pool {
 	// owed to the waiters of the sets within it.
 	for ; s.backed > s.underway() || s.wide && s.backed > 0 && from != nil; from = nil {
 		if w := s.lenders.Front(); from == nil || w.met || w.awaitsReport() || !s.feed(from) {
-			if w.unback(from); w.frame.lent && from != nil {
-				w.frame.handed = from
-				if f := w.frame; f.resuming == w && f.hasSeat(from) {
-					f.resume()
-					f.dismiss()
-				}
-			}
+			w.repay(from)
 		}
 	}
 	s.review()
 	return from
+}
+
+// repay ends w's claim as unback does, and resumes its task if that lacked only this slot.
+func (w *wait) repay(from *Pool) {
+	f := w.frame
+	if w.unback(from); !f.lent || from == nil {
+		return
+	}
+	f.handed = from
+	if f.resuming == w && f.hasSeat(from) {
+		f.resume()
+		f.dismiss()
+	}
 }
 
 // meet ends w's wait for its set. Its task, if it has one, then needs a slot.
