@@ -32,7 +32,7 @@ func TestABurstOfBlockingTasksWakesWorkersSideBySide(t *testing.T) {
 			_ = p.Post(context.Background(), Func(func() {
 				p.s.mu.Lock()
 				most = max(most, p.s.waking)
-				p.s.unlock()
+				p.s.mu.Unlock()
 				<-release
 			}), Obey)
 		}
@@ -70,7 +70,7 @@ func TestASlowFirstWakeUpIsNotFollowedByASecond(t *testing.T) {
 			_ = p.Post(context.Background(), Func(func() {
 				p.s.mu.Lock()
 				workers <- p.s.workers
-				p.s.unlock()
+				p.s.mu.Unlock()
 				<-release
 			}), Obey)
 		}
@@ -81,21 +81,40 @@ func TestASlowFirstWakeUpIsNotFollowedByASecond(t *testing.T) {
 	})
 }
 
-func TestShedLetsGoOfTheLockBetweenBatches(t *testing.T) {
+// A spy is a task that calls itself whenever the engine asks for its context.
+type spy func()
+
+func (f spy) Call() *Call             { f(); return nil }
+func (spy) Run(context.Context) error { return nil }
+func (spy) Finish(error)              {}
+
+func TestDroppingABacklogLetsGoOfTheLockBetweenBatches(t *testing.T) {
+	const n = 10 * shedBatch
 	p := newTestPool(t, 1)
-	var left, run, longest = 10 * shedBatch, 0, 0
-	p.shed(func() (loss, bool) {
-		if p.s.instant == 0 { // unlock forgets the time
-			p.s.clock()
-			run = 0
+	p.SetPaused(true)
+	var seen uint64
+	var run, longest int
+	watch := spy(func() {
+		if p.n.dropped == seen {
+			return
+		}
+		seen = p.n.dropped
+		if p.s.instant == 0 { // the time is forgotten between critical sections
+			p.s.instant, run = 1, 0
 		}
 		run++
 		longest = max(longest, run)
-		left--
-		return loss{}, left > 0
 	})
-	if longest != shedBatch {
-		t.Errorf("it dropped %d tasks in one critical section, want %d", longest, shedBatch)
+	var s Set
+	s.Init(p)
+	for range n {
+		if err := p.Submit(&Request{Task: watch, Set: &s}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.Drop(context.Canceled)
+	if seen != n || longest != shedBatch {
+		t.Errorf("it dropped %d tasks, up to %d in one critical section; want %d and %d", seen, longest, n, shedBatch)
 	}
 }
 
