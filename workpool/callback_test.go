@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -286,4 +287,45 @@ func TestAWaiterThatIsInLineAfterAReportResumesInASubPoolThatHasShrunk(t *testin
 			must(t, root.Wait(background))
 		})
 	}
+}
+
+func TestAWaiterResumesThoughItsChildLostTheSlotToASlowCallback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: reportsTaking(time.Minute)})
+		s := lockScene{t, make(latch, 1), p}
+		s.holder(p, func(ctx context.Context) {
+			must(t, p.Do(ctx, func(ctx context.Context) error {
+				go func() { _ = p.Do(context.WithoutCancel(ctx), explodeInASecond) }()
+				time.Sleep(time.Millisecond)
+				return p.Do(ctx, takeASecond)
+			}))
+		})
+		s.stranger()
+		must(t, p.Wait(background))
+	})
+}
+
+func TestASlowCallbackReleasesATaskWhoseOtherWaitHadItsSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: reportsTaking(time.Minute, time.Millisecond)})
+		s := lockScene{t, make(latch, 1), p}
+		s.holder(p, func(ctx context.Context) {
+			var helper sync.WaitGroup
+			defer helper.Wait()
+			helper.Go(func() { _ = p.Do(ctx, explode) })
+			time.Sleep(time.Millisecond)
+			steps := slices.Values([]func(context.Context) error{explode, takeASecond})
+			var errs []error
+			for _, err := range workpool.Map(ctx, p, steps, func(ctx context.Context, step func(context.Context) error) (int, error) {
+				return 0, step(ctx)
+			}) {
+				errs = append(errs, err)
+			}
+			if len(errs) != 2 || errs[0] == nil || errs[1] != nil {
+				t.Errorf("Map's errors are %v, want a panic and then nil", errs)
+			}
+		})
+		s.stranger()
+		must(t, p.Wait(background))
+	})
 }

@@ -178,7 +178,11 @@ func (f *frame) end() (from *Pool) {
 		f.pool.vacate(f.worker.since, f.worker.tasks)
 		return f.pool
 	}
-	from = f.seat()
+	if from = f.seat(); from == nil && f.urgent { // the slot that it lost was owed to these
+		for _, w := range f.waiters() {
+			w.frame.urgent = w.frame.urgent || w.backed
+		}
+	}
 	f.setLent(false)
 	f.dismiss()
 	return from

@@ -278,6 +278,8 @@ func (w *wait) letGo() {
 		f.letGo()
 	case w.met || w.backed || w.overdue.Linked() || !s.losing():
 		return
+	case f.lent: // another of its waits has lent the slot, and may end without getting it back
+		f.urgent = true
 	}
 	include(&s.pool.s.overdue, &w.overdue, w, true)
 	s.reviewLenders()
