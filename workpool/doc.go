@@ -36,11 +36,11 @@
 //
 // # Nesting
 //
-// A task may use its own pool without risk of deadlock, even on one worker
-// with a full queue and while it holds a lock, if it passes on the context that
-// it was given. The pool cannot recognize a task by anything else, so such a task
-// must come from a call that gives it a context, not from Go. A pool and its
-// sub-pools count as one pool here.
+// Within the limits below, a task may use its own pool without risk of deadlock,
+// even on one worker with a full queue and while it holds a lock, if it passes on
+// the context that it was given. The pool cannot recognize a task by anything else,
+// so such a task must come from a call that gives it a context, not from Go. A pool
+// and its sub-pools count as one pool here.
 //
 // What the task submits is queued past the bound, except by the Try forms. While
 // it waits, in a Do, a Wait, [Map] or [Pool.Shutdown], it lends its slot:
@@ -64,5 +64,7 @@
 //
 // A goroutine that a task has started may wait with the task's context. As the
 // task may still be at work, the slot then goes only to what that goroutine waits
-// for, and stays lent until the last such wait returns.
+// for, and stays lent until the last such wait returns. If such a wait outlives the
+// task, or overlaps another, the slot may not come back, and a lock that the task
+// or its waiters hold can deadlock. Under a lock, use [Async] or a group instead.
 package workpool
