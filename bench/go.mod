@@ -11,7 +11,7 @@ require (
 	github.com/jackc/puddle/v2 v2.2.4
 	github.com/libp2p/go-buffer-pool v0.1.0
 	github.com/panjf2000/ants/v2 v2.12.1
-	github.com/basin/basin v0.0.0-00010101000000-000000000000
+	github.com/basin/basin v0.0.0
 	github.com/sourcegraph/conc v0.3.0
 	github.com/valyala/bytebufferpool v1.0.0
 	golang.org/x/sync v0.25.0
@@ -21,3 +21,5 @@ require (
 	go.uber.org/atomic v1.7.0 // indirect
 	go.uber.org/multierr v1.9.0 // indirect
 )
+
+replace github.com/basin/basin/lab => ../lab

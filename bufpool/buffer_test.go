@@ -36,7 +36,6 @@ type buffer interface {
 	Grow(int)
 	Len() int
 	Next(int) []byte
-	Peek(int) ([]byte, error)
 	ReadBytes(byte) ([]byte, error)
 	ReadString(byte) (string, error)
 	Reset()
@@ -44,9 +43,21 @@ type buffer interface {
 	WriteRune(rune) (int, error)
 }
 
+// peek calls Peek, provided that bytes.Buffer has it too, as it does from Go 1.26.
+func peek(b buffer, n int) []any {
+	type peeker interface{ Peek(int) ([]byte, error) }
+	if _, ok := buffer(new(bytes.Buffer)).(peeker); !ok {
+		return nil
+	}
+	p, err := b.(peeker).Peek(n)
+	return []any{p, err}
+}
+
 func TestBufferHasEveryMethodOfBytesBuffer(t *testing.T) {
 	ours := reflect.ValueOf(new(bufpool.Buffer))
-	for m, theirs := range reflect.ValueOf(new(bytes.Buffer)).Methods() {
+	std := reflect.ValueOf(new(bytes.Buffer))
+	for i := range std.NumMethod() {
+		m, theirs := std.Type().Method(i), std.Method(i)
 		if got := ours.MethodByName(m.Name); !got.IsValid() || got.Type() != theirs.Type() {
 			t.Errorf("no method %s %v", m.Name, theirs.Type())
 		}
@@ -89,7 +100,7 @@ func randomCall(rng *rand.Rand) func(buffer) []any {
 		func(b buffer) []any { b.Grow(n - 1); return all(b.Available() >= n-1, all(b.Write(nil))) },
 		func(b buffer) []any { p := make([]byte, n); return append(all(b.Read(p)), p) },
 		func(b buffer) []any { return all(b.Next(n)) },
-		func(b buffer) []any { return all(b.Peek(n)) },
+		func(b buffer) []any { return peek(b, n) },
 		func(b buffer) []any { return all(b.ReadByte()) },
 		func(b buffer) []any { return all(b.ReadRune()) },
 		func(b buffer) []any { return all(b.UnreadByte()) },

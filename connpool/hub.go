@@ -28,17 +28,16 @@ type hub[T any] struct {
 	// crowded hints that callers are having to wait, and so will need the time
 	// and their Done channels.
 	crowded atomic.Bool
-	refused atomic.Uint64 // callers; see troubles.Conn
+	refused atomic.Uint64 // for Stats.Refused
 
-	mu        lock.Mutex // guards the rest, and the pools; release it with unlock
-	answered  *waiter[T] // a list of those that unlock is to signal
-	stats     Stats
-	discarded uint64 // loans; see troubles.Conn
-	coarse    coarseClock
-	closed    bool
-	closeErr  error               // first from closing a connection once closed
-	reports   int                 // calls of OnLeak in progress
-	all       list.List[*conn[T]] // those idle, borrowed or being checked
+	mu       lock.Mutex // guards the rest, and the pools; release it with unlock
+	answered *waiter[T] // a list of those that unlock is to signal
+	stats    Stats
+	coarse   coarseClock
+	closed   bool
+	closeErr error               // first from closing a connection once closed
+	reports  int                 // calls of OnLeak in progress
+	all      list.List[*conn[T]] // those idle, borrowed or being checked
 }
 
 func newHub[T any](maxOpen int) *hub[T] {

@@ -170,7 +170,7 @@ func (p *core[T]) takeBack(c *conn[T], sound bool) (kept bool) {
 		c.idleSince, c.provedAt = now, now
 		kept = h.total != nil && h.total.noteReturnLocked(c, now) || p.offerLocked(c, now)
 	} else if p.wantedLocked(c, now) {
-		p.discarded++
+		p.stats.Discarded++
 		p.noteDiscardLocked()
 	}
 	if !kept {

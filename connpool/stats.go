@@ -1,6 +1,7 @@
 package connpool
 
 import (
+	"errors"
 	"time"
 
 	"github.com/basin/basin/internal/base/hist"
@@ -20,6 +21,8 @@ type Stats struct {
 	Acquired   uint64 // leases given out
 	Waited     uint64 // callers that had to wait
 	Timeouts   uint64 // waits ended by AcquireTimeout or the caller's deadline
+	Refused    uint64 // callers given a dial's error or ErrTooManyWaiters
+	Discarded  uint64 // loans that ended in an error, Discard or a failed Recycle, of connections not already due to close
 	Dialed     uint64 // dials that succeeded
 	DialErrors uint64 // dials that failed, unless the pool cancelled them
 	Retired    uint64 // connections closed or hijacked
@@ -31,7 +34,29 @@ func (p *Pool[T]) Stats() Stats { return p.core.readStats() }
 func (h *hub[T]) readStats() Stats {
 	h.mu.Lock()
 	defer h.unlock()
-	return h.stats
+	st := h.stats
+	st.Refused = h.refused.Load()
+	return st
+}
+
+// refuse counts a caller that is given err, and returns it.
+func (h *hub[T]) refuse(err error) error {
+	if !errors.Is(err, ErrClosed) {
+		h.refused.Add(1)
+	}
+	return err
+}
+
+// Closed reports whether Close or Shutdown has been called.
+func (p *Pool[T]) Closed() bool { return p.core.isClosed() }
+
+// Closed reports whether Close or Shutdown has been called.
+func (k *Keyed[K, T]) Closed() bool { return k.hub.isClosed() }
+
+func (h *hub[T]) isClosed() bool {
+	h.mu.Lock()
+	defer h.unlock()
+	return h.closed
 }
 
 // A Histogram is a distribution of durations. Its methods are Count, Seconds

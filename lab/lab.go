@@ -85,10 +85,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/basin/basin/internal/tool/cli"
-	"github.com/basin/basin/internal/tool/lab/command"
-	"github.com/basin/basin/internal/tool/lab/compare"
-	"github.com/basin/basin/internal/tool/lab/trial"
+	"github.com/basin/basin/lab/cli"
+	"github.com/basin/basin/lab/command"
+	"github.com/basin/basin/lab/internal/compare"
+	"github.com/basin/basin/lab/internal/trial"
 )
 
 // An Experiment is all that a program can measure. It needs Scenarios, a Task

@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/basin/basin/internal/tool/lab/result"
 	"github.com/basin/basin/lab"
+	"github.com/basin/basin/lab/result"
 )
 
 // With this variable set, the test binary is a user's program.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/lab/result"
 )
 
 func check(t *testing.T, err error) {

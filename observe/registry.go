@@ -58,7 +58,6 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/base/troubles"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
@@ -87,6 +86,7 @@ type (
 	anyConnPool interface {
 		Stats() connpool.Stats
 		Timings() (connpool.Timings, bool)
+		Closed() bool
 	}
 	anyObjPool interface{ Stats() objpool.Stats }
 )
@@ -134,8 +134,7 @@ func reader(name string, pool any) func(*Snapshot) {
 		return func(s *Snapshot) { s.WorkPools = append(s.WorkPools, t.read(name)) }
 	case anyConnPool:
 		return func(s *Snapshot) {
-			t := troubles.OfConns(p)
-			c := ConnPool{Name: name, Stats: p.Stats(), Refused: t.Refused, Discarded: t.Discarded, Closed: t.Closed}
+			c := ConnPool{Name: name, Stats: p.Stats(), Closed: p.Closed()}
 			if keyed, ok := p.(interface{ Keys() int }); ok {
 				c.Keys = keyed.Keys()
 			}

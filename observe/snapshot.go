@@ -47,7 +47,6 @@ type SubPool struct {
 // [workpool.Unlimited].
 type Work struct {
 	workpool.Stats
-	TimedOut       uint64     // tasks that outlasted TaskTimeout or returned context.DeadlineExceeded
 	Paused, Closed bool       `json:",omitempty"`
 	Wait, Run      *Histogram `json:",omitempty"` // nil unless timings are on
 }
@@ -57,8 +56,6 @@ type Work struct {
 type ConnPool struct {
 	Name string
 	connpool.Stats
-	Refused    uint64     // callers given a dial's error or ErrTooManyWaiters
-	Discarded  uint64     // loans that ended in an error, Discard or a failed Recycle, of connections not already due to close
 	Closed     bool       `json:",omitempty"`
 	Keys       int        `json:",omitempty"` // of a Keyed: how many have a pool now
 	Wait, Hold *Histogram `json:",omitempty"` // nil unless timings are on

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/basin/basin/internal/base/troubles"
 	"github.com/basin/basin/workpool"
 )
 
@@ -41,7 +40,7 @@ func (t *tree) read(name string) WorkPool {
 }
 
 func readWork(p *workpool.Pool) Work {
-	w := Work{Stats: p.Stats(), TimedOut: troubles.TimedOut(p), Paused: p.Paused(), Closed: p.Closed()}
+	w := Work{Stats: p.Stats(), Paused: p.Paused(), Closed: p.Closed()}
 	if t, ok := p.Timings(); ok {
 		w.Wait, w.Run = histogram(t.Wait), histogram(t.Run)
 	}

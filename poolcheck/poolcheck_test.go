@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/basin/basin/internal/tool/vetdriver"
 	"github.com/basin/basin/poolcheck"
+	"github.com/basin/basin/poolcheck/vetdriver"
 )
 
 var want = regexp.MustCompile("// want `(.*)`$")

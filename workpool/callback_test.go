@@ -276,8 +276,7 @@ func TestAWaiterThatIsInLineAfterAReportResumesInASubPoolThatHasShrunk(t *testin
 				call := func(ctx context.Context, item func(context.Context) error) (int, error) { return 0, item(ctx) }
 				var panicked []bool
 				for _, err := range workpool.Map(ctx, to, items, call) {
-					_, ok := errors.AsType[*workpool.PanicError](err)
-					panicked = append(panicked, ok)
+					panicked = append(panicked, errors.As(err, new(*workpool.PanicError)))
 				}
 				if want := []bool{true, false}; !slices.Equal(panicked, want) {
 					t.Errorf("items that panicked = %v, want %v", panicked, want)

@@ -61,7 +61,8 @@ func (e *PanicError) Unwrap() error {
 // panicReporter returns a function that calls onPanic, or logs if that is nil.
 func panicReporter(onPanic func(context.Context, *PanicError)) func(context.Context, string, error) {
 	return func(ctx context.Context, pool string, err error) {
-		p, _ := errors.AsType[*PanicError](err)
+		var p *PanicError
+		errors.As(err, &p)
 		if onPanic != nil {
 			onPanic(ctx, p)
 			return

@@ -42,7 +42,7 @@ func TestPanicsCostNoSlotAndNoTime(t *testing.T) {
 func TestGoexitFailsItsWaiterAndThePoolCarriesOn(t *testing.T) {
 	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
 		err := p.Do(background, func(context.Context) error { runtime.Goexit(); return nil })
-		if _, ok := errors.AsType[*workpool.PanicError](err); !ok {
+		if !errors.As(err, new(*workpool.PanicError)) {
 			t.Errorf("error = %v, want a PanicError", err)
 		}
 		wantMention(t, err, "Goexit")

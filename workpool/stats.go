@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/base/hist"
-	"github.com/basin/basin/internal/base/troubles"
 )
 
 // Stats describes a pool together with its sub-pools. When nothing is queued
@@ -21,19 +20,14 @@ type Stats struct {
 	Completed uint64 // returned, with or without an error
 	Panicked  uint64 // panicked or called runtime.Goexit
 	Dropped   uint64 // accepted, and never ran
+
+	Failed    uint64 // the part of Completed that returned an error, other than by timing out
+	TimedOut  uint64 // the part of Completed that outlasted TaskTimeout or returned context.DeadlineExceeded
+	Cancelled uint64 // the part of Dropped that its own caller or group gave up
 }
 
 // Stats returns the state of the pool at one moment.
 func (p *Pool) Stats() Stats { return Stats(p.core.Stats()) }
-
-func init() {
-	troubles.TimedOut = func(pool any) uint64 {
-		if p, ok := pool.(*Pool); ok {
-			return p.core.TimedOut()
-		}
-		return 0
-	}
-}
 
 // A Histogram is a distribution of durations, in buckets from 1µs to 100s. It
 // has these methods:

@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/basin/basin/internal/tool/advise"
-	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/cmd/basin/internal/advise"
+	"github.com/basin/basin/lab/cli"
 )
 
 type adviseCommand struct {

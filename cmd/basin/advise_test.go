@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/basin/basin/internal/tool/advise"
-	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/cmd/basin/internal/advise"
+	"github.com/basin/basin/lab/cli"
 )
 
 // allocsProfile writes a profile in which one line made count objects of 4 KiB.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/basin/basin/internal/tool/audit"
-	"github.com/basin/basin/internal/tool/cli"
-	"github.com/basin/basin/internal/tool/lab/command"
-	"github.com/basin/basin/internal/tool/lab/result"
-	"github.com/basin/basin/internal/tool/lab/turns"
-	"github.com/basin/basin/internal/tool/userbench"
+	"github.com/basin/basin/cmd/basin/internal/audit"
+	"github.com/basin/basin/lab/cli"
+	"github.com/basin/basin/lab/command"
+	"github.com/basin/basin/lab/result"
+	"github.com/basin/basin/lab/turns"
+	"github.com/basin/basin/lab/userbench"
 )
 
 type auditCommand struct {

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/basin/basin/internal/tool/lab/scenario"
+	"github.com/basin/basin/cmd/basin/internal/scenario"
 	"github.com/basin/basin/lab"
 )
 

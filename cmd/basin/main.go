@@ -11,7 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/lab/cli"
 )
 
 // commands is the command line. Package cli says how a command is written.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/lab/cli"
 )
 
 func TestHelpAndVersionAreFlagsOrCommands(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/basin/basin/internal/tool/afterput"
-	"github.com/basin/basin/internal/tool/cli"
+	"github.com/basin/basin/cmd/basin/internal/afterput"
+	"github.com/basin/basin/lab/cli"
 )
 
 // testCommand hands its arguments to go test.

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/tools/go/analysis/unitchecker"
 	"golang.org/x/tools/go/packages"
 
-	"github.com/basin/basin/internal/tool/cli"
-	"github.com/basin/basin/internal/tool/vetdriver"
+	"github.com/basin/basin/lab/cli"
 	"github.com/basin/basin/poolcheck"
+	"github.com/basin/basin/poolcheck/vetdriver"
 )
 
 type vetCommand struct {

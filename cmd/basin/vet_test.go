@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/basin/basin/internal/tool/cli"
-	"github.com/basin/basin/internal/tool/vetdriver"
+	"github.com/basin/basin/lab/cli"
+	"github.com/basin/basin/poolcheck/vetdriver"
 )
 
 // enterVetModule makes a small module the working directory.

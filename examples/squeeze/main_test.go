@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/basin/basin/internal/tool/advise"
+	"github.com/google/pprof/profile"
 )
 
 var modes = []string{"--no-pool=false", "--no-pool"}
@@ -117,12 +117,14 @@ func TestInterruptStopsWithAReport(t *testing.T) {
 	}
 }
 
-func TestProfilesSuitAdvise(t *testing.T) {
+func TestProfilesAreReadable(t *testing.T) {
 	dir, _ := tree(t)
 	cpu, mem := filepath.Join(t.TempDir(), "cpu"), filepath.Join(t.TempDir(), "mem")
 	expect(t.Context(), t, []string{"--no-pool", "--cpuprofile", cpu, "--memprofile", mem, dir}, 0)
 	for _, path := range []string{cpu, mem} {
-		_, err := advise.Open(path)
+		data, err := os.ReadFile(path)
+		check(t, err)
+		_, err = profile.ParseData(data)
 		check(t, err)
 	}
 }

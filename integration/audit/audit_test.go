@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/lab/result"
 )
 
 var basin string

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/basin/basin/integration/internal/testenv"
-	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/lab/result"
 )
 
 func (p *project) git(args ...string) {

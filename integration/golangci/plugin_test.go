@@ -14,7 +14,7 @@ const (
 	linter = "github.com/golangci/golangci-lint/v2"
 	// CI installs the same version, so the build finds nearly all of it in the cache.
 	version = "v2.15.0"
-	basin   = "github.com/basin/basin"
+	plugin  = "github.com/basin/basin/poolcheck"
 )
 
 func goIn(t *testing.T, dir string, args ...string) []byte {
@@ -56,7 +56,7 @@ func write(t *testing.T, dir string, files map[string]string) {
 // version of a module that the linter uses, it keeps the linter's, to spare minutes of compiling.
 func build(t *testing.T) string {
 	dir := t.TempDir()
-	root, err := filepath.Abs("../..")
+	root, err := filepath.Abs("../../poolcheck")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,12 +71,12 @@ func build(t *testing.T) string {
 		"go.mod":     read(t, module.Dir, "go.mod"),
 		"go.sum":     read(t, module.Dir, "go.sum") + read(t, root, "go.sum"),
 		"main.go":    read(t, module.Dir, "cmd", "golangci-lint", "main.go"),
-		"plugins.go": `package main; import _ "` + basin + `/poolcheck/golangci"`,
+		"plugins.go": `package main; import _ "` + plugin + `/golangci"`,
 	})
 	if err := json.Unmarshal(goIn(t, dir, "mod", "edit", "-json"), &mod); err != nil {
 		t.Fatal(err)
 	}
-	edit := []string{"mod", "edit", "-module=custom", "-require=" + linter + "@" + version, "-require=" + basin + "@v0.0.0", "-replace=" + basin + "=" + root}
+	edit := []string{"mod", "edit", "-module=custom", "-require=" + linter + "@" + version, "-require=" + plugin + "@v0.0.0", "-replace=" + plugin + "=" + root}
 	for _, m := range mod.Require {
 		edit = append(edit, "-replace="+m.Path+"="+m.Path+"@"+m.Version)
 	}

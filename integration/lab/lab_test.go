@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/basin/basin/integration/internal/browser"
-	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/lab/result"
 )
 
 const root = "../.."
@@ -90,7 +90,7 @@ func shows(t *testing.T, p *browser.Page, selector, want string) {
 func saved(t *testing.T, fixture string, edits ...string) string {
 	t.Helper()
 	dir := t.TempDir()
-	data, err := os.ReadFile(filepath.Join(root, "internal/tool/lab/result/testdata", fixture))
+	data, err := os.ReadFile(filepath.Join(root, "lab/result/testdata", fixture))
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, "result.json"), []byte(strings.NewReplacer(edits...).Replace(string(data))), 0o600)
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/integration/internal/testenv"
-	"github.com/basin/basin/internal/tool/lab/result"
+	"github.com/basin/basin/lab/result"
 )
 
 // nginx closes a connection after three requests, which must cause no error.

@@ -3,7 +3,7 @@
 // The set-up is in https://github.com/basin/basin/blob/main/docs/vet.md.
 //
 // The package builds only as a part of golangci-lint, which supplies its one
-// other import. Basin's go.mod ignores this directory, so as not to require that.
+// other import. The module's go.mod ignores this directory, so as not to require that.
 package golangci
 
 import (

@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -17,31 +18,53 @@ const (
 	root   = "../../.."
 )
 
-var pools = []string{"workpool", "objpool", "bufpool", "slab", "connpool", "pooltest"}
+var pools = []string{"workpool", "objpool", "bufpool", "slab", "connpool", "dispatch", "pooltest"}
 
-// wantImports checks that the packages depend, directly or not, only on the
-// standard library, on internal packages and on each other.
-func wantImports(t *testing.T, packages ...string) {
+// requirements returns the go line of the module in dir, the modules that it
+// requires, each with a final slash, and whether it replaces any.
+func requirements(t *testing.T, dir string) (goLine string, paths []string, replaces bool) {
 	t.Helper()
-	args := []string{"list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}"}
-	for _, p := range packages {
-		args = append(args, module+p)
-	}
-	out, err := exec.Command("go", args...).Output()
+	out, err := exec.Command("go", "mod", "edit", "-json", path.Join(root, dir, "go.mod")).Output()
 	if err != nil {
-		t.Fatalf("go list: %v", err)
+		t.Fatalf("go mod edit in %s: %v", dir, err)
 	}
-	for dep := range strings.FieldsSeq(string(out)) {
-		name, ours := strings.CutPrefix(dep, module)
-		if !ours || !strings.Contains("/"+name, "/internal/") && !slices.Contains(packages, name) {
-			t.Errorf("%v depend on %s", packages, dep)
-		}
+	var mod struct {
+		Go               string
+		Require, Replace []struct{ Path string }
+	}
+	if err := json.Unmarshal(out, &mod); err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range mod.Require {
+		paths = append(paths, r.Path+"/")
+	}
+	return mod.Go, paths, len(mod.Replace) > 0
+}
+
+func TestTheLibraryRequiresNothing(t *testing.T) {
+	if goLine, paths, _ := requirements(t, "."); goLine != "1.25.0" || len(paths) > 0 {
+		t.Errorf("go.mod has go %s and requires %v, want go 1.25.0 and nothing", goLine, paths)
 	}
 }
 
-func TestPoolsNeedOnlyTheStandardLibrary(t *testing.T) { wantImports(t, pools...) }
-
-func TestObserveNeedsOnlyThePools(t *testing.T) { wantImports(t, append(pools, "observe")...) }
+func TestPublishedModulesRequireOnlyThoseBelowThem(t *testing.T) {
+	for dir, want := range map[string][]string{
+		"observe/basinprom": {module},
+		"observe/basinotel": {module},
+		"lab":               {module},
+		"poolcheck":         nil,
+		"cmd/basin":         {module, module + "lab/", module + "poolcheck/"},
+	} {
+		_, paths, replaces := requirements(t, dir)
+		ours := slices.DeleteFunc(paths, func(p string) bool { return !strings.HasPrefix(p, module) })
+		if !slices.Equal(ours, want) {
+			t.Errorf("%s requires %v, want %v", dir, ours, want)
+		}
+		if replaces {
+			t.Errorf("%s/go.mod has a replace line, which go install refuses", dir)
+		}
+	}
+}
 
 // eachFile calls f with the name and text of each file that has the extension.
 func eachFile(t *testing.T, ext string, f func(name, text string)) {
@@ -88,7 +111,6 @@ func TestUnsafeStaysInternal(t *testing.T) {
 var users = map[string][]string{
 	"internal/base":     append([]string{"observe", "internal/base", "internal/mem"}, pools...),
 	"internal/mem":      {"objpool", "bufpool", "internal/mem"},
-	"internal/tool":     {"cmd", "lab", "internal/tool"},
 	"internal/testutil": {"examples", "internal/testutil"},
 }
 

@@ -24,7 +24,7 @@ func (e Error) Error() string { return "redis: " + string(e) }
 
 // IsReply reports whether err is an [Error]. It suits connpool's Reusable.
 func IsReply(err error) bool {
-	_, ok := errors.AsType[Error](err)
+	ok := errors.As(err, new(Error))
 	return ok
 }
 

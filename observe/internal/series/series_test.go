@@ -12,7 +12,9 @@ import (
 // number gives each field of a Stats struct the next number, and returns those
 // that it gave. A duration gets that many seconds.
 func number(stats any, next *int) (given []float64) {
-	for _, f := range reflect.ValueOf(stats).Elem().Fields() {
+	v := reflect.ValueOf(stats).Elem()
+	for i := range v.NumField() {
+		f := v.Field(i)
 		*next++
 		given = append(given, float64(*next))
 		switch {
@@ -41,9 +43,9 @@ func TestEveryFieldOfEveryStatsIsExportedOnce(t *testing.T) {
 	want = slices.DeleteFunc(want, func(x float64) bool { return x == float64(sub.Workers) }) // its parent's
 
 	c := &s.ConnPools[0]
-	c.Refused, c.Discarded, c.Keys, sub.TimedOut, s.WorkPools[0].TimedOut = 1001, 1002, 1003, 1004, 1005
+	c.Keys = 1001
 	s.WorkPools[0].Paused, s.WorkPools[0].Closed, sub.Paused, sub.Closed, c.Closed = true, true, true, true, true
-	want = slices.Concat([]float64{1, 1, 1, 1, 1}, want, []float64{1001, 1002, 1003, 1004, 1005})
+	want = slices.Concat([]float64{1, 1, 1, 1, 1}, want, []float64{1001})
 
 	var got []float64
 	for _, m := range All() {

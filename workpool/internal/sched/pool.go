@@ -63,7 +63,7 @@ type Pool struct {
 	n       counts
 	timings *timings // nil unless Config.Timings
 
-	timedOut atomic.Uint64 // see TimedOut
+	timedOut atomic.Uint64
 
 	resuming list.List[*frame] // its tasks that need a slot to end a wait
 	starved  list.List[*Set]   // work that a task waits for, and that has no slot

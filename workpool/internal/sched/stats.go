@@ -11,6 +11,7 @@ import (
 type Stats struct {
 	Limit, Workers, Running, Queued, Waiting         int
 	Accepted, Rejected, Completed, Panicked, Dropped uint64
+	Failed, TimedOut, Cancelled                      uint64
 }
 
 // counts covers a pool and its sub-pools, except for the tasks on their rings.
@@ -57,6 +58,7 @@ func (p *Pool) stats() Stats {
 		Running:  n.running + starting,
 		Queued:   n.queued + onRings - starting,
 		Waiting:  n.blocked,
+		TimedOut: p.timedOut.Load(),
 		Accepted: n.accepted + pushed,
 		Rejected: n.rejected,
 		Panicked: n.panicked,
@@ -152,7 +154,3 @@ func (m *meter) flush(p *Pool) {
 		*m.timings = timings{}
 	}
 }
-
-// TimedOut returns how many tasks of p and its sub-pools have outlasted
-// TaskTimeout or returned [context.DeadlineExceeded].
-func (p *Pool) TimedOut() uint64 { return p.timedOut.Load() }

@@ -232,7 +232,8 @@ func (p *Pool) displace(r *Request, v *verdict) {
 	}
 	switch {
 	case found:
-		v.displaced = new(victim)
+		displaced := victim
+		v.displaced = &displaced
 		p.add(r, v)
 	case !r.lane.full() && p.hasRoom(r.lane.busy()): // a worker has just made some
 		p.add(r, v)

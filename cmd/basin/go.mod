@@ -1,0 +1,25 @@
+module github.com/basin/basin/cmd/basin
+
+go 1.26.0
+
+require (
+	github.com/alecthomas/kong v1.17.0
+	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
+	golang.org/x/tools v0.53.0
+	google.golang.org/protobuf v1.31.0
+)
+
+require (
+	github.com/HdrHistogram/hdrhistogram-go v1.4.0 // indirect
+	github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794 // indirect
+	golang.org/x/perf v0.0.0-20260908200009-22c9c6c9d4da // indirect
+	golang.org/x/text v0.42.0 // indirect
+)
+
+require (
+	github.com/basin/basin v0.0.0-20261231105925-bb6814fe44a6
+	github.com/basin/basin/lab v0.0.0-20261231105925-bb6814fe44a6
+	github.com/basin/basin/poolcheck v0.0.0-20261231105925-bb6814fe44a6
+	golang.org/x/mod v0.43.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+)

@@ -1,9 +1,0 @@
-package report
-
-import (
-	"html/template"
-
-	"github.com/basin/basin/internal/tool/lab/present"
-)
-
-var auditFuncs = template.FuncMap{"pools": present.Pools, "unpooled": present.Unpooled, "auditNotes": present.AuditNotes}

@@ -1,0 +1,166 @@
+// Package revision sets the benchmarks of a working tree against those of a git
+// revision.
+//
+// It checks nothing out. The revision is built in place, through an overlay of
+// the files that differ. So a workspace, a relative replace line and generated
+// files serve both sides, and only the packages that changed are compiled twice.
+package revision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/basin/basin/lab/cli"
+	"github.com/basin/basin/lab/overlay"
+	"github.com/basin/basin/lab/turns"
+	"github.com/basin/basin/lab/userbench"
+)
+
+// A Plan says what to compare.
+type Plan struct {
+	Base     string   // the revision
+	Bench    string   // a pattern, as for "go test -bench"
+	Packages []string // patterns, as for the go command
+	Flags    userbench.Flags
+	Progress io.Writer
+}
+
+// A Pairing is the two sides, built.
+type Pairing struct {
+	Contests []turns.Contest // one for each benchmark that both sides have
+	Go       string          // the toolchain's version
+	Warnings []string
+
+	builders []*userbench.Builder
+}
+
+// Close removes what was built.
+func (g *Pairing) Close() (err error) {
+	for _, b := range g.builders {
+		err = errors.Join(err, b.Close())
+	}
+	return err
+}
+
+// Build builds both sides. The caller must close the result.
+func (p Plan) Build(ctx context.Context) (*Pairing, error) {
+	g := new(Pairing)
+	if err := p.build(ctx, g); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+func (p Plan) build(ctx context.Context, g *Pairing) error {
+	if err := userbench.CheckPattern(p.Bench); err != nil {
+		return err
+	}
+	repo, err := openRepository(ctx)
+	if err != nil {
+		return err
+	}
+	commit, err := repo.resolve(ctx, p.Base)
+	if err != nil {
+		return err
+	}
+	diff, err := repo.difference(ctx, commit)
+	if err != nil {
+		return fmt.Errorf("cannot compare the working tree with %s: %w", p.Base, err)
+	}
+	tool, err := overlay.Find(ctx, "")
+	if err != nil {
+		return err
+	}
+	g.Go = tool.Version
+	theirs, err := tool.UserOverlay(p.Flags.Overlay)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(diff.files, func(path string, _ []byte) bool { _, ok := theirs[path]; return ok })
+	if len(diff.files) == 0 {
+		g.Warnings = append(g.Warnings, "The working tree is the same as "+p.Base+".")
+	}
+	for _, name := range diff.submodules {
+		g.Warnings = append(g.Warnings, "The submodule "+name+" has changed, and both sides use it as it is now.")
+	}
+
+	now, err := p.side(ctx, g, tool, nil)
+	if err != nil {
+		return err
+	}
+	if len(now) == 0 {
+		return userbench.NoMatch(p.Bench, p.Packages)
+	}
+	then, err := p.side(ctx, g, tool, &diff)
+	if err != nil {
+		return fmt.Errorf("at %s: %w", p.Base, err)
+	}
+	return p.pair(g, then, now)
+}
+
+// side builds the working tree, changed by diff if there is one, and finds its
+// benchmarks.
+func (p Plan) side(ctx context.Context, g *Pairing, tool *overlay.Toolchain, diff *difference) ([]userbench.Benchmark, error) {
+	patch, name := overlay.Patch{KeepPool: true}, "the working tree"
+	if diff != nil {
+		patch.Files, name = diff.files, p.Base
+	}
+	b, err := userbench.NewBuilder(tool, p.Flags, patch)
+	if err != nil {
+		return nil, err
+	}
+	g.builders = append(g.builders, b)
+	list := p.Packages
+	if diff != nil {
+		list = append([]string{"-e"}, list...) // a package may be new
+		// The go command reads the list of vendored modules past any overlay.
+		for _, root := range []string{tool.GOMOD, tool.GOWORK} {
+			if _, changed := diff.files[filepath.Join(filepath.Dir(root), "vendor", "modules.txt")]; changed {
+				b.Args = append(b.Args, "-mod=readonly")
+			}
+		}
+	}
+	packages, err := b.List(ctx, list...)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(p.Progress, "Building %s.\n", name)
+	binaries, err := b.Benchmarked(ctx, packages)
+	if err != nil {
+		return nil, err
+	}
+	return userbench.Find(ctx, binaries, p.Bench, nil)
+}
+
+// pair makes a contest of each benchmark that both sides have.
+func (p Plan) pair(g *Pairing, then, now []userbench.Benchmark) error {
+	var added []string
+	titles := userbench.Titles(now)
+	for i, b := range now {
+		j := slices.IndexFunc(then, func(old userbench.Benchmark) bool {
+			return old.Name == b.Name && old.Package.Dir == b.Package.Dir
+		})
+		if j < 0 {
+			added = append(added, titles[i])
+			continue
+		}
+		g.Contests = append(g.Contests, turns.Contest{Name: titles[i], Arms: []turns.Arm{then[j].Arm(p.Base), b.Arm("working tree")}})
+		then = slices.Delete(then, j, j+1)
+	}
+	if len(g.Contests) == 0 {
+		return cli.Usagef("no benchmark that matches %s exists at %s: commit the benchmark before the change", p.Bench, p.Base)
+	}
+	if len(added) > 0 {
+		g.Warnings = append(g.Warnings, fmt.Sprintf("Not compared, because %s lacks them: %s.", p.Base, strings.Join(added, ", ")))
+	}
+	if len(then) > 0 {
+		g.Warnings = append(g.Warnings, fmt.Sprintf("Not compared, because the working tree lacks them: %s.", strings.Join(userbench.Titles(then), ", ")))
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+// Package present puts a result into words and tables, which the terminal and
+// the HTML report share.
+package present
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/basin/basin/lab/result"
+)
+
+// Number formats x with about three digits, or all of them up to a million.
+func Number(x float64) string {
+	switch a := math.Abs(x); {
+	case a >= 999.5e6:
+		return digits(x/1e9) + "G"
+	case a >= 999_999.5:
+		return digits(x/1e6) + "M"
+	case a >= 999.5:
+		s := strconv.FormatFloat(math.Round(x), 'f', 0, 64)
+		return s[:len(s)-3] + "," + s[len(s)-3:]
+	}
+	return digits(x)
+}
+
+// digits formats x with three significant digits, but at most two decimals.
+func digits(x float64) string {
+	scale := 1.0
+	if a := math.Abs(x); a < 10 {
+		scale = 100
+	} else if a < 100 {
+		scale = 10
+	}
+	return strconv.FormatFloat(math.Round(x*scale)/scale, 'f', -1, 64)
+}
+
+// Duration formats d with three digits.
+func Duration(d time.Duration) string { return Nanoseconds(float64(d)) }
+
+// Nanoseconds is [Duration] for a time that may have a fraction.
+func Nanoseconds(ns float64) string { return scaled(ns, 1000, "ns", "µs", "ms", "s") }
+
+// Bytes formats a size with three digits.
+func Bytes(n float64) string { return scaled(n, 1024, "B", "KiB", "MiB", "GiB") }
+
+func scaled(x, step float64, units ...string) string {
+	for len(units) > 1 && x >= step-0.5 {
+		x, units = x/step, units[1:]
+	}
+	return digits(x) + " " + units[0]
+}
+
+// Times formats a ratio.
+func Times(ratio float64) string {
+	switch {
+	case ratio >= 10:
+		return Number(ratio) + "×"
+	case ratio > 0 && ratio < 0.01:
+		return "1/" + Number(1/ratio) + "×"
+	}
+	return fmt.Sprintf("%.2f×", ratio)
+}
+
+// Size names a size of pool.
+func Size(s result.Size) string {
+	if s.Queue == 0 {
+		return Count(s.Workers, "worker") + ", no queue"
+	}
+	return fmt.Sprintf("%s, queue %d", Count(s.Workers, "worker"), s.Queue)
+}
+
+// Count puts a number before a noun.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Slug makes a name fit for a file or a benchmark.
+func Slug(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' {
+			return unicode.ToLower(r)
+		}
+		return '-'
+	}, name)
+}
