@@ -32,9 +32,7 @@ func (f Fixed) Put(b []byte) { f.pool.Put(b) }
 // mem.BufferPool for gRPC. Make one with [Pool.Pointers].
 type Pointers struct{ pool *Pool }
 
-// Pointers returns a view of p that deals in pointers to slices. For gRPC, set
-// Zero on p: gRPC's own pool hands out zeroed memory, and without Zero a slice
-// may hold the bytes of an earlier message.
+// Pointers returns a view of p that deals in pointers to slices.
 func (p *Pool) Pointers() Pointers { return Pointers{p} }
 
 var headers = objpool.Pool[*[]byte]{New: func() *[]byte { return new([]byte) }}

@@ -140,7 +140,7 @@ func write[P []byte | string](b *Buffer, p P, larger func(*Buffer, P)) {
 
 func (b *Buffer) writeLarger(p []byte) {
 	if size := b.startSize(); len(p) <= size {
-		b.mem = b.pool.Get(size)[:len(p)]
+		b.mem = b.pool.GetDirty(size)[:len(p)]
 		copy(b.mem, p)
 	} else {
 		b.makeRoom(len(p), p)
@@ -149,7 +149,7 @@ func (b *Buffer) writeLarger(p []byte) {
 
 func (b *Buffer) writeStringLarger(s string) {
 	if size := b.startSize(); len(s) <= size {
-		b.mem = b.pool.Get(size)[:0]
+		b.mem = b.pool.GetDirty(size)[:0]
 	} else {
 		b.grow(len(s))
 	}

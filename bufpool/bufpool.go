@@ -70,8 +70,8 @@ type Pool struct {
 	// last use.
 	IdleTimeout time.Duration
 
-	// Zero makes Put wipe what it keeps, so that a slice from Get is all zeros
-	// up to its capacity.
+	// Zero makes Put wipe what it keeps, so that no secret lies in an idle
+	// slice, and even GetDirty returns only zeros.
 	Zero bool
 
 	state atomic.Pointer[state]
@@ -95,21 +95,41 @@ func Default() *Pool { return &std }
 // Get is [Pool.Get] on the default pool.
 func Get(n int) []byte { return std.Get(n) }
 
+// GetDirty is [Pool.GetDirty] on the default pool.
+func GetDirty(n int) []byte { return std.GetDirty(n) }
+
 // Put is [Pool.Put] on the default pool.
 func Put(b []byte) { std.Put(b) }
 
-// Get returns a slice of length n, with a capacity of at most 1.25n + 64.
-// Unless Zero is set it may hold an earlier user's bytes. The caller owns it,
-// and need not put it back.
+// Get returns a slice of length n, with a capacity of at most 1.25n + 64. Like
+// one from make, it is all zeros up to its capacity. The caller owns it, and
+// need not put it back.
 //
 // A size above MaxSize is simply allocated. Get panics if n is negative.
 func (p *Pool) Get(n int) []byte {
+	b, wasIdle := p.take(n)
+	if wasIdle && !p.Zero {
+		clear(b[:cap(b)])
+	}
+	return b
+}
+
+// GetDirty is like [Pool.Get], but saves the time of zeroing the slice, which
+// may therefore hold an earlier user's bytes. It is for a caller who reads only
+// what it has written, as with the buffer for a Read.
+func (p *Pool) GetDirty(n int) []byte {
+	b, _ := p.take(n)
+	return b
+}
+
+// take returns n bytes, which are as Put left them if they were idle.
+func (p *Pool) take(n int) (b []byte, wasIdle bool) {
 	if checkmode.Enabled {
 		p.init().ledger.inspect()
 	}
 	s := p.state.Load()
 	if s == nil || uint(n-1) >= s.maxSize {
-		return p.getSlow(n)
+		return p.takeSlow(n)
 	}
 	bin := &s.bins[classOf(n)]
 	id := procpin.Pin()
@@ -118,30 +138,29 @@ func (p *Pool) Get(n int) []byte {
 		if private := c.Private(); private.Open() {
 			if x, ok := private.PopFront(); ok {
 				procpin.Unpin(id)
-				return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n]
+				return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n], true
 			}
 			if x, ok := private.PopStack(); ok {
 				procpin.Unpin(id)
-				return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n]
+				return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n], true
 			}
 		} else if x, ok := c.PopShared(); ok {
 			procpin.Unpin(id)
-			return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n]
+			return p.lend(bytesptr.Slice(x, bin.Cost), true)[:n], true
 		}
 	}
 	procpin.Unpin(id)
-	return p.getSlow(n)
+	return p.takeSlow(n)
 }
 
-func (p *Pool) getSlow(n int) []byte {
+func (p *Pool) takeSlow(n int) (b []byte, wasIdle bool) {
 	s := p.init()
-	var b []byte
-	var wasIdle bool
 	switch {
 	case n < 0:
 		panic(fmt.Sprintf("bufpool: Get of a negative size: %d", n))
 	case n == 0:
-		return p.Get(1)[:0]
+		b, wasIdle = p.take(1)
+		return b[:0], wasIdle
 	case uint(n) > s.maxSize:
 		b = make([]byte, n)
 	default:
@@ -155,7 +174,7 @@ func (p *Pool) getSlow(n int) []byte {
 	if !wasIdle {
 		s.store.Miss()
 	}
-	return p.lend(b, wasIdle)[:n]
+	return p.lend(b, wasIdle)[:n], wasIdle
 }
 
 // Put gives b, up to its capacity, to the pool, which keeps or drops it. Either

@@ -28,7 +28,7 @@ func (p *Pool) Copy(dst io.Writer, src io.Reader) (int64, error) {
 		(writesItself || readsItself) && kernelMayCopy(dst, src) {
 		return io.Copy(dst, src)
 	}
-	b := p.Get(copySize)
+	b := p.GetDirty(copySize)
 	defer p.Put(b)
 	ends := plainEnds.Get()
 	defer plainEnds.Put(ends)

@@ -102,10 +102,8 @@ func ExamplePool_Fixed() {
 }
 
 func ExamplePool_Pointers() {
-	// For gRPC, pass it to experimental.BufferPool or WithBufferPool. Set Zero,
-	// because gRPC's own pool hands out zeroed memory.
-	buffers := bufpool.Pool{Zero: true}
-	pool := buffers.Pointers()
+	// For gRPC, pass it to experimental.BufferPool or WithBufferPool.
+	pool := bufpool.Default().Pointers()
 	b := pool.Get(2000)
 	defer pool.Put(b)
 	fmt.Println(len(*b))

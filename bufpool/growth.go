@@ -67,7 +67,7 @@ func (p *Pool) getLarger(had, need int, snug bool) []byte {
 	}
 	// Stop once at the largest size that is pooled.
 	if largest := int(s.maxSize); had < largest && need <= largest {
-		return p.Get(min(n, largest))
+		return p.GetDirty(min(n, largest))
 	}
 	return p.getHuge(n)
 }
@@ -83,5 +83,5 @@ func (p *Pool) getHuge(n int) []byte {
 			panic(r)
 		}
 	}()
-	return p.Get(n)
+	return p.GetDirty(n)
 }
