@@ -104,8 +104,8 @@ func TestTimingsClaimOnlyWhatTheHistogramKnows(t *testing.T) {
 		}{
 			{0, 0, "0 panicked"},
 			{99, 51 * time.Millisecond, "Wait: mean 0 ns, 99% within 1 µs; Run: mean 51 ms, 99% within 100 ms"},
-			{1, 200 * time.Second, "Run: mean 2.1 s, 99% within 100 ms"},
-			{1, 200 * time.Second, "Run: mean 4 s"},
+			{1, 200 * time.Second, "Run: mean 2.05 s, 99% within 100 ms"},
+			{1, 200 * time.Second, "Run: mean 4.01 s"},
 		} {
 			for range c.tasks {
 				must(t, inner.Go(func() { time.Sleep(c.each) }))

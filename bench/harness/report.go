@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/basin/basin/internal/base/units"
 )
 
 // A result holds every round of one workload.
@@ -148,29 +148,11 @@ func printTable(w io.Writer, rows [][]string, left int) {
 func (m Metric) format(v float64) string {
 	switch m.Kind {
 	case Nanoseconds:
-		return scaled(v, 1000, "ns", "µs", "ms", "s")
+		return units.Nanoseconds(v)
 	case Size:
-		return scaled(v, 1024, "B", "KiB", "MiB", "GiB")
+		return units.Bytes(v)
 	}
-	return number(v)
-}
-
-func scaled(v, step float64, units ...string) string {
-	for ; v >= step && len(units) > 1; units = units[1:] {
-		v /= step
-	}
-	return number(v) + " " + units[0]
-}
-
-// number prints v to three figures, but with at most two decimals.
-func number(v float64) string {
-	scale := 1.0
-	if v < 10 {
-		scale = 100
-	} else if v < 100 {
-		scale = 10
-	}
-	return strconv.FormatFloat(math.Round(v*scale)/scale, 'f', -1, 64)
+	return units.Digits(v)
 }
 
 func ratio(a, b float64) string {
@@ -180,5 +162,5 @@ func ratio(a, b float64) string {
 	case b == 0:
 		return "∞"
 	}
-	return number(a/b) + "×"
+	return units.Digits(a/b) + "×"
 }

@@ -34,7 +34,7 @@ func hitRate(p result.Pool) string {
 	if p.Gets <= 0 {
 		return none
 	}
-	return digits(float64(int64(1000*float64(p.Gets-p.Misses)/float64(p.Gets)))/10) + "%"
+	return Number(float64(int64(1000*float64(p.Gets-p.Misses)/float64(p.Gets)))/10) + "%"
 }
 
 // Timings returns what each pool does for each benchmark that it was timed in.

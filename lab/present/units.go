@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/basin/basin/internal/base/units"
 	"github.com/basin/basin/lab/result"
 )
 
@@ -17,42 +18,24 @@ import (
 func Number(x float64) string {
 	switch a := math.Abs(x); {
 	case a >= 999.5e6:
-		return digits(x/1e9) + "G"
+		return units.Digits(x/1e9) + "G"
 	case a >= 999_999.5:
-		return digits(x/1e6) + "M"
+		return units.Digits(x/1e6) + "M"
 	case a >= 999.5:
 		s := strconv.FormatFloat(math.Round(x), 'f', 0, 64)
 		return s[:len(s)-3] + "," + s[len(s)-3:]
 	}
-	return digits(x)
-}
-
-// digits formats x with three significant digits, but at most two decimals.
-func digits(x float64) string {
-	scale := 1.0
-	if a := math.Abs(x); a < 10 {
-		scale = 100
-	} else if a < 100 {
-		scale = 10
-	}
-	return strconv.FormatFloat(math.Round(x*scale)/scale, 'f', -1, 64)
+	return units.Digits(x)
 }
 
 // Duration formats d with three digits.
 func Duration(d time.Duration) string { return Nanoseconds(float64(d)) }
 
 // Nanoseconds is [Duration] for a time that may have a fraction.
-func Nanoseconds(ns float64) string { return scaled(ns, 1000, "ns", "µs", "ms", "s") }
+func Nanoseconds(ns float64) string { return units.Nanoseconds(ns) }
 
 // Bytes formats a size with three digits.
-func Bytes(n float64) string { return scaled(n, 1024, "B", "KiB", "MiB", "GiB") }
-
-func scaled(x, step float64, units ...string) string {
-	for len(units) > 1 && x >= step-0.5 {
-		x, units = x/step, units[1:]
-	}
-	return digits(x) + " " + units[0]
-}
+func Bytes(n float64) string { return units.Bytes(n) }
 
 // Times formats a ratio.
 func Times(ratio float64) string {

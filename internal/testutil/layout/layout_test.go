@@ -109,7 +109,7 @@ func TestUnsafeStaysInternal(t *testing.T) {
 // users says which parts of the tree, outside tests, may import each group of
 // internal packages. A package that only one part needs lives under that part.
 var users = map[string][]string{
-	"internal/base":     append([]string{"observe", "internal/base", "internal/mem"}, pools...),
+	"internal/base":     append([]string{"observe", "lab", "internal/base", "internal/mem"}, pools...),
 	"internal/mem":      {"objpool", "bufpool", "internal/mem"},
 	"internal/testutil": {"examples", "internal/testutil"},
 }

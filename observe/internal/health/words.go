@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/basin/basin/internal/base/units"
 )
 
 // whole returns n with its thousands set apart.
@@ -48,13 +50,6 @@ func roughly(d time.Duration) string {
 	return fmt.Sprintf("%d min", d/time.Minute)
 }
 
-func duration(d time.Duration) string { return scaled(float64(d), 1000, "ns", "µs", "ms", "s") }
+func duration(d time.Duration) string { return units.Nanoseconds(float64(d)) }
 
-func size(bytes int64) string { return scaled(float64(bytes), 1024, "B", "KiB", "MiB", "GiB") }
-
-func scaled(x, step float64, units ...string) string {
-	for x >= step && len(units) > 1 {
-		x, units = x/step, units[1:]
-	}
-	return number(x) + " " + units[0]
-}
+func size(bytes int64) string { return units.Bytes(float64(bytes)) }
