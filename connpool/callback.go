@@ -7,11 +7,10 @@ import (
 	"runtime/debug"
 )
 
-// call runs the named callback and waits for it. A panic or Goexit becomes an
-// error. Only a goroutine of its own can contain a Goexit, and that costs
-// little beside the I/O that callbacks do.
-func (p *core[T]) call(name string, f func() error) error {
-	result := make(chan error, 1)
+// spawn runs the named callback on a new goroutine, and then gives its error to
+// then. A panic or Goexit becomes an error. Only a goroutine of its own can
+// contain a Goexit, and that costs little beside the I/O that callbacks do.
+func (p *core[T]) spawn(name string, f func() error, then func(error)) {
 	go func() {
 		var err error
 		returned := false
@@ -19,11 +18,17 @@ func (p *core[T]) call(name string, f func() error) error {
 			if !returned {
 				err = p.aborted(name, recover())
 			}
-			result <- err
+			then(err)
 		}()
 		err = f()
 		returned = true
 	}()
+}
+
+// call is spawn for a caller that waits for the error.
+func (p *core[T]) call(name string, f func() error) error {
+	result := make(chan error, 1)
+	p.spawn(name, f, func(err error) { result <- err })
 	return <-result
 }
 
@@ -40,26 +45,12 @@ func (p *core[T]) aborted(name string, v any) error {
 	return fmt.Errorf("%s panicked: %v", name, v)
 }
 
-// callBounded is call for a callback that DialTimeout bounds.
-func (p *core[T]) callBounded(ctx context.Context, name string, f func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
-	defer cancel()
-	return p.call(name, func() error { return f(ctx) })
-}
-
-// within runs f, and waits until it returns or ctx ends.
-func within(ctx context.Context, f func()) {
-	if ctx.Done() == nil {
-		f()
-		return
-	}
-	returned := make(chan struct{})
-	go func() {
-		defer close(returned)
-		f()
-	}()
+// within calls start, and waits until what that started calls done, or ctx ends.
+func within(ctx context.Context, start func(done func())) {
+	finished := make(chan struct{})
+	start(func() { close(finished) })
 	select {
-	case <-returned:
+	case <-finished:
 	case <-ctx.Done():
 	}
 }

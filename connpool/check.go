@@ -2,6 +2,7 @@ package connpool
 
 import (
 	"context"
+	"time"
 
 	"github.com/basin/basin/connpool/internal/pace"
 	"github.com/basin/basin/internal/base/list"
@@ -14,17 +15,26 @@ const doubtAfter = 2
 // checks is the state of a pool's calls of Check.
 type checks struct {
 	running int
-	counted int    // those of them that waiters can count on
-	round   uint64 // times that all were written off as stuck
-	stall   alarm  // for when checks have gone on too long with none passing
+	counted int                   // those of them that waiters can count on
+	round   uint64                // times that all were written off as stuck
+	stall   alarm                 // for when checks have gone on too long with none passing
+	calls   list.List[*checkCall] // those not yet cancelled, the oldest first
 }
 
 // A checkCall is one call of Check.
 type checkCall struct {
-	node   list.Node[*checkCall] // in a Keyed's total, until it ends or is cancelled
+	inPool, inTotal list.Node[*checkCall] // until it ends or is cancelled
+
 	start  instant
 	round  uint64
 	cancel context.CancelFunc
+}
+
+// endLocked cancels the call, if it is still running.
+func (call *checkCall) endLocked() {
+	call.inPool.Remove()
+	call.inTotal.Remove()
+	call.cancel()
 }
 
 // noteDiscardLocked is called when a connection fails in use. After a server
@@ -59,43 +69,76 @@ func (p *core[T]) useIdleLocked(now instant) {
 	}
 }
 
-// startCheckLocked checks the idle connection c in the background.
+// startCheckLocked checks the idle connection c in the background. Like a dial,
+// the check belongs to no caller, so a caller's short deadline cannot condemn a
+// sound connection.
 func (p *core[T]) startCheckLocked(c *conn[T], now instant) {
 	p.removeIdleLocked(c)
+	c.checking = true
 	p.checks.running++
 	p.checks.counted++
-	ctx, cancel := context.WithCancel(p.ctx)
+	ctx, cancel := context.WithTimeout(p.ctx, p.cfg.DialTimeout)
 	call := &checkCall{start: now, round: p.checks.round, cancel: cancel}
+	p.checks.calls.PushBack(&call.inPool, call)
 	if p.total != nil {
 		p.total.noteCheckLocked(call, now)
 	}
-	go p.check(ctx, c, call)
+	p.spawn("Check", func() error { return p.check(ctx, c.value) }, func(err error) { p.checked(c, call, err) })
 	p.watchChecksLocked(now)
 }
 
-// check runs Check on c. Like a dial it belongs to no caller, so a caller's
-// short deadline cannot condemn a sound connection.
-func (p *core[T]) check(ctx context.Context, c *conn[T], call *checkCall) {
-	err := p.callBounded(ctx, "Check", func(ctx context.Context) error { return p.cfg.Check(ctx, c.value) })
-	call.cancel()
+// check calls Check. One that talks to a net.Conn usually heeds only its
+// context's deadline, so the pool itself interrupts such a connection.
+func (p *core[T]) check(ctx context.Context, value T) (err error) {
+	if nc, ok := any(value).(interface{ SetDeadline(time.Time) error }); ok {
+		interrupted := make(chan error, 1)
+		stop := context.AfterFunc(ctx, func() {
+			interrupted <- p.call("SetDeadline", func() error { return nc.SetDeadline(time.Unix(1, 0)) })
+		})
+		defer func() {
+			if !stop() {
+				<-interrupted
+				err = ctx.Err() // even if Check passed, the deadline has spoiled the connection
+			}
+		}()
+	}
+	return p.cfg.Check(ctx, value)
+}
 
+// checked takes c back after its check.
+func (p *core[T]) checked(c *conn[T], call *checkCall, err error) {
 	p.mu.Lock()
 	defer p.unlock()
 	s, now := &p.checks, p.now()
 	s.running--
-	call.node.Remove()
+	call.endLocked()
 	if call.round == s.round {
 		s.counted--
 	}
 	if err == nil || s.counted+p.idle.Len() == 0 {
 		s.stall.stop()
 	}
-	c.provedAt, c.doubted = now, false
+	c.provedAt, c.doubted, c.checking = now, err != nil, false
 	if err != nil || !p.offerLocked(c, now) {
 		p.retireLocked(c)
 	}
 	p.watchChecksLocked(now)
 	p.supplyLocked(now)
+}
+
+// preemptChecksLocked cancels the overdue checks if callers need their slots. A
+// check is overdue after a second, or as long as it would take to dial instead.
+func (p *core[T]) preemptChecksLocked(now instant) {
+	if p.open < p.limit || p.unservedLocked() <= 0 {
+		return
+	}
+	for call := range p.checks.calls.All() {
+		if due := call.start.Add(max(pace.StallAfter, p.pacer.DialTime())); now < due {
+			p.alarm.ringBy(due, now)
+			return
+		}
+		call.endLocked()
+	}
 }
 
 // watchChecksLocked sets the stall alarm if a check is being counted on.

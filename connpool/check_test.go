@@ -3,11 +3,14 @@ package connpool_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/basin/basin/connpool"
 )
 
 func TestCheckFindsDeadConnections(t *testing.T) {
@@ -31,9 +34,9 @@ func TestCheckFindsDeadConnections(t *testing.T) {
 			equal(t, "dead", l.Value().id <= 8, false)
 		}
 	})
-	// With a slot to spare the wait is until the first check is thought stuck,
-	// and otherwise until it times out. It is never one timeout after another.
-	for limit, wait := range map[int]time.Duration{9: time.Second, 8: 3 * time.Second} {
+	// With or without a slot to spare, the wait is until the first check is
+	// thought stuck.
+	for _, limit := range []int{8, 9} {
 		bubble(t, fmt.Sprint("silent, with a limit of ", limit), func(t *testing.T) {
 			f := stale(t, func(ctx context.Context) error { return sleep(ctx, forever) })
 			is(t, f.Resize(limit), nil)
@@ -43,11 +46,57 @@ func TestCheckFindsDeadConnections(t *testing.T) {
 			l := f.acquire()
 			defer l.Release()
 			equal(t, "dead", l.Value().id <= 8, false)
-			equal(t, "wait", time.Since(start), wait)
+			equal(t, "wait", time.Since(start), time.Second)
 			time.Sleep(3 * time.Second)
 			equal(t, "Retired", f.settled().Retired, 8)
 		})
 	}
+}
+
+func TestOverdueCheckGivesWayOnlyToACaller(t *testing.T) {
+	start := func(t *testing.T, dial, check time.Duration) *fixture {
+		f := open(t, config{MaxOpen: 1, KeepAlive: time.Minute, Check: func(ctx context.Context, _ *conn) error {
+			return sleep(ctx, check)
+		}}, takes(dial))
+		f.acquire().Release()
+		return f
+	}
+	bubble(t, "who comes after it has hung", func(t *testing.T) {
+		f := start(t, ms, forever)
+		time.Sleep(70 * time.Second)
+		equal(t, "Retired", f.settled().Retired, 0)
+		equal(t, "wait", f.crowd(1, ms), ms)
+	})
+	bubble(t, "unless a dial would be slower", func(t *testing.T) {
+		f := start(t, 5*time.Second, 2*time.Second)
+		time.Sleep(time.Second)
+		equal(t, "wait", f.crowd(1, ms), 2*time.Second)
+		equal(t, "dials", f.dialsBegun(), 1)
+	})
+}
+
+func TestCheckThatHeedsOnlyItsDeadlineIsInterrupted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, err := connpool.New(connpool.Config[net.Conn]{
+			MaxOpen: 1,
+			Dial: func(context.Context) (net.Conn, error) {
+				c, _ := net.Pipe() // which nobody reads
+				return c, nil
+			},
+			Check: func(ctx context.Context, c net.Conn) error {
+				deadline, _ := ctx.Deadline()
+				is(t, c.SetDeadline(deadline), nil)
+				_, err := c.Write([]byte("ping"))
+				return err
+			},
+		})
+		is(t, err, nil)
+		defer p.Close()
+		is(t, p.Ready(t.Context()), nil)
+		time.Sleep(time.Minute)
+		is(t, p.Do(within(t, 1001*ms), func(context.Context, net.Conn) error { return nil }), nil)
+		equal(t, "Dialed", p.Stats().Dialed, 2)
+	})
 }
 
 func TestCheckRunsOnlyWhenDueAndOutlivesItsCaller(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"math"
+	"reflect"
 	"time"
 
 	"github.com/basin/basin/internal/base/checkmode"
@@ -33,14 +33,17 @@ type Config[T any] struct {
 	// gives up, or when the dial is overdue and its slot is needed for another.
 	Dial func(context.Context) (T, error)
 
-	// Close closes a connection. If it is nil, the pool calls the
-	// connection's own Close method, if it is an [io.Closer].
+	// Close closes a connection. If it is nil, the pool calls the connection's
+	// own Close(), Close() error or Close(context.Context) error, the last with
+	// DialTimeout. It is required if T's Close method has any other form.
 	Close func(T) error
 
 	// Check tests an idle connection before it is lent: one that has been idle
 	// for CheckAfter, or any that was idle when two in a row were discarded. If
-	// it fails, the pool closes that connection and finds another. In a [Keyed],
-	// its context ends early if it has run for a second and its slot is needed.
+	// it fails, the pool closes that connection and finds another. Its context
+	// ends early if it has run for a second and a caller needs its slot. When the
+	// context ends, a connection that has a SetDeadline method, as a net.Conn
+	// does, is interrupted with that.
 	Check func(context.Context, T) error
 
 	// Recycle prepares a released connection for its next borrower. If it
@@ -81,8 +84,10 @@ type Config[T any] struct {
 	MaxBackoff time.Duration
 
 	// FailFast gives callers the last dial's error at once while dials fail and
-	// no connection is open. The pool goes on dialling for as long as they ask.
-	// After a lull, callers wait for one dial rather than get an old error.
+	// no connection is open. If some are open but none has come back for a
+	// second, it gives them the next dial's, whatever their deadlines. The pool
+	// goes on dialling for as long as they ask. After a lull, callers wait for
+	// one dial rather than get an old error.
 	FailFast bool
 
 	// Rotate lends the connection that has been idle longest, to spread the load
@@ -106,8 +111,10 @@ type Config[T any] struct {
 
 	// MaxLifetime is the age at which a connection is closed, or on its return
 	// if it is borrowed. Each connection's is shortened at random by up to
-	// 10%, so that those made together do not expire together. Zero means no
-	// limit.
+	// 10%, so that those made together do not expire together. If MinIdle needs
+	// the connection, or it has been lent in the last tenth of its life, and if
+	// MaxOpen allows, a successor is dialled about a second ahead, and replaces
+	// it on landing. Zero means no limit.
 	MaxLifetime time.Duration
 
 	// LeakAfter is how long a lease may be held before it is reported, once,
@@ -147,6 +154,8 @@ func (c *Config[T]) validate() error {
 	switch {
 	case c.Dial == nil:
 		return errors.New("a Dial function is required")
+	case c.Close == nil && hasOtherClose[T]():
+		return fmt.Errorf("a Close function is required, because the pool cannot call the Close method of %v", reflect.TypeFor[T]())
 	case c.MaxOpen < 1:
 		return fmt.Errorf("MaxOpen is %d, and must be at least 1", c.MaxOpen)
 	case c.MinIdle > c.MaxOpen:
@@ -179,12 +188,8 @@ func (c *Config[T]) setDefaults() {
 	c.CheckAfter = cmp.Or(c.CheckAfter, time.Second)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, defaultIdleTimeout)
 	if c.Close == nil {
-		c.Close = func(v T) error {
-			if closer, ok := any(v).(io.Closer); ok {
-				return closer.Close()
-			}
-			return nil
-		}
+		timeout := c.DialTimeout
+		c.Close = func(v T) error { return closeByMethod(v, timeout) }
 	}
 	if c.OnLeak == nil {
 		c.OnLeak = func(l Leak) {

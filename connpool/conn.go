@@ -20,10 +20,10 @@ type conn[T any] struct {
 	expires   instant             // end of its lifetime
 	idleSince instant             // when it was dialled or last came back
 	provedAt  instant             // the same, or when it last passed a check
-	alarm     alarm               // for IdleTimeout, MaxLifetime, KeepAlive and LeakAfter
+	alarm     alarm               // for IdleTimeout, MaxLifetime, KeepAlive, LeakAfter and a promise to an heir
 	use       uint64              // in a Keyed, its place in the order of last use
 	ageIndex  int32               // in a Keyed's ages, counting from 1; 0 if it is not there
-	doubted   bool                // due a check, however recently it worked
+	doubted   bool                // it has failed, or is due a check however recently it worked
 	value     T
 	*notes[T]
 }
@@ -32,9 +32,12 @@ type notes[T any] struct {
 	keepAlive time.Duration       // its own interval, or zero
 	member    list.Node[*conn[T]] // in the hub's list of all
 	heir      *core[T]            // the key that its slot is promised to, as it closes
-	lentAt    instant             // with Timings; only the borrower touches it
-	trace     *trace              // of its latest lease, if the pool is traced
-	sortedBy  uint64              // use, as ages last saw it
+	heirUntil instant             // when that promise lapses
+	checking  bool                // Check is running on it
+	renewal   renewal[T]
+	lentAt    instant // with Timings; only the borrower touches it
+	trace     *trace  // of its latest lease, if the pool is traced
+	sortedBy  uint64  // use, as ages last saw it
 }
 
 // jitter shortens d at random by up to a tenth.
@@ -48,8 +51,11 @@ func (p *core[T]) admitLocked(value T, era uint64, now instant) {
 	if p.total != nil {
 		p.total.noteUseLocked(c)
 	}
-	if life := p.cfg.MaxLifetime; life > 0 {
-		c.expires = now.Add(jitter(life))
+	if p.cfg.MaxLifetime > 0 {
+		p.limitLifeLocked(c, now)
+	}
+	if p.renewals.Len() > 0 && p.waiters.Len() == 0 {
+		p.succeedLocked()
 	}
 	p.conns++
 	p.all.PushBack(&c.member, c)
@@ -76,8 +82,9 @@ func (p *core[T]) offerLocked(c *conn[T], now instant) bool {
 	if !p.wantedLocked(c, now) {
 		return false
 	}
+	p.offeredAt = now
 	if p.waiters.Len() > 0 {
-		if w := p.longestWaiterLocked(now); w != nil {
+		if w := p.nextWaiterLocked(now); w != nil {
 			p.answerLocked(w, c, nil, now)
 			return true
 		}
@@ -163,6 +170,10 @@ func (c *conn[T]) review() {
 	defer p.unlock()
 	c.alarm.stop()
 	now := p.now()
+	if c.heir != nil {
+		p.total.reviewPromiseLocked(c, now)
+		return
+	}
 	if !c.node.Linked() {
 		p.reviewLeaseLocked(c, now)
 		return
@@ -188,7 +199,7 @@ func (c *conn[T]) review() {
 // retireLocked closes c in the background. c must not be idle.
 func (p *core[T]) retireLocked(c *conn[T]) {
 	p.forgetLocked(c)
-	go p.destroy(c)
+	p.destroy(c, func() {})
 }
 
 // retireIdleLocked closes up to n idle connections, the least recently used
@@ -199,7 +210,8 @@ func (p *core[T]) retireIdleLocked(n int) *sync.WaitGroup {
 		c := p.idle.Front()
 		p.removeIdleLocked(c)
 		p.forgetLocked(c)
-		closing.Go(func() { p.destroy(c) })
+		closing.Add(1)
+		p.destroy(c, closing.Done)
 	}
 	return closing
 }
@@ -209,22 +221,31 @@ func (p *core[T]) forgetLocked(c *conn[T]) {
 	p.conns--
 	c.member.Remove()
 	c.alarm.stop()
+	c.renewal.stop()
 	if p.total != nil {
 		p.total.ages.remove(c)
 	}
 }
 
-// destroy closes a forgotten connection and frees its slot.
-func (p *core[T]) destroy(c *conn[T]) {
-	err := p.call("Close", func() error { return p.cfg.Close(c.value) })
-	if err != nil {
-		err = p.cfg.errorf("close: %w", err)
-	}
-	p.mu.Lock()
-	defer p.unlock()
-	if p.closed && p.closeErr == nil {
-		p.closeErr = err
-	}
-	p.stats.Retired++
-	p.freeSlotLocked(c.heir)
+// destroy closes a forgotten connection and frees its slot, in the background,
+// and then calls done. It may be called with or without the lock.
+func (p *core[T]) destroy(c *conn[T], done func()) {
+	p.spawn("Close", func() error { return p.cfg.Close(c.value) }, func(err error) {
+		defer done()
+		if err != nil {
+			err = p.cfg.errorf("close: %w", err)
+		}
+		p.mu.Lock()
+		defer p.unlock()
+		if p.closed && p.closeErr == nil && !c.doubted {
+			p.closeErr = err
+		}
+		p.stats.Retired++
+		heir := c.heir
+		if heir != nil {
+			c.heir = nil
+			c.alarm.stop()
+		}
+		p.freeSlotLocked(heir)
+	})
 }

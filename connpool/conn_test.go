@@ -78,6 +78,46 @@ func TestMaxLifetime(t *testing.T) {
 	})
 }
 
+func TestSuccessorIsDialledAhead(t *testing.T) {
+	const life, dial = time.Minute, 800 * ms
+	for name, tt := range map[string]struct {
+		cfg config
+		gap time.Duration
+	}{
+		"for a connection in use": {config{MaxOpen: 2}, 100 * ms},
+		"for MinIdle":             {config{MaxOpen: 8, MinIdle: 2}, 17 * time.Second},
+		"within MaxIdle":          {config{MaxOpen: 2, MaxIdle: 1}, 100 * ms},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			tt.cfg.MaxLifetime = life
+			f := open(t, tt.cfg, takes(dial))
+			is(t, f.Ready(t.Context()), nil)
+			for start := time.Now(); time.Since(start) < 20*life; time.Sleep(tt.gap) {
+				f.crowd(1, 50*ms)
+			}
+			if s := f.Stats(); s.Waited > 0 || s.Retired < 20 || int(s.Dialed) > 25*(1+tt.cfg.MinIdle) {
+				t.Errorf("%+v", s)
+			}
+		})
+	}
+	bubble(t, "but not for one that nobody would miss", func(t *testing.T) {
+		f := open(t, config{MaxOpen: 8, MaxLifetime: life}, takes(dial))
+		release(f.hold(4))
+		time.Sleep(life)
+		equal(t, "Open", f.settled().Open, 0)
+		equal(t, "dials", f.dialsBegun(), 4)
+	})
+	bubble(t, "and one that is late prolongs no life", func(t *testing.T) {
+		s := &server{hangs: true}
+		s.up.Store(true)
+		f := open(t, config{MaxOpen: 2, MinIdle: 1, MaxLifetime: life}, s.dial)
+		is(t, f.Ready(t.Context()), nil)
+		s.up.Store(false)
+		time.Sleep(life)
+		equal(t, "Retired", f.settled().Retired, 1)
+	})
+}
+
 func TestExpiriesSpreadOverTheWholeJitterWindow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const n, life = 100, 100 * time.Second

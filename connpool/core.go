@@ -21,6 +21,7 @@ type core[T any] struct {
 	recycles    bool                  // cfg.Recycle != nil
 	rotates     bool                  // cfg.Rotate
 	discards    uint8                 // connections discarded since one came back sound
+	overloaded  bool                  // see nextWaiterLocked
 	idle        list.List[*conn[T]]   // the longest idle first
 	waiters     list.List[*waiter[T]] // the longest waiting first
 	era         uint64                // number of calls of Clear
@@ -29,19 +30,22 @@ type core[T any] struct {
 	minIdle     int
 	maxIdle     int
 	reviewAfter time.Duration // the soonest that an idle connection needs attention
+	offeredAt   instant       // when a connection last became free to lend
 	*upkeep[T]
 }
 
 // upkeep is the part of a core that opens, checks and closes connections.
 type upkeep[T any] struct {
-	cfg     Config[T]
-	open    int // slots taken: conns, and those being dialled or closed
-	pacer   pace.Pacer
-	alarm   alarm    // for the pacer's next step
-	failure *failure // of the last dial that failed, or nil
-	checks  checks
-	ready   list.List[*readyCall]
-	key     keyState[T] // unused except in a Keyed
+	cfg       Config[T]
+	open      int // slots taken: conns, and those being dialled or closed
+	pacer     pace.Pacer
+	alarm     alarm    // for the pacer's next step
+	failure   *failure // of the last dial that failed, or nil
+	starvedAt instant  // since when dials have failed callers; void if before offeredAt
+	checks    checks
+	renewals  list.List[*conn[T]] // those that await a successor, the oldest first
+	ready     list.List[*readyCall]
+	key       keyState[T] // unused except in a Keyed
 }
 
 // newCore returns a pool that has started nothing. cfg must be valid.
@@ -91,20 +95,21 @@ func (p *core[T]) acquire(ctx context.Context) (Lease[T], error) {
 			return p.lease(c, 0), nil
 		}
 	}
-	done, now := ctx.Done(), p.now()
+	from, now := p.callerOf(ctx), p.now()
 	p.mu.Lock()
-	c, w, err := p.requestLocked(done, now)
+	c, w, err := p.requestLocked(from, now)
 	p.unlock()
 	return p.collect(ctx, c, w, err)
 }
 
 // requestLocked returns one of three things: an idle connection, the caller's
 // place in the queue, or the reason that it can have neither.
-func (p *core[T]) requestLocked(done <-chan struct{}, now instant) (*conn[T], *waiter[T], error) {
+func (p *core[T]) requestLocked(from caller, now instant) (*conn[T], *waiter[T], error) {
 	if c := p.takeIdleLocked(now, p.rotates); c != nil {
 		return c, nil, nil
 	}
-	w, err := p.joinLocked(done, now)
+	w, err := p.joinLocked(from, now)
+	p.countRefusalLocked(err)
 	return nil, w, err
 }
 
@@ -116,7 +121,7 @@ func (p *core[T]) collect(ctx context.Context, c *conn[T], w *waiter[T], err err
 	case w != nil:
 		return p.await(ctx, w)
 	}
-	return Lease[T]{}, p.refuse(err)
+	return Lease[T]{}, err
 }
 
 func (p *core[T]) tryAcquire() (Lease[T], bool) {

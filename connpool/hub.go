@@ -26,9 +26,8 @@ type hub[T any] struct {
 	anyTimed atomic.Bool             // whether a pool has needed the time to lend
 
 	// crowded hints that callers are having to wait, and so will need the time
-	// and their Done channels.
+	// and their contexts' details.
 	crowded atomic.Bool
-	refused atomic.Uint64 // for Stats.Refused
 
 	mu       lock.Mutex // guards the rest, and the pools; release it with unlock
 	answered *waiter[T] // a list of those that unlock is to signal

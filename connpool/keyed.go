@@ -26,8 +26,9 @@ type KeyedConfig[K comparable, T any] struct {
 // one limit. Make one with [NewKeyed]. Its methods are safe for concurrent use.
 //
 // At the limit, a key that needs a connection gets the slot of the connection
-// that has been idle longest, which is closed. If none is idle, the busy keys end
-// up with equal shares, or take turns, so that none starves.
+// that has been idle longest, which is closed. If that takes more than 250ms,
+// another is closed. If none is idle, the busy keys end up with equal shares, or
+// take turns, so that none starves.
 //
 // In an outage, each key backs off by itself. While its dials are failing or
 // overdue, it takes room from the others for only one dial at a time. If another
@@ -96,7 +97,7 @@ func findable[K comparable](key K) bool {
 
 // acquireSlow is Acquire for a key that has no pool, or no connection to lend.
 func (k *Keyed[K, T]) acquireSlow(ctx context.Context, key K) (Lease[T], error) {
-	done := ctx.Done()
+	from := k.hub.callerOf(ctx)
 	var made *core[T]
 	for {
 		k.hub.mu.Lock()
@@ -111,7 +112,7 @@ func (k *Keyed[K, T]) acquireSlow(ctx context.Context, key K) (Lease[T], error) 
 			k.peak = max(k.peak, len(k.pools))
 		}
 		if p != nil {
-			c, w, err := p.requestLocked(done, k.hub.now())
+			c, w, err := p.requestLocked(from, k.hub.now())
 			k.hub.unlock()
 			return p.collect(ctx, c, w, err)
 		}

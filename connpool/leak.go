@@ -70,18 +70,20 @@ func (p *core[T]) reviewLeaseLocked(c *conn[T], now instant) {
 	}
 	t.reported = true
 	p.reports++
-	go p.report(*t, now)
+	p.report(*t, now)
 }
 
+// report calls OnLeak in the background.
 func (p *core[T]) report(t trace, now instant) {
-	_ = p.call("OnLeak", func() error { // fails only by a panic, which call logs
+	p.spawn("OnLeak", func() error {
 		p.cfg.OnLeak(Leak{Held: now.Sub(t.since), Stack: t.stack()})
 		return nil
+	}, func(error) { // only a panic, which has been logged
+		p.mu.Lock()
+		defer p.unlock()
+		p.reports--
+		p.noteDrainedLocked()
 	})
-	p.mu.Lock()
-	defer p.unlock()
-	p.reports--
-	p.noteDrainedLocked()
 }
 
 func (p *Pool[T]) leaseStacks() []string     { return p.core.leaseStacks() }

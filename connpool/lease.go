@@ -68,9 +68,9 @@ func (l Lease[T]) release(ctx context.Context) {
 	}
 	switch {
 	case p.recycles:
-		within(ctx, func() { p.recycle(c) })
+		within(ctx, func(done func()) { p.recycle(c, done) })
 	case !p.takeBack(c, true):
-		within(ctx, func() { p.destroy(c) })
+		within(ctx, func(done func()) { p.destroy(c, done) })
 	}
 }
 
@@ -83,8 +83,9 @@ func (l Lease[T]) discard(ctx context.Context) {
 	if l.end() {
 		c, p := l.conn, l.conn.pool
 		p.recordHold(c)
+		c.doubted = true
 		p.takeBack(c, false)
-		within(ctx, func() { p.destroy(c) })
+		within(ctx, func(done func()) { p.destroy(c, done) })
 	}
 }
 
@@ -138,15 +139,32 @@ func (p *core[T]) reusable(err error) (bool, error) {
 	return ok, nil
 }
 
-// recycle runs Recycle on c, unless c is to be closed anyway, and takes c back.
-func (p *core[T]) recycle(c *conn[T]) {
-	p.mu.Lock()
-	wanted := p.wantedLocked(c, p.now())
-	p.unlock()
-	sound := wanted && p.callBounded(p.ctx, "Recycle", func(ctx context.Context) error { return p.cfg.Recycle(ctx, c.value) }) == nil
-	if !p.takeBack(c, sound) {
-		p.destroy(c)
+// recycle runs Recycle on c in the background, unless c is to be closed anyway.
+// It calls done once c has been taken back or closed.
+func (p *core[T]) recycle(c *conn[T], done func()) {
+	finish := func(sound bool) {
+		if p.takeBack(c, sound) {
+			done()
+		} else {
+			p.destroy(c, done)
+		}
 	}
+	now := p.nowIfNeeded()
+	p.mu.Lock()
+	wanted := p.wantedLocked(c, now)
+	p.unlock()
+	if !wanted {
+		finish(false)
+		return
+	}
+	p.spawn("Recycle", func() error {
+		ctx, cancel := context.WithTimeout(p.ctx, p.cfg.DialTimeout)
+		defer cancel()
+		return p.cfg.Recycle(ctx, c.value)
+	}, func(err error) {
+		c.doubted = err != nil
+		finish(err == nil)
+	})
 }
 
 // takeBack receives a connection whose lease has ended. If it returns false, as
@@ -172,6 +190,7 @@ func (p *core[T]) takeBack(c *conn[T], sound bool) (kept bool) {
 	} else if p.wantedLocked(c, now) {
 		p.stats.Discarded++
 		p.noteDiscardLocked()
+		p.noteOverloadLocked(now)
 	}
 	if !kept {
 		p.forgetLocked(c)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -32,12 +33,13 @@ func TestModel(t *testing.T) {
 
 // A model knows who is using each connection, and how many exist.
 type model struct {
-	t       *testing.T
-	maxOpen int
-	calm    atomic.Bool   // callbacks now behave
-	exist   atomic.Int32  // from the start of Dial to the end of Close
-	loans   atomic.Uint64 // leases seen
-	users   sync.Map      // *conn to the name of its one user
+	t        *testing.T
+	maxOpen  int
+	calm     atomic.Bool   // callbacks now behave
+	exist    atomic.Int32  // from the start of Dial to the end of Close
+	loans    atomic.Uint64 // leases seen
+	refusals atomic.Uint64 // errors seen that Stats.Refused counts
+	users    sync.Map      // *conn to the name of its one user
 
 	mu   sync.Mutex
 	fate *rand.Rand
@@ -211,6 +213,7 @@ func (m *model) storm(r *rand.Rand, pool subject, step func(context.Context, *ra
 	stranded.Stop()
 	m.calm.Store(true)
 	equal(m.t, "Acquired", pool.Stats().Acquired, m.loans.Load())
+	equal(m.t, "Refused", pool.Stats().Refused, m.refusals.Load())
 	if !closed {
 		time.Sleep(8 * time.Second)
 	}
@@ -235,7 +238,7 @@ func someContext(r *rand.Rand) (context.Context, context.CancelFunc) {
 func (m *model) step(ctx context.Context, r *rand.Rand, f *fixture) {
 	switch n := r.IntN(100); {
 	case n < 40:
-		if l, err := f.Acquire(ctx); err == nil {
+		if l, err := f.Acquire(ctx); m.granted(err) {
 			m.finish(r, l)
 		}
 	case n < 50:
@@ -243,7 +246,7 @@ func (m *model) step(ctx context.Context, r *rand.Rand, f *fixture) {
 			m.finish(r, l)
 		}
 	case n < 80:
-		_ = panicValue(func() { _ = f.Do(ctx, m.work(r)) })
+		_ = panicValue(func() { m.granted(f.Do(ctx, m.work(r))) })
 	case n < 82:
 		f.Clear()
 	case n < 85:
@@ -261,17 +264,25 @@ func (m *model) step(ctx context.Context, r *rand.Rand, f *fixture) {
 func (m *model) stepKeyed(ctx context.Context, r *rand.Rand, f fleet, key int) {
 	switch n := r.IntN(100); {
 	case n < 50:
-		if l, err := f.Acquire(ctx, key); err == nil {
+		if l, err := f.Acquire(ctx, key); m.granted(err) {
 			equal(m.t, "key of the connection", l.Value().id, key)
 			m.finish(r, l)
 		}
 	case n < 85:
-		_ = panicValue(func() { _ = f.Do(ctx, key, m.work(r)) })
+		_ = panicValue(func() { m.granted(f.Do(ctx, key, m.work(r))) })
 	case n < 88:
 		f.Clear(key)
 	default:
 		time.Sleep(upTo(r, 20))
 	}
+}
+
+// granted reports whether err is nil, and counts it if it is a refusal.
+func (m *model) granted(err error) bool {
+	if errors.Is(err, connpool.ErrTooManyWaiters) || err != nil && strings.HasPrefix(err.Error(), "connpool: dial:") {
+		m.refusals.Add(1)
+	}
+	return err == nil
 }
 
 // work returns a function for Do, which may fail or panic.

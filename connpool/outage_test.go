@@ -134,6 +134,112 @@ func TestHungDialsGiveWay(t *testing.T) {
 	}
 }
 
+func TestOnlySlotSoonFindsAServerThatHung(t *testing.T) {
+	for outage := time.Second; outage < 100*time.Second; outage += 7 * time.Second {
+		synctest.Test(t, func(t *testing.T) {
+			s := &server{hangs: true}
+			f := open(t, config{MaxOpen: 1, AcquireTimeout: time.Second}, s.dial)
+			s.up.Store(true)
+			f.acquire().Discard()
+			s.up.Store(false)
+			f.tryFor(outage)
+			s.up.Store(true)
+			if took := f.tryFor(time.Minute); took > 6100*ms {
+				t.Errorf("after an outage of %v, the first success took %v", outage, took)
+			}
+		})
+	}
+}
+
+// waits has n callers borrow a connection at once, each for 10ms. It returns how
+// many failed with want, and the time until the last had finished.
+func (f *fixture) waits(ctx context.Context, n int, want error) (int, time.Duration) {
+	var failed atomic.Int32
+	var wg sync.WaitGroup
+	start := time.Now()
+	for range n {
+		wg.Go(func() {
+			if err := f.Do(ctx, func(context.Context, *conn) error { time.Sleep(10 * ms); return nil }); err != nil {
+				is(f.t, err, want)
+				failed.Add(1)
+			}
+		})
+	}
+	wg.Wait()
+	return int(failed.Load()), time.Since(start)
+}
+
+func TestCallersHearOfAnOutageTogether(t *testing.T) {
+	const soon = 1260 * ms
+	for name, tt := range map[string]struct {
+		cfg         config
+		deadline    time.Duration
+		hangs       bool
+		least, most time.Duration
+	}{
+		"by default":                       {least: time.Second, most: soon},
+		"when dials hang":                  {hangs: true, least: 30 * time.Second, most: 30 * time.Second},
+		"with FailFast beside a long loan": {cfg: config{FailFast: true}, deadline: time.Minute, least: time.Second, most: soon},
+		"but not before their deadline":    {deadline: time.Minute, least: time.Minute, most: time.Minute},
+		"nor before AcquireTimeout":        {cfg: config{AcquireTimeout: time.Minute}, least: time.Minute, most: time.Minute},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			s := &server{hangs: tt.hangs}
+			tt.cfg.MaxOpen = 8
+			f := open(t, tt.cfg, s.dial)
+			s.up.Store(true)
+			defer f.acquire().Release()
+			s.up.Store(false)
+			ctx, want := t.Context(), errBroken
+			if tt.deadline > 0 {
+				ctx = within(t, tt.deadline)
+			}
+			if tt.hangs {
+				want = context.DeadlineExceeded
+			}
+			if failed, took := f.waits(ctx, 1000, want); failed != 1000 || took < tt.least || took > tt.most {
+				t.Errorf("%d failed in %v, want 1000 in %v to %v", failed, took, tt.least, tt.most)
+			}
+		})
+	}
+}
+
+func TestFailedDialsAloneAreNoOutage(t *testing.T) {
+	bubble(t, "while connections come back", func(t *testing.T) {
+		f := open(t, config{MaxOpen: 8, MinIdle: 4}, func(_ context.Context, n int) error {
+			if n > 2 {
+				return errBroken // the server takes no more
+			}
+			return nil
+		})
+		time.Sleep(time.Minute) // dials for MinIdle fail, and nobody borrows
+		before := f.Stats().DialErrors
+		failed, _ := f.waits(t.Context(), 1000, errBroken)
+		if dials := int(f.Stats().DialErrors - before); failed > dials || dials > 40 {
+			t.Errorf("%d callers failed, for %d dials", failed, dials)
+		}
+	})
+	bubble(t, "while a slow one is on its way", func(t *testing.T) {
+		f := open(t, config{MaxOpen: 8}, func(ctx context.Context, n int) error {
+			if n == 1 {
+				return errBroken
+			}
+			return sleep(ctx, 3*time.Second)
+		})
+		failed, _ := f.waits(t.Context(), 100, errBroken)
+		equal(t, "failed", failed, 1)
+	})
+	bubble(t, "long after the last", func(t *testing.T) {
+		s := new(server)
+		f := open(t, config{MaxOpen: 1}, s.dial)
+		f.waits(t.Context(), 100, errBroken)
+		time.Sleep(time.Hour)
+		time.AfterFunc(2*ms, func() { s.up.Store(true) })
+		failed, _ := f.waits(t.Context(), 100, errBroken)
+		equal(t, "failed", failed, 1)
+	})
+}
+
 func TestDialLostInAnOutageFailsNobodyAfterIt(t *testing.T) {
 	for _, usedSince := range []bool{true, false} {
 		bubble(t, fmt.Sprint("used since ", usedSince), func(t *testing.T) {

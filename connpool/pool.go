@@ -19,21 +19,32 @@
 //
 // # Outages
 //
-// A dial that fails gives its error to the longest waiter. The others wait on,
-// unless [Config.FailFast] is set, while the pool dials with pauses that double
-// from 10ms to [Config.MaxBackoff]. If only some dials fail, they are retried
-// after 10ms, and the pool grows as fast as the others allow.
+// A dial that fails gives its error to the longest waiter. The pool goes on
+// dialling, with pauses that double from 10ms to [Config.MaxBackoff]. If only some
+// dials fail, they are retried after 10ms, and the pool grows as fast as the
+// others allow. Once dials have failed for a second and no connection has come
+// back, each failure goes to all the waiters that have no deadline and no
+// AcquireTimeout. The others wait on, unless [Config.FailFast] is set.
 //
 // A dial is overdue after a second, or twice as long as the last one took if
 // that is more. While callers wait and every dial is overdue, the pool starts
 // new ones at intervals. If it has no room for them it cancels younger dials,
 // and lets the oldest run on in case the server is only slow. Likewise, if checks
-// hang for a second, the pool dials for the waiters meanwhile.
+// hang for a second, the pool dials for the waiters, and cancels the checks if it
+// needs their slots.
 //
 // An overdue dial that holds the pool's only slot is cancelled after 4s if newer
-// callers wait, and each dial after it gets half as long again. A caller that
-// keeps waiting learns a dial's outcome within DialTimeout, or 4s more if the
-// server has answered before.
+// callers wait. If the server has answered before, later dials get 6s, except
+// that every twentieth may take DialTimeout. If it has not, each gets half as
+// long again as the last. A caller that keeps waiting learns a dial's outcome
+// within DialTimeout, or 4s more if the server has answered before.
+//
+// # Overload
+//
+// In a queue that keeps growing, callers would get connections with no time left
+// to use them. So if a loan ends in a discard when the longest waiter has less
+// than half of its time left, then until the queue is empty, such waiters yield
+// to the newest.
 package connpool
 
 import (
@@ -109,8 +120,8 @@ func (p *Pool[T]) Clear() { p.core.clear() }
 // Close fails waiting and later callers with [ErrClosed]. It then blocks until
 // every lease has ended, every callback has returned and every connection is
 // closed, so a dial that hangs holds it up for DialTimeout. It returns the first
-// error from closing a connection. Close and Shutdown may be called repeatedly,
-// and together.
+// error from closing a connection that was thought sound. Close and Shutdown may
+// be called repeatedly, and together.
 func (p *Pool[T]) Close() error {
 	return p.Shutdown(context.Background())
 }

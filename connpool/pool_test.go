@@ -307,7 +307,7 @@ func TestCloseLetsCallbacksFinish(t *testing.T) {
 				Recycle: func(ctx context.Context, _ *conn) error { return run(ctx, "Recycle") },
 			}, func(ctx context.Context, _ int) error { return run(ctx, "Dial") })
 			for range 2 {
-				go func() { _ = f.Do(t.Context(), func(context.Context, *conn) error { return nil }) }()
+				go func() { _ = f.Do(within(t, 500*ms), alwaysSound) }() // one that stayed would have a check cancelled
 				time.Sleep(2 * time.Second)
 			}
 			return f, cause

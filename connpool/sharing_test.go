@@ -89,3 +89,22 @@ func TestHungChecksCannotHoldEverySlotOfAKeyed(t *testing.T) {
 		equal(t, "Retired", f.Stats().Retired, 1)
 	})
 }
+
+func TestSlowCloseHoldsUpNoOtherKeyForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := openFleet(t, 6, config{MaxOpen: 4, Close: func(c *conn) error {
+			if c.id == 0 {
+				time.Sleep(time.Minute)
+			}
+			return nil
+		}}, nil)
+		release([]lease{f.acquire(0), f.acquire(0), f.acquire(0), f.acquire(0)})
+		f.use(1)
+		f.use(2)
+		start := time.Now()
+		f.use(3)
+		equal(t, "wait", time.Since(start), 250*ms)
+		time.Sleep(time.Hour - time.Minute)
+		equal(t, "Dialed", f.Stats().Dialed, 7)
+	})
+}

@@ -1,7 +1,6 @@
 package connpool
 
 import (
-	"errors"
 	"time"
 
 	"github.com/basin/basin/internal/base/hist"
@@ -34,23 +33,22 @@ func (p *Pool[T]) Stats() Stats { return p.core.readStats() }
 func (h *hub[T]) readStats() Stats {
 	h.mu.Lock()
 	defer h.unlock()
-	st := h.stats
-	st.Refused = h.refused.Load()
-	return st
+	return h.stats
 }
 
-// refuse counts a caller that is given err, and returns it.
-func (h *hub[T]) refuse(err error) error {
-	if !errors.Is(err, ErrClosed) {
-		h.refused.Add(1)
+// countRefusalLocked counts a caller that is answered with err, if that is a
+// refusal. A dial's error is one even if it wraps ErrClosed.
+func (h *hub[T]) countRefusalLocked(err error) {
+	if err != nil && err != ErrClosed { //nolint:errorlint // the lock forbids calling err's methods
+		h.stats.Refused++
 	}
-	return err
 }
 
-// Closed reports whether Close or Shutdown has been called.
+// Closed reports whether Close or Shutdown has been called, even if it has not
+// yet returned. It does not block.
 func (p *Pool[T]) Closed() bool { return p.core.isClosed() }
 
-// Closed reports whether Close or Shutdown has been called.
+// Closed is [Pool.Closed] for the pools of all the keys.
 func (k *Keyed[K, T]) Closed() bool { return k.hub.isClosed() }
 
 func (h *hub[T]) isClosed() bool {

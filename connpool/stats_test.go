@@ -29,6 +29,56 @@ func TestTimings(t *testing.T) {
 	})
 }
 
+func TestRefusalsAndDiscardsAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dialErr, recycleErr error
+		f := open(t, config{MaxOpen: 1, MaxWaiters: 1, Recycle: func(context.Context, *conn) error { return recycleErr }},
+			func(context.Context, int) error { return dialErr })
+		counts := func(after string, refused, discarded uint64) {
+			t.Helper()
+			s := f.settled()
+			equal(t, "Refused and Discarded after "+after, [2]uint64{s.Refused, s.Discarded}, [2]uint64{refused, discarded})
+		}
+		l := f.acquire()
+		waiter := f.queue(within(t, ms))
+		is(t, f.Do(t.Context(), alwaysSound), connpool.ErrTooManyWaiters)
+		is(t, (<-waiter).err, context.DeadlineExceeded)
+		counts("a full queue and a timeout", 1, 0)
+		l.Discard()
+		counts("Discard", 1, 1)
+		is(t, f.Do(t.Context(), func(context.Context, *conn) error { return errBroken }), errBroken)
+		counts("an error in Do", 1, 2)
+		recycleErr = errBroken
+		f.acquire().Release()
+		counts("a failed Recycle", 1, 3)
+		l = f.acquire()
+		f.Clear()
+		l.Discard()
+		counts("Clear", 1, 3)
+		dialErr = connpool.ErrClosed // of some other pool
+		is(t, f.Do(t.Context(), alwaysSound), dialErr)
+		counts("a failed dial", 2, 3)
+		is(t, f.Close(), nil)
+		is(t, f.Do(t.Context(), alwaysSound), connpool.ErrClosed)
+		counts("Close", 2, 3)
+	})
+}
+
+func TestClosedIsTrueFromTheStartOfShutdown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, k := open(t, config{MaxOpen: 1}, nil), openFleet(t, 1, config{MaxOpen: 1}, nil)
+		defer release([]lease{p.acquire(), k.acquire(0)})
+		for _, pool := range []interface {
+			subject
+			Closed() bool
+		}{p, k} {
+			equal(t, "Closed before", pool.Closed(), false)
+			is(t, pool.Shutdown(within(t, ms)), context.DeadlineExceeded)
+			equal(t, "Closed with a lease out", pool.Closed(), true)
+		}
+	})
+}
+
 // options holds a Config for each setting that adds work to a loan.
 var options = []struct {
 	name string

@@ -2,7 +2,6 @@ package connpool
 
 import (
 	"context"
-	"math/rand/v2"
 
 	"github.com/basin/basin/connpool/internal/pace"
 )
@@ -19,6 +18,7 @@ func (p *core[T]) supplyLocked(now instant) {
 		}
 		p.useIdleLocked(now)
 		short = p.dialLocked(now)
+		p.preemptChecksLocked(now)
 	}
 	if p.total != nil {
 		p.total.settleLocked(p, short, now)
@@ -33,13 +33,17 @@ func (p *core[T]) resupply() {
 	p.supplyLocked(p.now())
 }
 
+// unservedLocked returns the number of waiters that no check or dial can be
+// counted on to serve.
+func (p *core[T]) unservedLocked() int { return p.waiters.Len() - p.checks.counted - p.pacer.Live() }
+
 // demandLocked returns what the pacer needs to know of the pool.
 func (p *core[T]) demandLocked(now instant) pace.Demand {
 	// Waiters do not count on checks that seem stuck, but MinIdle can.
 	unserved := p.waiters.Len() - p.idle.Len() - p.checks.counted
 	stuck := p.checks.running - p.checks.counted
 	d := pace.Demand{
-		Want:    unserved + max(p.minIdle-stuck, 0),
+		Want:    max(unserved+max(p.minIdle-stuck, 0), 0) + p.renewals.Len(),
 		Room:    p.limit - p.open,
 		Callers: unserved > 0,
 	}
@@ -81,56 +85,31 @@ func (p *core[T]) dialLocked(now instant) (short int) {
 	}
 }
 
+// startDialLocked takes a slot, and starts the dial that will fill or free it.
 func (p *core[T]) startDialLocked(now instant) {
 	p.open++
 	p.stats.Open++
-	d := p.pacer.Begin(now)
-	ctx, cancel := context.WithCancel(p.ctx)
+	d, era := p.pacer.Begin(now), p.era
+	ctx, cancel := context.WithTimeout(p.ctx, p.cfg.DialTimeout)
 	d.Cancel = cancel
-	go p.dial(ctx, d, p.era)
-}
-
-// dial fills a slot that has been taken for it, or frees it.
-func (p *core[T]) dial(ctx context.Context, d *pace.Dial, era uint64) {
 	var value T
-	err := p.callBounded(ctx, "Dial", func(ctx context.Context) (err error) {
+	p.spawn("Dial", func() (err error) {
 		value, err = p.cfg.Dial(ctx)
 		return err
+	}, func(err error) {
+		d.Cancel()
+		if err != nil {
+			p.dialFailed(d, p.newFailure(err), now)
+			return
+		}
+		p.mu.Lock()
+		defer p.unlock()
+		now := p.now()
+		p.stats.Dialed++
+		p.pacer.Succeeded(d, now)
+		p.admitLocked(value, era, now)
+		p.supplyLocked(now)
 	})
-	d.Cancel()
-	if err != nil {
-		p.dialFailed(d, p.newFailure(err))
-		return
-	}
-	p.mu.Lock()
-	defer p.unlock()
-	now := p.now()
-	p.stats.Dialed++
-	p.pacer.Succeeded(d, now)
-	p.admitLocked(value, era, now)
-	p.supplyLocked(now)
-}
-
-// dialFailed tells the callers whom a failure concerns, and frees d's slot.
-func (p *core[T]) dialFailed(d *pace.Dial, f *failure) {
-	p.mu.Lock()
-	defer p.unlock()
-	now := p.now()
-	if !d.Cancelled() && p.ctx.Err() == nil {
-		p.stats.DialErrors++
-	}
-	if waitingBy, news := p.pacer.Failed(d, now, rand.Float64()); news {
-		p.failure = f
-		if p.cfg.FailFast && p.conns == 0 {
-			p.failWaitersLocked(f.err, now)
-		} else if w := p.longestWaiterLocked(now); w != nil && w.since <= waitingBy {
-			p.answerLocked(w, nil, f.err, now)
-		}
-		if p.pacer.Live() == 0 || waitingBy != never { // a dial that hung ends a round by itself
-			p.failReadyLocked(f.err)
-		}
-	}
-	p.freeSlotLocked(nil)
 }
 
 // freeSlotLocked gives up a slot. In a Keyed, heir is the pool that it was

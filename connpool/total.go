@@ -19,7 +19,8 @@ import (
 //   - A check or dial that is overdue is cancelled (preempt).
 //
 // A slot stays taken until Close returns, so in the first two cases it is
-// promised to the hungry key, its heir, and no more are closed for that need.
+// promised to the hungry key, its heir, and no more are closed for that need
+// unless Close is slow (reviewPromiseLocked).
 type total[T any] struct {
 	*hub[T]
 	uses     uint64                // orders the connections by their last use
@@ -44,10 +45,12 @@ type keyState[T any] struct {
 // preemptEvery is how often overdue checks and dials are looked for while a key is hungry.
 const preemptEvery = 50 * time.Millisecond
 
+// promiseLasts is how long an heir waits for Close before it looks elsewhere.
+const promiseLasts = 250 * time.Millisecond
+
 // lacksLocked returns how many more slots to free for p. MinIdle is no reason to.
 func (p *core[T]) lacksLocked() int {
-	unserved := p.waiters.Len() - p.checks.counted - p.pacer.Live()
-	return min(p.key.short, unserved) - p.key.promised
+	return min(p.key.short, p.unservedLocked()) - p.key.promised
 }
 
 // settleLocked is called whenever p has tried to supply itself, and was left
@@ -105,9 +108,7 @@ func (t *total[T]) nextHungryLocked() *core[T] {
 // and then to the keys that lack one.
 func (t *total[T]) shareLocked(heir *core[T], now instant) {
 	if heir != nil {
-		heir.key.promised--
-		heir.key.turn.Remove()
-		heir.supplyLocked(now)
+		heir.endPromiseLocked(now)
 	}
 	for _, keys := range []*list.List[*core[T]]{&t.hungry, &t.heirs} {
 		for t.roomLocked() > 0 && keys.Len() > 0 {
@@ -138,7 +139,7 @@ func (t *total[T]) noteIdleLocked(c *conn[T], now instant) {
 
 // noteCheckLocked is called when a check begins.
 func (t *total[T]) noteCheckLocked(call *checkCall, now instant) {
-	t.checking.PushBack(&call.node, call)
+	t.checking.PushBack(&call.inTotal, call)
 	if t.hungry.Len() > 0 {
 		t.alarm.ringBy(now.Add(preemptEvery), now)
 	}
@@ -172,7 +173,7 @@ func (t *total[T]) evictLocked(now instant) {
 			continue
 		}
 		c.pool.removeIdleLocked(c)
-		t.bequeathLocked(c, p)
+		t.bequeathLocked(c, p, now)
 	}
 }
 
@@ -199,7 +200,7 @@ func (t *total[T]) cedeLocked(c *conn[T], now instant) bool {
 	case slotless && q.conns == 1 && lead < 0:
 		return false // p keeps its turn until its caller is the older
 	case p.poorerLocked(q), lead > pace.StallAfter:
-		t.bequeathLocked(c, p)
+		t.bequeathLocked(c, p, now)
 		return true
 	}
 	t.requeueLocked(p)
@@ -207,11 +208,34 @@ func (t *total[T]) cedeLocked(c *conn[T], now instant) bool {
 }
 
 // bequeathLocked closes c, which is not idle, and promises its slot to heir.
-func (t *total[T]) bequeathLocked(c *conn[T], heir *core[T]) {
-	c.heir = heir
+func (t *total[T]) bequeathLocked(c *conn[T], heir *core[T], now instant) {
 	c.pool.retireLocked(c)
+	c.heir, c.heirUntil = heir, now.Add(promiseLasts)
+	c.alarm.ringBy(c.heirUntil, now)
 	heir.key.promised++
 	t.requeueLocked(heir)
+}
+
+// reviewPromiseLocked lets c's heir look for another slot if c is slow to close.
+// The same server's other connections would be as slow, so they go last.
+func (t *total[T]) reviewPromiseLocked(c *conn[T], now instant) {
+	if now < c.heirUntil {
+		c.alarm.ringBy(c.heirUntil, now)
+		return
+	}
+	for sibling := range c.pool.idle.All() {
+		t.noteUseLocked(sibling)
+	}
+	heir := c.heir
+	c.heir = nil
+	heir.endPromiseLocked(now)
+}
+
+// endPromiseLocked is called when a slot that p was promised is free, or late.
+func (p *core[T]) endPromiseLocked(now instant) {
+	p.key.promised--
+	p.key.turn.Remove()
+	p.supplyLocked(now)
 }
 
 // preempt is the function of the alarm. For each hungry key it cancels one
@@ -239,8 +263,7 @@ func (t *total[T]) preempt() {
 		if wanted == 0 || now.Sub(call.start) < pace.StallAfter {
 			break
 		}
-		call.node.Remove()
-		call.cancel()
+		call.endLocked()
 		wanted, urgent = wanted-1, urgent-1
 	}
 	// Urgent needs may never cease, so a slow server would never be reached unless

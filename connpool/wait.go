@@ -31,9 +31,9 @@ type waiter[T any] struct {
 	timer *time.Timer   // for AcquireTimeout; only the caller touches it
 
 	// Guarded by the hub's lock until the signal, then the caller's.
-	node   list.Node[*waiter[T]] // in the pool's queue
-	next   *waiter[T]            // among those answered
-	done   <-chan struct{}       // of the caller's context
+	node list.Node[*waiter[T]] // in the pool's queue
+	next *waiter[T]            // among those answered
+	caller
 	since  instant
 	era    uint64 // the pool's, on arrival
 	waited time.Duration
@@ -41,8 +41,22 @@ type waiter[T any] struct {
 	err    error // with no conn either, the caller gave up
 }
 
-// joinLocked queues a caller whose context has the given Done channel.
-func (p *core[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], error) {
+// A caller is what the pool needs of a context, whose methods the lock forbids.
+type caller struct {
+	done     <-chan struct{}
+	deadline instant // or never
+}
+
+func (h *hub[T]) callerOf(ctx context.Context) caller {
+	c := caller{ctx.Done(), never}
+	if deadline, ok := ctx.Deadline(); ok {
+		c.deadline = instant(max(deadline.Sub(h.born), 0))
+	}
+	return c
+}
+
+// joinLocked queues a caller.
+func (p *core[T]) joinLocked(from caller, now instant) (*waiter[T], error) {
 	switch {
 	case p.closed:
 		return nil, ErrClosed
@@ -62,11 +76,14 @@ func (p *core[T]) joinLocked(done <-chan struct{}, now instant) (*waiter[T], err
 	if !p.crowded.Load() {
 		p.crowded.Store(true)
 	}
-	w.done, w.since, w.era = done, now, p.era
+	if p.waiters.Len() == 0 {
+		p.overloaded = false
+	}
+	w.caller, w.since, w.era = from, now, p.era
 	p.waiters.PushBack(&w.node, w)
 	p.stats.Waiting++
 	p.stats.Waited++
-	if full := p.conns >= p.limit && p.conns == p.open; !full || p.idle.Len() > 0 {
+	if full := p.conns >= p.limit && p.conns == p.open; !full || p.idle.Len()+p.checks.running > 0 {
 		p.supplyLocked(now)
 	}
 	return w, nil
@@ -85,6 +102,34 @@ func (p *core[T]) longestWaiterLocked(now instant) *waiter[T] {
 	}
 }
 
+// nextWaiterLocked returns the waiter to lend a connection to, or nil.
+//
+// That is the longest waiter, until the pool is overloaded. A queue that keeps
+// growing brings each caller to its head with no time left, so every loan times
+// out and costs a connection. From the first such loss until the queue is empty,
+// a caller that has waited away half of its time yields to the newest.
+func (p *core[T]) nextWaiterLocked(now instant) *waiter[T] {
+	first := p.longestWaiterLocked(now)
+	if p.overloaded && first != nil && first.late(now) {
+		for w := range p.waiters.Backward() {
+			if !isClosed(w.done) {
+				return w
+			}
+		}
+	}
+	return first
+}
+
+// noteOverloadLocked is called when a connection fails in use.
+func (p *core[T]) noteOverloadLocked(now instant) {
+	if w := p.waiters.Front(); w != nil && w.late(now) {
+		p.overloaded = true
+	}
+}
+
+// late reports whether w has waited for longer than it has left.
+func (w *waiter[T]) late(now instant) bool { return now.Sub(w.since) > w.deadline.Sub(now) }
+
 // answerLocked ends w's wait with a connection, an error, or neither.
 func (p *core[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant) {
 	w.node.Remove()
@@ -96,6 +141,7 @@ func (p *core[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant)
 		p.stats.InUse++
 		p.stats.Acquired++
 	}
+	p.countRefusalLocked(err)
 	w.next, p.answered = p.answered, w
 }
 
@@ -127,7 +173,7 @@ func (p *core[T]) await(ctx context.Context, w *waiter[T]) (Lease[T], error) {
 	case err == nil:
 		return Lease[T]{}, p.gaveUp(ctx.Err(), waited)
 	}
-	return Lease[T]{}, p.refuse(err)
+	return Lease[T]{}, err
 }
 
 // sleep reports whether w got its signal before done was closed and before

@@ -248,3 +248,40 @@ func TestOverloadIsRefusedAndGoodputKept(t *testing.T) {
 		})
 	}
 }
+
+func TestOverloadKeepsGoodputByDefault(t *testing.T) {
+	// As above, with no limit on the wait but the callers' deadline.
+	for _, perSecond := range []int{1100, 2000, 5000} {
+		synctest.Test(t, func(t *testing.T) {
+			const seconds = 4
+			f := open(t, config{MaxOpen: 10}, takes(5*ms))
+			var good atomic.Int32
+			var wg sync.WaitGroup
+			for i := range seconds * perSecond {
+				wg.Go(func() {
+					if i%500 == 0 { // one with no deadline is not passed over for good
+						f.crowd(1, 10*ms)
+					} else if f.Do(within(t, 100*ms), func(ctx context.Context, _ *conn) error { return sleep(ctx, 10*ms) }) == nil {
+						good.Add(1)
+					}
+				})
+				time.Sleep(time.Second / time.Duration(perSecond))
+			}
+			wg.Wait()
+			if s := f.Stats(); good.Load() < seconds*950 || s.Discarded > 50 {
+				t.Errorf("at %d a second, served %d of the %d possible: %+v", perSecond, good.Load(), seconds*1000, s)
+			}
+
+			// Once it is over, callers are served in order again, however late.
+			held := f.hold(10)
+			first := f.queue(within(t, time.Second))
+			time.Sleep(900 * ms)
+			second := f.queue(t.Context())
+			held[0].Release()
+			got := <-first
+			is(t, got.err, nil)
+			got.Release()
+			release(append(held, (<-second).lease))
+		})
+	}
+}

@@ -144,7 +144,7 @@ func (p *Pacer) Failed(d *Dial, now Instant, luck float64) (waitingBy Instant, n
 		p.ramp = newRamp(0) // an outage: do not greet the server's return with a crowd
 	}
 	if overdue {
-		return now - Instant(p.overdueAfter()), true
+		return now - Instant(p.OverdueAfter()), true
 	}
 	return Never, true
 }

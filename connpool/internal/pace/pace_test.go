@@ -185,6 +185,8 @@ func TestSilentServerIsSoonFoundAgain(t *testing.T) {
 		}
 		s := sim{server: until(outage, takes(forever), takes(ms)), callers: 1, slots: 1}.run(t)
 		atMost(t, s, "delay", s.first-outage, min(outage/2+firstPatience, dialTimeout))
+		s = sim{server: until(outage, takes(forever), takes(ms)), callers: 1, slots: 1, warm: true}.run(t)
+		atMost(t, s, "delay", s.first-outage, knownPatience+ms)
 	}
 }
 
@@ -194,7 +196,11 @@ func TestServerThatIsOnlySlowIsReached(t *testing.T) {
 			s := sim{server: takes(dial), callers: 2, slots: 2, warm: warm}.run(t)
 			atMost(t, s, "first connection", s.first, dial+1)
 			s = sim{server: takes(dial), callers: 1, slots: 1, warm: warm}.run(t)
-			atMost(t, s, "first connection", s.first, 4*dial)
+			if warm && dial > knownPatience { // it waits for the long turn
+				atMost(t, s, "first connection", s.first, (longTurn-1)*knownPatience+dial)
+			} else {
+				atMost(t, s, "first connection", s.first, 4*dial)
+			}
 		}
 	}
 	const outage = 10 * time.Second

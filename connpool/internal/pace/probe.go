@@ -1,6 +1,9 @@
 package pace
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	// StallAfter is the least time after which a dial or a check seems stuck.
@@ -9,6 +12,13 @@ const (
 	// firstPatience is how long the only dial keeps the only slot, at first.
 	// It is also the time between the probes that are left to run.
 	firstPatience = 4 * time.Second
+
+	// knownPatience is the most that it gets at a server that has been quicker,
+	// which is enough to sit out a name server's timeout of 5s. Every
+	// longTurn'th dial is exempt, so that a server that has turned slower than
+	// that is still reached.
+	knownPatience = 6 * time.Second
+	longTurn      = 20
 )
 
 // probes is the state of the search for a server whose dials are all overdue.
@@ -21,16 +31,19 @@ const (
 //
 // With a single slot the bets must take turns. The dial gives way after a time,
 // the patience, that grows by half whenever it runs out. But a caller that stays
-// is owed the outcome of a dial, so one gives way under it at most once.
+// is owed the outcome of a dial, so one gives way under it at most once. No
+// choice of turns can both reach a slow server and notice a recovery at once.
 type probes struct {
 	patience  time.Duration // zero stands for firstPatience
+	turns     int           // times that it has run out
 	notBefore Instant       // a cancelled dial has until then to free its slot
 }
 
-func (p *Pacer) overdueAfter() time.Duration { return max(StallAfter, 2*p.dialTime) }
+// OverdueAfter returns how long a dial may take before it seems stuck.
+func (p *Pacer) OverdueAfter() time.Duration { return max(StallAfter, 2*p.dialTime) }
 
 // overdueAt returns the first instant at which d is overdue.
-func (p *Pacer) overdueAt(d *Dial) Instant { return d.start.Add(p.overdueAfter()).Add(1) }
+func (p *Pacer) overdueAt(d *Dial) Instant { return d.start.Add(p.OverdueAfter()).Add(1) }
 
 // writeOff stops counting on the overdue dials that a success has shown to be
 // stuck. They run on until their slots are needed.
@@ -57,6 +70,9 @@ func (p *Pacer) planProbe(plan *Plan, now Instant, d Demand) {
 	alone := !room && newest == oldest && p.lost.Len() == 0
 	if alone {
 		due = p.outOfPatienceAt(oldest)
+		if p.provedAt >= 0 && (p.probes.turns+1)%longTurn != 0 {
+			due = min(due, max(p.overdueAt(oldest), oldest.start.Add(knownPatience)))
+		}
 	}
 	switch due = max(due, p.probes.notBefore); {
 	case now < due:
@@ -88,7 +104,8 @@ func (p *Pacer) outOfPatienceAt(d *Dial) Instant {
 // cancel records that d is to give way, and returns it.
 func (p *Pacer) cancel(d *Dial, now Instant) *Dial {
 	if d == p.live.Front() {
-		p.probes.patience = max(p.probes.patience, firstPatience, now.Sub(d.start)) / 2 * 3
+		p.probes.patience = min(max(p.probes.patience, firstPatience, now.Sub(d.start)), math.MaxInt64/2) / 2 * 3
+		p.probes.turns++
 	}
 	d.node.Remove()
 	d.cancelled = true
