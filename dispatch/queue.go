@@ -1,0 +1,252 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool"
+)
+
+// A Queue holds jobs until they can run, and then runs them on a pool. Make one with
+// [New]. Its methods may be called concurrently.
+type Queue[T any] struct {
+	cfg    Config[T]
+	namers []func(T) string // by column
+	pool   *workpool.Pool   // its own sub-pool, which never blocks, rejects or sheds
+	task   func(context.Context)
+	epoch  time.Time
+	done   chan struct{} // closed once the queue is closed and has nothing pending
+
+	unwatched atomic.Int64 // tickets that watch has yet to see out
+
+	// mu guards the rest. Whoever changes the plan releases mu through unlock, which
+	// does whatever the change calls for.
+	mu     lock.Mutex
+	plan   plan[T]
+	ticket bool // a task has been submitted that has not yet looked for a job
+
+	timer *time.Timer
+	due   time.Duration // when timer will fire, or 0
+
+	lines map[place[T]]*line[T]
+	turns list.List[*line[T]] // the same lines, next to be looked at first
+	freed bool                // room has been made that some waiter may not have been offered
+
+	closed  bool // it accepts jobs only from its own Run
+	stopped bool // it accepts and starts none
+	drained bool // done is closed
+}
+
+// New returns a queue that runs its jobs on pool, or an error that names the field of cfg
+// that is wrong. It returns [workpool.ErrClosed] if pool is closed. It starts no goroutine.
+// The pool keeps the queue's sub-pool until one of the two is closed.
+func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
+	if pool == nil {
+		return nil, errors.New("dispatch: nil pool")
+	}
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	sub, err := pool.Sub(workpool.SubConfig{Name: "dispatch", QueueSize: workpool.Unlimited})
+	if err != nil {
+		return nil, err
+	}
+	cfg.Limits = slices.Clone(cfg.Limits)
+	if cfg.OnDone == nil {
+		cfg.OnDone = func(_ T, err error) { logFailure(pool, err) }
+	}
+	q := &Queue[T]{cfg: cfg, pool: sub, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
+	q.task = q.serve
+	q.plan.init(&cfg)
+	for column := range q.plan.tables {
+		q.namers = append(q.namers, cfg.namer(column))
+	}
+	return q, nil
+}
+
+func (q *Queue[T]) now() time.Duration { return time.Since(q.epoch) }
+
+// lock locks q.mu, and tells the plan the time if it has tenants or limits to need it.
+func (q *Queue[T]) lock() {
+	var now time.Duration
+	if q.cfg.Tenant != nil || len(q.cfg.Limits) > 0 {
+		now = q.now()
+	}
+	q.mu.Lock()
+	q.plan.advance(now)
+}
+
+// unlock lets waiters in, sets the timer, unlocks q.mu, and asks the pool for a worker if
+// a job could use one. So while a job can start, a ticket is on its way.
+//
+// One ticket at a time is enough, as each asks for the next before it runs its job.
+func (q *Queue[T]) unlock() {
+	if q.freed {
+		q.letIn()
+	}
+	if q.closed && q.plan.held.jobs == 0 && !q.drained {
+		q.drained = true
+		q.plan.advance(q.plan.now + forever) // no rate matters now, so forget the keys that rest
+		if q.timer != nil {
+			q.timer.Stop()
+		}
+		close(q.done)
+	}
+	if alarms := q.plan.alarms.entries; len(alarms) > 0 && (q.due == 0 || alarms[0].rank < q.due) {
+		q.due = alarms[0].rank
+		if q.timer == nil {
+			q.timer = time.AfterFunc(q.due-q.now(), q.ring)
+		} else {
+			q.timer.Reset(q.due - q.now())
+		}
+	}
+	ask := !q.ticket && q.plan.workers.busy()
+	if ask {
+		q.ticket = true
+	}
+	q.mu.Unlock()
+	if ask {
+		q.submit()
+	}
+}
+
+// ring is called by the timer.
+func (q *Queue[T]) ring() {
+	q.mu.Lock()
+	q.due = 0
+	q.plan.advance(q.now())
+	q.unlock()
+}
+
+// submit gives the pool a ticket.
+func (q *Queue[T]) submit() {
+	if q.pool.Submit(context.Background(), q.task) != nil {
+		go q.stop() // not here: the caller may be an Add that holds a lock which OnDone takes
+	} else if q.unwatched.Add(1) == 1 {
+		go q.watch()
+	}
+}
+
+// watch stops the queue if the pool has closed by the time that the tickets are gone.
+// Nothing else would tell it that an expired Shutdown of the pool had dropped one.
+func (q *Queue[T]) watch() {
+	for n := q.unwatched.Load(); n > 0; n = q.unwatched.Add(-n) {
+		if q.pool.Wait(context.Background()) == nil && q.pool.Closed() {
+			q.stop()
+		}
+	}
+}
+
+// Close refuses new jobs, fails the calls of Add that wait with [workpool.ErrClosed], and
+// blocks until every accepted job is done, through all its retries. It leaves the pool
+// open, and does not resume it if it is paused.
+//
+// Close always returns nil. It may be called repeatedly and concurrently, but not by Run,
+// OnDone or another of the pool's tasks.
+func (q *Queue[T]) Close() error { return q.Shutdown(context.Background()) }
+
+// Shutdown is [Queue.Close] until ctx ends. Then it cancels the contexts of the running
+// jobs with cause [workpool.ErrClosed], gives OnDone the jobs that wait, and returns
+// ctx.Err(). It does not wait for the running jobs, which are not retried. A later Close does.
+func (q *Queue[T]) Shutdown(ctx context.Context) error {
+	if ctx == nil {
+		return errNilContext
+	}
+	q.lock()
+	q.close()
+	q.unlock()
+	if q.pool.Closed() {
+		q.stop()
+	}
+	select {
+	case <-q.done:
+	case <-ctx.Done():
+	}
+	q.lock()
+	drained, ticket, jobs := q.drained, q.ticket, q.evict()
+	q.unlock()
+	switch {
+	case !drained:
+		_ = q.pool.Shutdown(ctx) // fails as ctx has
+		q.drop(jobs)
+		return ctx.Err()
+	case ticket:
+		// It has no job left to run, but may be queued behind others' tasks for any length of time.
+		go q.pool.Close()
+		return nil
+	}
+	return q.pool.Close()
+}
+
+// close refuses new jobs, and those that wait for room.
+func (q *Queue[T]) close() {
+	q.closed = true
+	for q.turns.Len() > 0 {
+		w := q.turns.Front().waiters.Front()
+		q.leave(w)
+		w.answer <- workpool.ErrClosed
+	}
+}
+
+// evict stops the queue. It returns the jobs that were waiting, for the caller to drop.
+func (q *Queue[T]) evict() fifo[T] {
+	q.close()
+	q.stopped = true
+	return q.plan.evict()
+}
+
+// stop stops the queue, and drops the jobs that wait.
+func (q *Queue[T]) stop() {
+	q.lock()
+	jobs := q.evict()
+	q.unlock()
+	q.drop(jobs)
+}
+
+// drop reports and releases jobs that count as running, but will not run.
+func (q *Queue[T]) drop(jobs fifo[T]) {
+	var j *job[T]
+	release := func() {
+		q.lock()
+		q.plan.stats.Running--
+		q.plan.stats.Dropped++
+		q.plan.release(j)
+		q.unlock()
+	}
+	defer func() {
+		if j != nil { // OnDone called runtime.Goexit
+			release()
+			go q.drop(jobs)
+		}
+	}()
+	for j = jobs.pop(); j != nil; j = jobs.pop() {
+		q.report(j.value, &droppedError{j.err})
+		release()
+	}
+}
+
+// A droppedError is the result of a job that was waiting when its queue stopped.
+type droppedError struct {
+	last error // of its last attempt, if it had one
+}
+
+func (e *droppedError) Error() string {
+	const text = "dispatch: job dropped, as its queue or pool was closed"
+	if e.last == nil {
+		return text
+	}
+	return text + "; its last attempt failed: " + e.last.Error()
+}
+
+func (e *droppedError) Unwrap() []error {
+	all := []error{workpool.ErrDropped, workpool.ErrClosed}
+	if e.last != nil {
+		all = append(all, e.last)
+	}
+	return all
+}
