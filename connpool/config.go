@@ -41,9 +41,9 @@ type Config[T any] struct {
 	// Check tests an idle connection before it is lent: one that has been idle
 	// for CheckAfter, or any that was idle when two in a row were discarded. If
 	// it fails, the pool closes that connection and finds another. Its context
-	// ends early if it has run for a second and a caller needs its slot. When the
-	// context ends, a connection that has a SetDeadline method, as a net.Conn
-	// does, is interrupted with that.
+	// ends early if it has run for a second and a caller needs its slot, or if the
+	// pool is closed. When the context ends, a connection that has a SetDeadline
+	// method, as a net.Conn does, is interrupted with that.
 	Check func(context.Context, T) error
 
 	// Recycle prepares a released connection for its next borrower. If it

@@ -26,9 +26,8 @@ func dialEcho(context.Context) (net.Conn, error) {
 
 func Example() {
 	pool, err := connpool.New(connpool.Config[net.Conn]{
-		Dial:           dialEcho,
-		MaxOpen:        8,
-		AcquireTimeout: time.Minute,
+		Dial:    dialEcho,
+		MaxOpen: 8,
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -36,7 +35,11 @@ func Example() {
 	defer pool.Close()
 
 	for _, word := range []string{"one", "two"} {
-		err := pool.Do(context.Background(), func(_ context.Context, c net.Conn) error {
+		err := pool.Do(context.Background(), func(ctx context.Context, c net.Conn) error {
+			deadline, _ := ctx.Deadline() // if there is none, this clears the last borrower's
+			if err := c.SetDeadline(deadline); err != nil {
+				return err
+			}
 			if _, err := fmt.Fprintln(c, word); err != nil {
 				return err
 			}
@@ -174,7 +177,7 @@ func ExamplePool_Ready() {
 
 func ExampleKeyed() {
 	hosts, err := connpool.NewKeyed(connpool.KeyedConfig[string, net.Conn]{
-		MaxOpen: 2,
+		MaxOpen: 2, // over all hosts
 		Config: func(host string) connpool.Config[net.Conn] {
 			return connpool.Config[net.Conn]{Name: host, Dial: dialEcho, MaxOpen: 2}
 		},

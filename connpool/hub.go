@@ -87,6 +87,9 @@ func (h *hub[T]) shutdown(ctx context.Context, pools iter.Seq[*core[T]]) error {
 		for p := range pools {
 			p.alarm.stop()
 			p.checks.stall.stop()
+			for call := range p.checks.calls.All() {
+				call.endLocked() // its connection is to be closed, pass or fail
+			}
 			p.failWaitersLocked(ErrClosed, now)
 			p.answerReadyLocked(ErrClosed)
 			p.retireIdleLocked(p.idle.Len())

@@ -117,11 +117,11 @@ func (p *Pool[T]) Resize(maxOpen int) error { return p.core.resize(maxOpen) }
 // are closed on their return.
 func (p *Pool[T]) Clear() { p.core.clear() }
 
-// Close fails waiting and later callers with [ErrClosed]. It then blocks until
-// every lease has ended, every callback has returned and every connection is
-// closed, so a dial that hangs holds it up for DialTimeout. It returns the first
-// error from closing a connection that was thought sound. Close and Shutdown may
-// be called repeatedly, and together.
+// Close fails waiting and later callers with [ErrClosed], and cancels checks. It
+// then blocks until every lease has ended, every callback has returned and every
+// connection is closed, so a dial that hangs holds it up for DialTimeout. It
+// returns the first error from closing a connection that was thought sound. Close
+// and Shutdown may be called repeatedly, and together.
 func (p *Pool[T]) Close() error {
 	return p.Shutdown(context.Background())
 }

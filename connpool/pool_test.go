@@ -289,7 +289,7 @@ func TestCloseWithABorrowerAWaiterAndADial(t *testing.T) {
 }
 
 func TestCloseLetsCallbacksFinish(t *testing.T) {
-	for _, callback := range []string{"Dial", "Check", "Recycle"} {
+	for _, callback := range []string{"Dial", "Recycle"} {
 		// busy returns a pool whose callback has begun, and needs ten seconds.
 		busy := func(t *testing.T) (f *fixture, cause chan error) {
 			cause = make(chan error, 1)
@@ -303,11 +303,10 @@ func TestCloseLetsCallbacksFinish(t *testing.T) {
 			}
 			f = open(t, config{
 				MaxOpen: 1,
-				Check:   func(ctx context.Context, _ *conn) error { return run(ctx, "Check") },
 				Recycle: func(ctx context.Context, _ *conn) error { return run(ctx, "Recycle") },
 			}, func(ctx context.Context, _ int) error { return run(ctx, "Dial") })
 			for range 2 {
-				go func() { _ = f.Do(within(t, 500*ms), alwaysSound) }() // one that stayed would have a check cancelled
+				go func() { _ = f.Do(t.Context(), alwaysSound) }()
 				time.Sleep(2 * time.Second)
 			}
 			return f, cause
@@ -326,6 +325,15 @@ func TestCloseLetsCallbacksFinish(t *testing.T) {
 			equal(t, "DialErrors", f.Stats().DialErrors, 0)
 		})
 	}
+}
+
+func TestCloseWaitsForNoCheck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t, config{MaxOpen: 1, KeepAlive: time.Second, Check: func(ctx context.Context, _ *conn) error { return sleep(ctx, forever) }}, nil)
+		f.acquire().Release()
+		time.Sleep(2 * time.Second)
+		is(t, f.Shutdown(within(t, ms)), nil)
+	})
 }
 
 func TestDialThatFailsDuringCloseIsCounted(t *testing.T) {
