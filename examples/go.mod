@@ -24,6 +24,7 @@ require (
 )
 
 require (
+	github.com/gomodule/redigo v1.9.3
 	github.com/basin/basin v0.0.0
 	github.com/basin/basin/lab v0.0.0
 	github.com/basin/basin/observe/basinprom v0.0.0

@@ -23,6 +23,7 @@ require (
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
+	github.com/gomodule/redigo v1.9.3
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/jackc/pgpassfile v1.0.0 // indirect
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
@@ -30,6 +31,7 @@ require (
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.22.0 // indirect
+	github.com/basin/basin/examples v0.0.0
 	github.com/basin/basin/lab v0.0.0
 	github.com/basin/basin/observe/basinotel v0.0.0
 	github.com/basin/basin/observe/basinprom v0.0.0
@@ -49,3 +51,5 @@ replace github.com/basin/basin/lab => ../lab
 replace github.com/basin/basin/observe/basinprom => ../observe/basinprom
 
 replace github.com/basin/basin/observe/basinotel => ../observe/basinotel
+
+replace github.com/basin/basin/examples => ../examples

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
+
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 const (
@@ -18,11 +20,23 @@ const (
 	commandTimeout = 2 * time.Second
 )
 
-// A conn is a connection to Redis, for one goroutine at a time.
+// A conn is a connection to Redis, for one goroutine at a time. It is the part
+// of [redis.ConnWithContext] that the broker uses.
 type conn interface {
-	Do(ctx context.Context, command string, args ...string) (resp.Value, error)
+	DoContext(ctx context.Context, command string, args ...any) (any, error)
 	Close() error
 }
+
+func dialRedis(ctx context.Context, addr string) (conn, error) {
+	c, err := redis.DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return c.(redis.ConnWithContext), nil
+}
+
+// isReply reports whether err is an error reply, which leaves its connection in step.
+func isReply(err error) bool { return errors.As(err, new(redis.Error)) }
 
 // A broker speaks Redis's commands for streams.
 type broker struct {
@@ -34,16 +48,16 @@ func newBroker(dial func(context.Context) (conn, error), drain bool) (*broker, e
 	conns, err := connpool.New(connpool.Config[conn]{
 		Dial:     dial,
 		MaxOpen:  2, // one reads and one writes
-		Reusable: resp.IsReply,
+		Reusable: isReply,
 	})
 	return &broker{conns, drain}, err
 }
 
-func (b *broker) do(ctx context.Context, command string, args ...string) (reply resp.Value, err error) {
+func (b *broker) do(ctx context.Context, command string, args ...any) (reply any, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	err = b.conns.Do(ctx, func(ctx context.Context, c conn) error {
-		reply, err = c.Do(ctx, command, args...)
+		reply, err = c.DoContext(ctx, command, args...)
 		return err
 	})
 	return reply, err
@@ -52,7 +66,7 @@ func (b *broker) do(ctx context.Context, command string, args ...string) (reply 
 // join makes the stream and its consumer group, unless they exist.
 func (b *broker) join(ctx context.Context) error {
 	_, err := b.do(ctx, "XGROUP", "CREATE", stream, group, "0", "MKSTREAM")
-	if resp.IsReply(err) && strings.Contains(err.Error(), "BUSYGROUP") {
+	if isReply(err) && strings.Contains(err.Error(), "BUSYGROUP") {
 		return nil
 	}
 	return err
@@ -66,9 +80,9 @@ func (b *broker) messages(ctx context.Context) iter.Seq[message] {
 	return func(yield func(message) bool) {
 		last, from := "0", "0"
 		for {
-			var reply resp.Value
+			var entries []message
 			err := retry(ctx, func() (err error) {
-				reply, err = b.do(ctx, "XREADGROUP", "GROUP", group, "consumer", "COUNT", "500", "BLOCK", "200", "STREAMS", stream, from)
+				entries, err = b.read(ctx, from)
 				if err != nil {
 					from = last // Redis may count as delivered a reply that was lost
 				}
@@ -77,12 +91,7 @@ func (b *broker) messages(ctx context.Context) iter.Seq[message] {
 			if err != nil {
 				return
 			}
-			var entries []resp.Value
-			if len(reply.Items) > 0 {
-				entries = reply.Items[0].Items[1].Items
-			}
-			for _, e := range entries {
-				m := parse(e)
+			for _, m := range entries {
 				if last = m.id; !yield(m) {
 					return
 				}
@@ -99,21 +108,41 @@ func (b *broker) messages(ctx context.Context) iter.Seq[message] {
 	}
 }
 
-func parse(entry resp.Value) message {
-	m := message{id: entry.Items[0].Text}
-	for fields := entry.Items[1].Items; len(fields) >= 2; fields = fields[2:] {
-		switch fields[0].Text {
-		case "key":
-			m.key = fields[1].Text
-		case "body":
-			m.body = fields[1].Text
-		}
+// read returns the next entries after the given id.
+func (b *broker) read(ctx context.Context, from string) ([]message, error) {
+	streams, err := redis.Values(b.do(ctx, "XREADGROUP", "GROUP", group, "consumer", "COUNT", 500, "BLOCK", 200, "STREAMS", stream, from))
+	if errors.Is(err, redis.ErrNil) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return m
+	_, entries, err := named(streams[0])
+	if err != nil {
+		return nil, err
+	}
+	var messages []message
+	for _, entry := range entries {
+		id, pairs, err := named(entry)
+		fields, err := redis.StringMap(pairs, err)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, message{id, fields["key"], fields["body"]})
+	}
+	return messages, nil
+}
+
+// named splits a reply that is a name and a list.
+func named(reply any) (name string, list []any, err error) {
+	pair, err := redis.Values(reply, nil)
+	if err == nil {
+		_, err = redis.Scan(pair, &name, &list)
+	}
+	return name, list, err
 }
 
 func (b *broker) write(ctx context.Context, batch []message) error {
-	args := []string{list}
+	args := []any{list}
 	for _, m := range batch {
 		args = append(args, m.key+" "+m.body)
 	}
@@ -122,7 +151,7 @@ func (b *broker) write(ctx context.Context, batch []message) error {
 }
 
 func (b *broker) acknowledge(ctx context.Context, batch []message) error {
-	args := []string{stream, group}
+	args := []any{stream, group}
 	for _, m := range batch {
 		args = append(args, m.id)
 	}

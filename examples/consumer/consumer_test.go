@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 // flaky is a connection on which the chosen writes fail.
@@ -21,11 +19,11 @@ type flaky struct {
 	fails func() bool
 }
 
-func (f flaky) Do(ctx context.Context, command string, args ...string) (resp.Value, error) {
+func (f flaky) DoContext(ctx context.Context, command string, args ...any) (any, error) {
 	if command == "RPUSH" && f.fails() {
-		return resp.Value{}, errors.New("connection reset")
+		return nil, errors.New("connection reset")
 	}
-	return f.embedded.Do(ctx, command, args...)
+	return f.embedded.DoContext(ctx, command, args...)
 }
 
 // run consumes 3,000 messages at 10,000 a second, and stops reading at the timeout.

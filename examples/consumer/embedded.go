@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"sync"
-
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 // embedded stands in for a Redis whose stream holds some messages, on 100 keys.
@@ -23,28 +20,27 @@ func (e *embedded) dial(context.Context) (conn, error) { return e, nil }
 
 func (e *embedded) Close() error { return nil }
 
-func (e *embedded) Do(ctx context.Context, command string, args ...string) (resp.Value, error) {
+func (e *embedded) DoContext(ctx context.Context, command string, args ...any) (any, error) {
 	if err := ctx.Err(); err != nil {
-		return resp.Value{}, err
+		return nil, err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch command {
 	case "XREADGROUP":
-		var entries []resp.Value
+		var entries []any
 		for ; args[len(args)-1] == ">" && len(entries) < 500 && e.delivered < e.size; e.delivered++ {
-			n := strconv.Itoa(e.delivered)
-			entries = append(entries, array(text(n), array(text("key"), text(fmt.Sprint("k", e.delivered%100)), text("body"), text("m"+n))))
+			n := e.delivered
+			fields := []any{[]byte("key"), fmt.Append(nil, "k", n%100), []byte("body"), fmt.Append(nil, "m", n)}
+			entries = append(entries, []any{fmt.Append(nil, n), fields})
 		}
-		return array(array(text(stream), array(entries...))), nil
+		return []any{[]any{[]byte(stream), entries}}, nil
 	case "RPUSH":
-		e.written = append(e.written, args[1:]...)
+		for _, line := range args[1:] {
+			e.written = append(e.written, fmt.Sprint(line))
+		}
 	case "XACK":
 		e.acknowledged += len(args[2:])
 	}
-	return text("OK"), nil
+	return "OK", nil
 }
-
-func text(s string) resp.Value { return resp.Value{Kind: resp.String, Text: s} }
-
-func array(items ...resp.Value) resp.Value { return resp.Value{Kind: resp.Array, Items: items} }

@@ -24,8 +24,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 func main() {
@@ -42,7 +40,7 @@ func main() {
 	}
 	dial := (&embedded{size: 10_000}).dial
 	if *redis != "" {
-		dial = func(ctx context.Context) (conn, error) { return resp.Dial(ctx, *redis) }
+		dial = func(ctx context.Context) (conn, error) { return dialRedis(ctx, *redis) }
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)

@@ -1,5 +1,6 @@
-// Redis is a small Redis client on a connpool.Pool. It sends a command, from
-// many goroutines if asked, and shows how few connections that took.
+// Redis is a small Redis client on a connpool.Pool of redigo's connections. It
+// sends a command, from many goroutines if asked, and shows how few connections
+// that took.
 //
 //	go run ./examples/redis SET greeting hello
 //	go run ./examples/redis -n 10000 -callers 50 INCR hits
@@ -16,26 +17,25 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
+
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 // A client is safe for concurrent use, although a connection is not.
 type client struct {
-	pool    *connpool.Pool[*resp.Conn]
+	pool    *connpool.Pool[redis.Conn]
 	timeout time.Duration
 }
 
 func newClient(addr string, maxOpen int, timeout time.Duration) (*client, error) {
-	pool, err := connpool.New(connpool.Config[*resp.Conn]{
+	pool, err := connpool.New(connpool.Config[redis.Conn]{
 		Name:     "redis",
-		Dial:     func(ctx context.Context) (*resp.Conn, error) { return resp.Dial(ctx, addr) },
-		Check:    resp.Ping,    // the server may have hung up on an idle connection
-		Reusable: resp.IsReply, // an error reply leaves the connection in step
 		MaxOpen:  maxOpen,
-		FailFast: true, // if the server is down, say so at once
-		// A caller that gets a connection still has time to use it.
-		AcquireTimeout: timeout / 2,
+		Dial:     func(ctx context.Context) (redis.Conn, error) { return redis.DialContext(ctx, "tcp", addr) },
+		Check:    ping,    // the server may have hung up on an idle connection
+		Reusable: isReply, // an error reply leaves the connection in step
+		FailFast: true,    // if the server is down, say so at once
 	})
 	if err != nil {
 		return nil, err
@@ -43,13 +43,20 @@ func newClient(addr string, maxOpen int, timeout time.Duration) (*client, error)
 	return &client{pool, timeout}, nil
 }
 
+func ping(ctx context.Context, conn redis.Conn) error {
+	_, err := redis.DoContext(conn, ctx, "PING")
+	return err
+}
+
+func isReply(err error) bool { return errors.As(err, new(redis.Error)) }
+
 // do sends one command. If it times out, Do discards the connection, so the
 // late reply reaches nobody.
-func (c *client) do(ctx context.Context, command []string) (reply resp.Value, err error) {
+func (c *client) do(ctx context.Context, command string, args ...any) (reply any, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	err = c.pool.Do(ctx, func(ctx context.Context, conn *resp.Conn) error {
-		reply, err = conn.Do(ctx, command[0], command[1:]...)
+	err = c.pool.Do(ctx, func(ctx context.Context, conn redis.Conn) error {
+		reply, err = redis.DoContext(conn, ctx, command, args...)
 		return err
 	})
 	return reply, err
@@ -57,7 +64,7 @@ func (c *client) do(ctx context.Context, command []string) (reply resp.Value, er
 
 // repeat sends command n times and returns the last reply or the first error.
 // The callers share all but the last.
-func (c *client) repeat(ctx context.Context, command []string, n, callers int) (resp.Value, error) {
+func (c *client) repeat(ctx context.Context, n, callers int, command string, args ...any) (any, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var taken atomic.Int64
@@ -65,7 +72,7 @@ func (c *client) repeat(ctx context.Context, command []string, n, callers int) (
 	for range min(callers, n-1) {
 		wg.Go(func() {
 			for ctx.Err() == nil && taken.Add(1) < int64(n) {
-				if _, err := c.do(ctx, command); err != nil {
+				if _, err := c.do(ctx, command, args...); err != nil {
 					fail(err)
 				}
 			}
@@ -73,9 +80,26 @@ func (c *client) repeat(ctx context.Context, command []string, n, callers int) (
 	}
 	wg.Wait()
 	if err := context.Cause(ctx); err != nil {
-		return resp.Value{}, err
+		return nil, err
 	}
-	return c.do(ctx, command)
+	return c.do(ctx, command, args...)
+}
+
+// format puts a reply on one line, with its strings quoted.
+func format(reply any) string {
+	switch reply := reply.(type) {
+	case nil:
+		return "(nil)"
+	case string, []byte:
+		return fmt.Sprintf("%q", reply)
+	case []any:
+		var items []string
+		for _, item := range reply {
+			items = append(items, format(item))
+		}
+		return fmt.Sprint(items)
+	}
+	return fmt.Sprint(reply)
 }
 
 func main() {
@@ -105,11 +129,11 @@ func main() {
 	if err != nil {
 		exit(2, err)
 	}
-	reply, err := c.repeat(ctx, flag.Args(), *n, *callers)
+	reply, err := c.repeat(ctx, *n, *callers, flag.Arg(0), redis.Args{}.AddFlat(flag.Args()[1:])...)
 	if err := errors.Join(err, c.pool.Close()); err != nil {
 		exit(1, err)
 	}
-	fmt.Println(reply)
+	fmt.Println(format(reply))
 	if s := c.pool.Stats(); *n > 1 {
 		fmt.Fprintf(os.Stderr, "commands: %d, connections: %d, waits: %d, mean wait: %v\n",
 			s.Acquired, s.Dialed, s.Waited, (s.WaitTime / time.Duration(s.Waited)).Round(time.Microsecond))

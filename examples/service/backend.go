@@ -6,56 +6,61 @@ import (
 	"sync"
 	"time"
 
-	"github.com/basin/basin/internal/testutil/resp"
+	"github.com/gomodule/redigo/redis"
 )
 
 var errBackend = errors.New("the backend failed")
 
-// A conn is a connection to the backend, for one goroutine at a time.
+// A conn is a connection to the backend, for one goroutine at a time. It is the
+// part of [redis.ConnWithContext] that the service uses.
 type conn interface {
-	Do(ctx context.Context, command string, args ...string) (resp.Value, error)
+	DoContext(ctx context.Context, command string, args ...any) (any, error)
 	Close() error
 }
 
 type dialer func(context.Context) (conn, error)
 
 func dialRedis(addr string) dialer {
-	return func(ctx context.Context) (conn, error) { return resp.Dial(ctx, addr) }
+	return func(ctx context.Context) (conn, error) {
+		c, err := redis.DialContext(ctx, "tcp", addr)
+		if err != nil {
+			return nil, err
+		}
+		return c.(redis.ConnWithContext), nil
+	}
 }
 
 func ping(ctx context.Context, c conn) error {
-	_, err := c.Do(ctx, "PING")
+	_, err := c.DoContext(ctx, "PING")
 	return err
 }
 
+func isReply(err error) bool { return errors.As(err, new(redis.Error)) }
+
 // embedded returns a dialer of a new, empty stand-in for Redis.
 func embedded(latency time.Duration) dialer {
-	m := &memory{latency: latency, values: map[string]resp.Value{}}
+	m := &memory{latency: latency}
 	return func(context.Context) (conn, error) { return m, nil }
 }
 
 type memory struct {
 	latency time.Duration
-	mu      sync.Mutex
-	values  map[string]resp.Value
+	values  sync.Map
 }
 
-func (m *memory) Do(ctx context.Context, command string, args ...string) (resp.Value, error) {
+func (m *memory) DoContext(ctx context.Context, command string, args ...any) (any, error) {
 	if command == "PING" { // the latency stands for slow queries
-		return resp.Value{Kind: resp.String, Text: "PONG"}, ctx.Err()
+		return "PONG", ctx.Err()
 	}
 	if err := sleep(ctx, m.latency); err != nil {
-		return resp.Value{}, err
+		return nil, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch command {
-	case "GET":
-		return m.values[args[0]], nil
-	case "SET":
-		m.values[args[0]] = resp.Value{Kind: resp.String, Text: args[1]}
+	if command == "SET" {
+		m.values.Store(args[0], args[1])
+		return "OK", nil
 	}
-	return resp.Value{Kind: resp.String, Text: "OK"}, nil
+	value, _ := m.values.Load(args[0])
+	return value, nil
 }
 
 func (m *memory) Close() error { return nil }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/basin/basin/internal/testutil/servicetest"
+	"github.com/basin/basin/examples/service/servicetest"
 )
 
 func wantText(t *testing.T, text string, parts ...string) {

@@ -1,19 +1,20 @@
 package main
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
+
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
-	"github.com/basin/basin/internal/testutil/resp"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe"
 	"github.com/basin/basin/workpool"
@@ -74,9 +75,9 @@ func newService(dial dialer, workers, queue int, log *slog.Logger) (*service, er
 	s.backend, err = connpool.New(connpool.Config[conn]{
 		Name:           "backend",
 		Dial:           dial,
-		Check:          ping,         // the server may have hung up on an idle connection
-		Reusable:       resp.IsReply, // an error reply leaves the connection in step
-		MaxOpen:        workers,      // a task holds one at most
+		Check:          ping,    // the server may have hung up on an idle connection
+		Reusable:       isReply, // an error reply leaves the connection in step
+		MaxOpen:        workers, // a task holds one at most
 		AcquireTimeout: commandTimeout / 2,
 		DialTimeout:    commandTimeout,
 		Timings:        true,
@@ -122,21 +123,20 @@ func newTenant(workers *workpool.Pool, name string, queue int) (*tenant, error) 
 // with w when it returns.
 func (s *service) read(ctx context.Context, t *tenant, key string, w io.Writer) error {
 	return t.reads.Do(ctx, func(ctx context.Context) error {
-		packed, err := s.command(ctx, "GET", key)
-		if err != nil {
+		packed, err := redis.Bytes(s.command(ctx, "GET", key))
+		if errors.Is(err, redis.ErrNil) {
+			return errNotFound
+		} else if err != nil {
 			return err
 		}
-		if packed.Kind == resp.Nil {
-			return errNotFound
-		}
-		return s.expand(w, packed.Text)
+		return s.expand(w, packed)
 	})
 }
 
-func (s *service) expand(dst io.Writer, packed string) error {
+func (s *service) expand(dst io.Writer, packed []byte) error {
 	r := s.expanders.Get()
 	defer s.expanders.Put(r)
-	if err := r.Reset(strings.NewReader(packed)); err != nil {
+	if err := r.Reset(bytes.NewReader(packed)); err != nil {
 		return err
 	}
 	_, err := io.Copy(dst, r)
@@ -174,6 +174,7 @@ func (s *service) store(ctx context.Context, key string, doc []byte) error {
 	if err := s.compress(packed, doc); err != nil {
 		return err
 	}
+	// String copies, because redigo may go on reading its arguments after a timeout.
 	_, err := s.command(ctx, "SET", key, packed.String())
 	return err
 }
@@ -188,11 +189,11 @@ func (s *service) compress(dst io.Writer, doc []byte) error {
 
 // command sends one command to the backend. If it times out, Do discards the
 // connection, so the late reply reaches nobody.
-func (s *service) command(ctx context.Context, name string, args ...string) (reply resp.Value, err error) {
+func (s *service) command(ctx context.Context, name string, args ...any) (reply any, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	err = s.backend.Do(ctx, func(ctx context.Context, c conn) error {
-		reply, err = c.Do(ctx, name, args...)
+		reply, err = c.DoContext(ctx, name, args...)
 		return err
 	})
 	if err != nil {

@@ -8,9 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
+
 	"github.com/basin/basin/connpool"
 	"github.com/basin/basin/integration/internal/testenv"
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 // The callers outnumber the connections, so slots pass between the keys while
@@ -23,9 +24,9 @@ func TestKeyedHidesOneRedisCrashFromTheOthersCallers(t *testing.T) {
 	for i := range shards {
 		servers[i], addrs[i] = startRedis(t, "--dbfilename", fmt.Sprint("shard", i))
 	}
-	pool, err := connpool.NewKeyed(connpool.KeyedConfig[int, *resp.Conn]{
+	pool, err := connpool.NewKeyed(connpool.KeyedConfig[int, redis.Conn]{
 		MaxOpen: total,
-		Config: func(shard int) connpool.Config[*resp.Conn] {
+		Config: func(shard int) connpool.Config[redis.Conn] {
 			cfg := redisConfig(addrs[shard])
 			cfg.MaxOpen, cfg.FailFast = maxOpen, true
 			return cfg
@@ -81,14 +82,14 @@ func TestKeyedHidesOneRedisCrashFromTheOthersCallers(t *testing.T) {
 
 // askShard returns an exchange that fails t unless both of its replies are its
 // own, and from the right server.
-func askShard(t *testing.T, shard int, token string) func(context.Context, *resp.Conn) error {
-	return func(ctx context.Context, c *resp.Conn) error {
-		echo, err := c.Do(ctx, "ECHO", token)
+func askShard(t *testing.T, shard int, token string) func(context.Context, redis.Conn) error {
+	return func(ctx context.Context, c redis.Conn) error {
+		echo, err := redis.String(redis.DoContext(c, ctx, "ECHO", token))
 		if err != nil {
 			return err
 		}
-		from, err := c.Do(ctx, "CONFIG", "GET", "dbfilename")
-		if want := fmt.Sprintf(`["dbfilename" "shard%d"]`, shard); err == nil && (echo.Text != token || from.String() != want) {
+		from, err := redis.StringMap(redis.DoContext(c, ctx, "CONFIG", "GET", "dbfilename"))
+		if err == nil && (echo != token || from["dbfilename"] != fmt.Sprint("shard", shard)) {
 			t.Errorf("sent %q to shard %d, and got %v from %v", token, shard, echo, from)
 		}
 		return err
@@ -96,9 +97,9 @@ func askShard(t *testing.T, shard int, token string) func(context.Context, *resp
 }
 
 // abandonRedis gives up between a request and its reply.
-func abandonRedis(ctx context.Context, c *resp.Conn) error {
+func abandonRedis(ctx context.Context, c redis.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Millisecond)
 	defer cancel()
-	_, err := c.Do(ctx, "BLPOP", "empty", "0.05")
+	_, err := redis.DoContext(c, ctx, "BLPOP", "empty", "0.05")
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os/exec"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -67,13 +66,9 @@ func TestPostgres(t *testing.T) {
 // pgxConfig is the recipe in docs/connpool.md.
 func pgxConfig(url string) connpool.Config[*pgx.Conn] {
 	return connpool.Config[*pgx.Conn]{
-		Dial:  func(ctx context.Context) (*pgx.Conn, error) { return pgx.Connect(ctx, url) },
-		Check: func(ctx context.Context, c *pgx.Conn) error { return c.Ping(ctx) },
-		Close: func(c *pgx.Conn) error {
-			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-			defer cancel()
-			return c.Close(ctx)
-		},
+		MaxOpen: 16,
+		Dial:    func(ctx context.Context) (*pgx.Conn, error) { return pgx.Connect(ctx, url) },
+		Check:   func(ctx context.Context, c *pgx.Conn) error { return c.Ping(ctx) },
 		Reusable: func(err error) bool {
 			_, fromServer := errors.AsType[*pgconn.PgError](err)
 			return fromServer || errors.Is(err, pgx.ErrNoRows)

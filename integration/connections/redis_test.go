@@ -2,6 +2,7 @@ package connections
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -9,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
+
 	"github.com/basin/basin/connpool"
 	"github.com/basin/basin/integration/internal/testenv"
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 func startRedis(t *testing.T, flags ...string) (server *testenv.Server, addr string) {
@@ -25,30 +27,34 @@ func startRedis(t *testing.T, flags ...string) (server *testenv.Server, addr str
 	return server, addr
 }
 
-func redisConfig(addr string) connpool.Config[*resp.Conn] {
-	return connpool.Config[*resp.Conn]{
-		Dial:     func(ctx context.Context) (*resp.Conn, error) { return resp.Dial(ctx, addr) },
-		Check:    resp.Ping,
-		Reusable: resp.IsReply,
+func redisConfig(addr string) connpool.Config[redis.Conn] {
+	return connpool.Config[redis.Conn]{
+		Dial:     func(ctx context.Context) (redis.Conn, error) { return redis.DialContext(ctx, "tcp", addr) },
+		Check:    pingRedis,
+		Reusable: func(err error) bool { return errors.As(err, new(redis.Error)) },
 	}
 }
 
+func pingRedis(ctx context.Context, c redis.Conn) error {
+	_, err := redis.DoContext(c, ctx, "PING")
+	return err
+}
+
 func TestRedis(t *testing.T) {
-	testBackend(t, func(t *testing.T) backend[*resp.Conn] {
+	testBackend(t, func(t *testing.T) backend[redis.Conn] {
 		server, addr := startRedis(t)
-		return backend[*resp.Conn]{
+		return backend[redis.Conn]{
 			server: server,
 			config: redisConfig(addr),
-			echo: func(ctx context.Context, c *resp.Conn, text string) (string, error) {
-				v, err := c.Do(ctx, "ECHO", text)
-				return v.Text, err
+			echo: func(ctx context.Context, c redis.Conn, text string) (string, error) {
+				return redis.String(redis.DoContext(c, ctx, "ECHO", text))
 			},
-			dawdle: func(ctx context.Context, c *resp.Conn) error {
-				_, err := c.Do(ctx, "BLPOP", "empty", "0.05")
+			dawdle: func(ctx context.Context, c redis.Conn) error {
+				_, err := redis.DoContext(c, ctx, "BLPOP", "empty", "0.05")
 				return err
 			},
-			refuse: func(ctx context.Context, c *resp.Conn) error {
-				_, err := c.Do(ctx, "NONSENSE")
+			refuse: func(ctx context.Context, c redis.Conn) error {
+				_, err := redis.DoContext(c, ctx, "NONSENSE")
 				return err
 			},
 		}
@@ -58,10 +64,10 @@ func TestRedis(t *testing.T) {
 func TestKeepAliveOutwitsARedisThatClosesIdleClients(t *testing.T) {
 	t.Parallel()
 	_, addr := startRedis(t, "--timeout", "2")
-	open := func(keepAlive time.Duration) *connpool.Pool[*resp.Conn] {
+	open := func(keepAlive time.Duration) *connpool.Pool[redis.Conn] {
 		cfg := redisConfig(addr)
 		cfg.KeepAlive, cfg.CheckAfter = keepAlive, time.Hour // so that lending hides nothing
-		p := backend[*resp.Conn]{config: cfg}.open(t)
+		p := backend[redis.Conn]{config: cfg}.open(t)
 		if err := p.Ready(t.Context()); err != nil {
 			t.Fatal(err)
 		}
@@ -69,9 +75,8 @@ func TestKeepAliveOutwitsARedisThatClosesIdleClients(t *testing.T) {
 	}
 	kept, neglected := open(100*time.Millisecond), open(0)
 	clients := func() (info string) {
-		if err := kept.Do(t.Context(), func(ctx context.Context, c *resp.Conn) error {
-			v, err := c.Do(ctx, "INFO", "clients")
-			info = v.Text
+		if err := kept.Do(t.Context(), func(ctx context.Context, c redis.Conn) (err error) {
+			info, err = redis.String(redis.DoContext(c, ctx, "INFO", "clients"))
 			return err
 		}); err != nil {
 			t.Fatalf("with KeepAlive: %v", err)
@@ -85,7 +90,7 @@ func TestKeepAliveOutwitsARedisThatClosesIdleClients(t *testing.T) {
 			break
 		}
 	}
-	if neglected.Do(t.Context(), resp.Ping) == nil {
+	if neglected.Do(t.Context(), pingRedis) == nil {
 		t.Error("without KeepAlive, the connection survived too")
 	}
 	if s := kept.Stats(); s.Dialed != 1 {
@@ -110,8 +115,8 @@ func TestRedisExample(t *testing.T) {
 	expect("SET greeting hello", 0, `^"OK"\n$`)
 	expect("MGET greeting missing", 0, `^\["hello" \(nil\)\]\n$`)
 	expect("-n 1000 -callers 50 INCR hits", 0, `^1000\ncommands: 1000, connections: [1-8],`)
-	expect("-n 1000 -callers 50 INCR greeting", 1, `^redis: ERR value is not an integer`)
-	expect("-timeout 50ms BLPOP empty 0", 1, `deadline exceeded`)
+	expect("-n 1000 -callers 50 INCR greeting", 1, `^ERR value is not an integer`)
+	expect("-timeout 50ms BLPOP empty 0", 1, `deadline exceeded|i/o timeout`)
 	expect("", 2, `^usage:`)
 	expect("-n 0 PING", 2, `must be positive`)
 	server.Kill(t)

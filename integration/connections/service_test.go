@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/basin/basin/internal/testutil/servicetest"
+	"github.com/basin/basin/examples/service/servicetest"
 )
 
 // Redis is down when the jobs are accepted, and still down at SIGTERM, so every

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
+
 	"github.com/basin/basin/integration/internal/testenv"
-	"github.com/basin/basin/internal/testutil/resp"
 )
 
 const (
@@ -21,34 +21,39 @@ const (
 )
 
 // ask sends one command on a new connection, as Redis may have been restarted.
-func ask(t *testing.T, addr, command string, args ...string) (resp.Value, error) {
-	c, err := resp.Dial(t.Context(), addr)
+func ask(t *testing.T, addr, command string, args ...any) (any, error) {
+	c, err := redis.DialContext(t.Context(), "tcp", addr)
 	if err != nil {
-		return resp.Value{}, err
+		return nil, err
 	}
 	defer c.Close()
-	return c.Do(t.Context(), command, args...)
+	return redis.DoContext(c, t.Context(), command, args...)
 }
 
-func TestNothingIsLostOrReorderedThoughConsumerAndRedisAreKilled(t *testing.T) {
-	addr := testenv.FreeAddr(t)
-	redis := &testenv.Server{
+// startRedis starts a server that loses nothing when it is killed. must sends it
+// a command that has to succeed.
+func startRedis(t *testing.T) (server *testenv.Server, addr string, must func(string, ...any) any) {
+	addr = testenv.FreeAddr(t)
+	server = &testenv.Server{
 		Command: []string{testenv.Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", testenv.Port(addr),
 			"--save", "", "--appendonly", "yes", "--appendfsync", "always"},
 		Dir:   t.TempDir(),
 		Ready: func() error { _, err := ask(t, addr, "PING"); return err },
 	}
-	redis.Start(t)
-	must := func(command string, args ...string) resp.Value {
+	server.Start(t)
+	return server, addr, func(command string, args ...any) any {
 		t.Helper()
-		v, err := ask(t, addr, command, args...)
+		reply, err := ask(t, addr, command, args...)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return v
+		return reply
 	}
-	must("EVAL", `for i = 0, ARGV[1]-1 do redis.call("XADD", "events", "*", "key", "k"..i%ARGV[2], "body", i) end`,
-		"0", strconv.Itoa(messages), strconv.Itoa(keys))
+}
+
+func TestNothingIsLostOrReorderedThoughConsumerAndRedisAreKilled(t *testing.T) {
+	server, addr, must := startRedis(t)
+	must("EVAL", `for i = 0, ARGV[1]-1 do redis.call("XADD", "events", "*", "key", "k"..i%ARGV[2], "body", i) end`, 0, messages, keys)
 
 	program := filepath.Join(t.TempDir(), "consumer.exe")
 	if out, err := exec.Command("go", "-C", "../..", "build", "-buildvcs=false", "-o", program, "./examples/consumer").CombinedOutput(); err != nil {
@@ -64,7 +69,7 @@ func TestNothingIsLostOrReorderedThoughConsumerAndRedisAreKilled(t *testing.T) {
 	}
 	awaitWrites := func(n int64) {
 		t.Helper()
-		for deadline := time.Now().Add(patience); must("LLEN", "written").Int < n; time.Sleep(5 * time.Millisecond) {
+		for deadline := time.Now().Add(patience); must("LLEN", "written").(int64) < n; time.Sleep(5 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Fatalf("fewer than %d messages were written in %v", n, patience)
 			}
@@ -80,8 +85,8 @@ func TestNothingIsLostOrReorderedThoughConsumerAndRedisAreKilled(t *testing.T) {
 	stopped, out := start()
 	for _, n := range []int64{5000, 8000} {
 		awaitWrites(n)
-		redis.Kill(t)
-		redis.Start(t)
+		server.Kill(t)
+		server.Start(t)
 	}
 	awaitWrites(11_000)
 	if err := stopped.Process.Signal(syscall.SIGTERM); err != nil || stopped.Wait() != nil {
@@ -94,10 +99,10 @@ func TestNothingIsLostOrReorderedThoughConsumerAndRedisAreKilled(t *testing.T) {
 	}
 
 	var seen [keys]int // how many of each key's messages have been written
-	for _, line := range must("LRANGE", "written", "0", "-1").Items {
+	for _, line := range must("LRANGE", "written", "0", "-1").([]any) {
 		var key, n int
-		if _, err := fmt.Sscanf(line.Text, "k%d %d", &key, &n); err != nil || n%keys != key || n/keys > seen[key] {
-			t.Fatalf("%v was written when %d of its key had been: %v", line, seen[key], err)
+		if _, err := fmt.Sscanf(string(line.([]byte)), "k%d %d", &key, &n); err != nil || n%keys != key || n/keys > seen[key] {
+			t.Fatalf("%s was written when %d of its key had been: %v", line, seen[key], err)
 		}
 		seen[key] = max(seen[key], n/keys+1)
 	}
@@ -106,7 +111,7 @@ func TestNothingIsLostOrReorderedThoughConsumerAndRedisAreKilled(t *testing.T) {
 			t.Errorf("%d messages of key %d were written, want %d", n, key, messages/keys)
 		}
 	}
-	if pending := must("XPENDING", "events", "basin").Items[0].Int; pending != 0 {
+	if pending := must("XPENDING", "events", "basin").([]any)[0].(int64); pending != 0 {
 		t.Errorf("%d messages were never acknowledged", pending)
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/basin/basin/examples/service/servicetest"
 	"github.com/basin/basin/integration/internal/browser"
-	"github.com/basin/basin/internal/testutil/servicetest"
 )
 
 // send makes n requests at once, and counts their statuses.

@@ -111,7 +111,7 @@ func TestUnsafeStaysInternal(t *testing.T) {
 var users = map[string][]string{
 	"internal/base":     append([]string{"observe", "lab", "internal/base", "internal/mem"}, pools...),
 	"internal/mem":      {"objpool", "bufpool", "internal/mem"},
-	"internal/testutil": {"examples", "internal/testutil"},
+	"internal/testutil": {"internal/testutil"},
 }
 
 // part returns the part of the tree that a package belongs to.
