@@ -11,4 +11,12 @@ require (
 	golang.org/x/text v0.42.0
 )
 
-require github.com/basin/basin v0.0.0-20261231105925-bb6814fe44a6
+require (
+	github.com/basin/basin v0.0.0-20261231105925-bb6814fe44a6
+	github.com/tidwall/gjson v1.21.0
+)
+
+require (
+	github.com/tidwall/match v1.1.1 // indirect
+	github.com/tidwall/pretty v1.3.0 // indirect
+)

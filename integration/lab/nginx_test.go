@@ -80,7 +80,7 @@ func TestNginxGetsBackTheRequestsOfItsOwnLog(t *testing.T) {
 
 	// The log grows as it is replayed, and the second point must not see that.
 	f := parse(t, run(t, dir, 0, "basin sweep --replay access.log --load replay --speed 10 --workers 1 --queue 8,16 --grace 1m --p99 1m --timeout 2m --json --url http://"+addr))
-	want := []string{"GET /a%2Fb?q=1&r=%20", "GET /?q=%22%C3%A9%22", "HEAD /old", "GET /absent", "GET /busy", "GET /drop"}
+	want := []string{"GET /a%2Fb?q=1&r=%20", `GET /?q=\x22\xC3\xA9\x22`, "HEAD /old", "GET /absent", "GET /busy", "GET /drop"}
 	if got := logged(t, dir, len(traffic)+2*len(want))[len(traffic):]; !slices.Equal(got, slices.Repeat(want, 2)) {
 		t.Errorf("nginx got %q, want twice %q", got, want)
 	}

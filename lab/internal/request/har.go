@@ -1,114 +1,155 @@
 package request
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"mime"
+	"mime/multipart"
+	"net/textproto"
 	"net/url"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
-// readHAR decodes one entry at a time, since most of a HAR file is responses.
+// readHAR reads each field by itself, whatever its type, since no two programs
+// that write HAR files agree on them.
 func (r *recorder) readHAR(in io.Reader) error {
-	d := json.NewDecoder(in)
-	err := eachValue(d, '{', func(string) error { // which isHAR found to be "log"
-		return eachValue(d, '{', func(key string) error {
-			if key != "entries" {
-				return d.Decode(new(json.RawMessage))
-			}
-			number := 0
-			return eachValue(d, '[', func(string) error {
-				number++
-				return r.readEntry(d, number)
-			})
-		})
-	})
-	if err == nil && d.More() {
-		return errors.New("more text follows the end of its JSON")
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the file is truncated: its JSON ends early")
-	}
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("invalid JSON after byte %d: %w", d.InputOffset(), err)
-	}
-	return err
-}
-
-// eachValue reads an object or an array. It calls decode for each value in it,
-// with the key if it has one.
-func eachValue(d *json.Decoder, open json.Delim, decode func(key string) error) error {
-	token, err := d.Token()
-	if err == nil && token != open {
-		err = fmt.Errorf("it is not a HAR file: %q is missing at byte %d", open, d.InputOffset())
-	}
-	for err == nil && d.More() {
-		if open == '{' {
-			if token, err = d.Token(); err != nil {
-				break
-			}
-		}
-		key, _ := token.(string)
-		err = decode(key)
-	}
-	if err == nil {
-		_, err = d.Token()
-	}
-	return err
-}
-
-// pairs are headers, or the fields of a form.
-type pairs []struct{ Name, Value string }
-
-var errTooLong = errors.New("too long")
-
-// UnmarshalJSON refuses a list that would take far more memory than its text.
-func (p *pairs) UnmarshalJSON(data []byte) error {
-	if len(data) > maxLine {
-		return errTooLong
-	}
-	return json.Unmarshal(data, (*[]struct{ Name, Value string })(p))
-}
-
-func (r *recorder) readEntry(d *json.Decoder, number int) error {
-	var h struct {
-		StartedDateTime string
-		Request         struct {
-			Method, URL string
-			Headers     pairs
-			PostData    struct {
-				MimeType, Text string
-				Params         pairs
-			}
-		}
-		Response struct{ Status int }
-	}
-	err := d.Decode(&h)
-	if _, wrong := errors.AsType[*json.UnmarshalTypeError](err); wrong || errors.Is(err, errTooLong) {
-		r.skip(number)
-		return nil
-	} else if err != nil {
+	data, err := io.ReadAll(in)
+	if err != nil {
 		return err
 	}
-
-	post := h.Request.PostData
-	e := entry{number: number, method: strings.ToUpper(h.Request.Method), url: h.Request.URL, body: post.Text, status: h.Response.Status}
-	e.time, _ = time.Parse(time.RFC3339, h.StartedDateTime) // only --load replay misses it
-	for _, header := range h.Request.Headers {
-		e.headers = append(e.headers, [2]string{header.Name, header.Value})
+	if !json.Valid(data) {
+		return whyInvalid(data)
 	}
-	if post.Text == "" && placeOf(post.MimeType) == inQuery {
-		var fields []string
-		for _, p := range post.Params {
-			fields = append(fields, url.QueryEscape(p.Name)+"="+url.QueryEscape(p.Value))
+	log := members(gjson.GetBytes(data, "log"))
+	if !log["entries"].IsArray() {
+		return errors.New(`it is not a HAR file: its "log" has no list of "entries"`)
+	}
+	firefox := log["creator"].Get("name").Str == "Firefox"
+	number := 0
+	for value := range log["entries"].Values() {
+		number++
+		e := harEntry(members(value), firefox)
+		e.number = number
+		if err := r.add(e); err != nil {
+			return err
 		}
-		e.body = strings.Join(fields, "&")
 	}
-	if post.MimeType != "" && !slices.ContainsFunc(e.headers, func(h [2]string) bool { return strings.EqualFold(h[0], "Content-Type") }) {
-		e.headers = append(e.headers, [2]string{"Content-Type", post.MimeType})
+	return nil
+}
+
+// whyInvalid returns what is wrong with data as JSON.
+func whyInvalid(data []byte) error {
+	switch err := json.NewDecoder(bytes.NewReader(data)).Decode(new(struct{})); {
+	case err == nil:
+		return errors.New("more text follows the end of its JSON")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the file is truncated: its JSON ends early")
+	default:
+		if e, ok := errors.AsType[*json.SyntaxError](err); ok {
+			data = data[:min(int64(len(data)), e.Offset)]
+		}
+		return fmt.Errorf("invalid JSON on line %d: %w", 1+bytes.Count(data, []byte("\n")), err)
 	}
-	return r.add(e)
+}
+
+// members returns the first members of an object, in one pass over its text.
+func members(object gjson.Result) map[string]gjson.Result {
+	m := make(map[string]gjson.Result)
+	for key, value := range object.All() {
+		if m[key.Str] = value; len(m) == maxHeaders {
+			break
+		}
+	}
+	return m
+}
+
+func harEntry(h map[string]gjson.Result, firefox bool) entry {
+	request, response := members(h["request"]), members(h["response"])
+	e := entry{
+		method: strings.ToUpper(request["method"].Str), url: request["url"].Str,
+		status: parseStatus(response["status"].String()), answerType: response["content"].Get("mimeType").Str,
+	}
+	e.time, _ = time.Parse(time.RFC3339, h["startedDateTime"].Str) // only --load replay misses it
+	for header := range request["headers"].Values() {
+		e.addHeader(header.Get("name").Str, header.Get("value").String())
+	}
+
+	// The format cannot say that a request stayed in the browser, so each has its
+	// own way. Firefox only leaves out what the network would have told it.
+	source := h["_fetchType"].Str
+	e.local = h["_fromCache"].Str != "" || h["_fromCache"].Bool() || h["_was_pushed"].Bool() || response["_fetchedViaServiceWorker"].Bool() ||
+		(strings.HasSuffix(source, " Cache") || source == "Service Worker") && e.status != 304 ||
+		firefox && h["serverIPAddress"].Str == "" && response["headersSize"].Int() <= 0 ||
+		e.status == 0 && cmp.Or(response["_error"].Str, response["_failureText"].Str) != ""
+
+	post := members(request["postData"])
+	if kind := post["mimeType"].Str; kind != "" && e.header("Content-Type") == "" {
+		e.addHeader("Content-Type", kind)
+	}
+	var whole bool
+	e.body, whole = harBody(post, &e)
+	e.bodyLost = !whole || e.body == "" && request["bodySize"].Int() > 0
+	return e
+}
+
+// harBody returns a request's body, and whether that is what was sent. Browsers
+// omit the files in a form, and bytes that are not text are often mangled.
+func harBody(post map[string]gjson.Result, e *entry) (body string, whole bool) {
+	body = post["text"].Str
+	switch {
+	case body == "" && post["params"].Get("0").Exists():
+		return formBody(post["params"], e.header("Content-Type"))
+	case strings.EqualFold(cmp.Or(post["encoding"].Str, post["_encoding"].Str), "base64"):
+		data, err := base64.StdEncoding.DecodeString(body)
+		if err != nil {
+			return "", false
+		}
+		body = string(data)
+	case body != "" && e.header("Content-Encoding") != "" && !strings.EqualFold(e.header("Content-Encoding"), "identity"):
+		return "", false // it was unpacked for display
+	}
+	length, err := strconv.Atoi(e.header("Content-Length"))
+	return body, err != nil || length == len(body)
+}
+
+// formBody encodes a form of which a HAR file has only the fields.
+func formBody(fields gjson.Result, contentType string) (body string, whole bool) {
+	var b strings.Builder
+	kind, params, _ := mime.ParseMediaType(contentType) // kind is empty if it fails
+	if kind == formType {
+		for f := range fields.Values() {
+			fmt.Fprintf(&b, "&%s=%s", url.QueryEscape(f.Get("name").Str), url.QueryEscape(f.Get("value").String()))
+		}
+		return b.String()[1:], true
+	}
+	w := multipart.NewWriter(&b)
+	if kind != "multipart/form-data" || w.SetBoundary(params["boundary"]) != nil {
+		return "", false
+	}
+	for f := range fields.Values() {
+		name, file, value := f.Get("name").Str, f.Get("fileName").Str, f.Get("value").String()
+		if value == "(binary)" || file != "" && value == "" || b.Len() > maxBody {
+			return "", false
+		}
+		if file == "" {
+			_ = w.WriteField(name, value) // a Builder never fails
+			continue
+		}
+		part, _ := w.CreatePart(textproto.MIMEHeader{
+			"Content-Disposition": {multipart.FileContentDisposition(name, file)},
+			"Content-Type":        {cmp.Or(f.Get("contentType").Str, "application/octet-stream")},
+		})
+		_, _ = io.WriteString(part, value)
+	}
+	_ = w.Close()
+	return b.String(), true
 }

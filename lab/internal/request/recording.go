@@ -3,10 +3,10 @@ package request
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -18,8 +18,9 @@ import (
 // A Recording is the requests of an access log, a HAR file or vegeta targets,
 // in the order of their times if they all have one.
 type Recording struct {
-	Rows  Rows            // method, target, status and body; then each header's name and value
-	Times []time.Duration `json:"-"` // from the first request, or nil
+	Rows    Rows            // method, target, status, body, and the indexes of its Headers as varints
+	Headers Rows            // name and value; each is held once, as most requests repeat them
+	Times   []time.Duration `json:"-"` // from the first request, or nil
 }
 
 // Consent is what the user has asked to send of a recording.
@@ -33,8 +34,10 @@ func (r *Recording) At(n int64) Request {
 	row := r.Rows.at(n)
 	status, _ := strconv.Atoi(row[2]) // written by add
 	header := make(http.Header)
-	for i := 4; i < len(row); i += 2 {
-		header[row[i]] = append(header[row[i]], row[i+1])
+	for indexes := []byte(row[4]); len(indexes) > 0; {
+		i, size := binary.Uvarint(indexes)
+		h := r.Headers.at(int64(i))
+		header[h[0]], indexes = append(header[h[0]], h[1]), indexes[size:]
 	}
 	return Request{Method: row[0], Target: row[1], Status: status, Body: row[3], Header: header}
 }
@@ -52,7 +55,7 @@ var isHAR = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`).Match
 // ReadRecording reads a recording, and returns what the user should know about
 // the parts that it left out.
 func ReadRecording(name string, consent Consent) (_ *Recording, notes []string, _ error) {
-	r := &recorder{Consent: consent, unit: "line", withheld: make(map[string]bool)}
+	r := &recorder{Consent: consent, unit: "line", indexes: make(map[[2]string]int)}
 	err := readFile(name, maxLog, func(file io.Reader) error {
 		file, err := unpack(name, file, maxLog)
 		if err != nil {
@@ -73,30 +76,34 @@ func ReadRecording(name string, consent Consent) (_ *Recording, notes []string, 
 	return r.recording(), r.notes(), nil
 }
 
-// An entry is a request as a file has it.
-type entry struct {
-	number      int // of its line, or of itself in a HAR file
-	method, url string
-	headers     [][2]string
-	body        string
-	bodyFile    string
-	status      int
-	time        time.Time // zero if it has none
-}
-
 // A recorder collects entries, and counts those that are not to be sent.
 type recorder struct {
 	Consent
-	rows  Rows
-	times []int64 // in microseconds
+	rows, headers Rows
+	indexes       map[[2]string]int // into headers
+	times         []int64           // in microseconds
 
 	unit                 string // what an entry's number counts
 	unreadable, firstBad int
-	writes, foreign      int             // left out for their method, and for not being plain HTTP
-	withheld             map[string]bool // names of headers
+	total                int // requests that could be read
+	leftOut              [numReasons]int
+	withheld, unsendable names // of headers
 	origin               string
 	origins              bool // there is more than one
 }
+
+// names holds enough names for a note.
+type names []string
+
+func (n *names) add(name string) {
+	if len(*n) < 5 {
+		if name = fmt.Sprintf("%.40s", name); !slices.Contains(*n, name) {
+			*n = append(*n, name)
+		}
+	}
+}
+
+func (n names) String() string { return strings.Join(slices.Sorted(slices.Values(n)), ", ") }
 
 // skip counts a line or an entry that could not be read.
 func (r *recorder) skip(number int) {
@@ -104,25 +111,20 @@ func (r *recorder) skip(number int) {
 	r.firstBad = cmp.Or(r.firstBad, number)
 }
 
-var (
-	isMethod = regexp.MustCompile(`^[A-Z][A-Z-]{2,19}$`).MatchString
-	isHTTP   = regexp.MustCompile(`^(?i)https?://`).MatchString
-	// isHop matches the headers that belonged to the recorded connection.
-	isHop        = regexp.MustCompile(`^(Host|Connection|Keep-Alive|Content-Length|Transfer-Encoding|Te|Trailer|Upgrade|Expect|Proxy-.*)$`).MatchString
-	isCredential = regexp.MustCompile(`(?i)cookie|auth|token|secret|session|password|jwt|[cx]srf|(api|access|subscription)[-_]?key`).MatchString
-)
-
+// add keeps a request to send, or counts it as left out.
 func (r *recorder) add(e entry) (err error) {
-	safe := e.method == http.MethodGet || e.method == http.MethodHead
-	switch {
-	case e.url == "" || !safe && !isMethod(e.method):
+	if e.url == "" || !isMethod(e.method) || len(e.headers) > maxHeaders {
 		r.skip(e.number)
 		return nil
-	case e.url[0] != '/' && !isHTTP(e.url) || e.method == http.MethodConnect:
-		r.foreign++
+	}
+	if why := e.whyNot(r.Consent); why != none {
+		r.total++
+		r.leftOut[why]++
 		return nil
-	case !safe && !r.Writes:
-		r.writes++
+	}
+	origin, target := e.target()
+	if target == "" {
+		r.skip(e.number)
 		return nil
 	}
 	if e.bodyFile != "" {
@@ -130,59 +132,80 @@ func (r *recorder) add(e entry) (err error) {
 			return fmt.Errorf("the body of the request on line %d: %w", e.number, err)
 		}
 	}
-
-	origin, target := splitURL(e.url)
-	row := []string{e.method, escapeTarget(target, false), strconv.Itoa(e.status), e.body}
-	for _, h := range e.headers {
-		switch name := http.CanonicalHeaderKey(h[0]); {
-		case strings.HasPrefix(name, ":") || isHop(name):
-		case !r.Credentials && isCredential(name):
-			if len(r.withheld) < 5 { // enough for a note
-				r.withheld[fmt.Sprintf("%.40s", name)] = true
-			}
-		case !isToken(name) || !isLine(h[1]):
-			r.skip(e.number)
-			return nil
-		default:
-			row = append(row, name, h[1])
-		}
-	}
+	r.total++
 	r.origin = cmp.Or(r.origin, origin)
 	r.origins = r.origins || origin != "" && origin != r.origin
 	if !e.time.IsZero() {
 		r.times = append(r.times, e.time.UnixMicro())
 	}
-	return r.rows.add(row...)
+	r.rows.add(e.method, target, strconv.Itoa(e.status), e.body, r.addHeaders(&e))
+	return checkHeld(&r.rows, &r.headers)
 }
+
+// addHeaders keeps the headers of e that are to be sent, and returns their indexes.
+func (r *recorder) addHeaders(e *entry) string {
+	indexes := make([]byte, 0, 64)
+	for _, h := range e.headers {
+		name, value := h[0], h[1]
+		i, held := r.indexes[h]
+		switch {
+		case isHop(name), name == "Host" && e.kind != target:
+			continue
+		case held:
+		case !r.Credentials && isCredential(name):
+			r.withheld.add(name)
+			continue
+		case !isToken(name) || !isLine(value) || value == "REDACTED":
+			r.unsendable.add(name)
+			continue
+		default:
+			i = r.headers.Len()
+			r.headers.add(name, value)
+			if len(r.indexes) < maxShared {
+				r.indexes[[2]string{strings.Clone(name), strings.Clone(value)}] = i
+			}
+		}
+		indexes = binary.AppendUvarint(indexes, uint64(i))
+	}
+	return string(indexes)
+}
+
+// maxShared bounds the search for repeated headers, since some never repeat.
+const maxShared = 1 << 18
 
 func (r *recorder) whyEmpty() error {
 	switch {
 	case r.rows.Len() > 0:
 		return nil
-	case r.writes > 0:
-		return errors.New("it has no GET or HEAD, and other methods are sent only with --replay-writes")
+	case r.leftOut[unsafeMethod] > 0:
+		return errors.New("it has no GET or HEAD to send, and other methods are sent only with --replay-writes")
+	case r.total > 0:
+		return fmt.Errorf("it has no request to send. %s", strings.TrimSuffix(strings.Join(r.notes(), " "), "."))
 	case r.unreadable > 0 && r.unit == "line":
 		return errFormat
+	case r.unreadable > 0:
+		return errors.New(`none of its entries has a "request" with a "method" and a "url"`)
 	}
 	return errors.New("it has no HTTP requests")
 }
 
-var errFormat = errors.New("it is not an access log in the common or combined format, a HAR file or vegeta targets")
+var errFormat = errors.New("it is not an access log (common, combined, AWS or a JSON object on each line), a HAR file or vegeta targets")
 
 func (r *recorder) notes() (list []string) {
-	total := r.rows.Len() + r.writes + r.foreign
 	if r.unreadable > 0 {
 		units := map[string]string{"line": "lines", "entry": "entries"}[r.unit]
 		list = append(list, fmt.Sprintf("Unreadable %s were left out of the recording: %d, the first at %s %d.", units, r.unreadable, r.unit, r.firstBad))
 	}
-	if r.writes > 0 {
-		list = append(list, fmt.Sprintf("Methods other than GET and HEAD were left out: %d of %d requests. --replay-writes sends them.", r.writes, total))
+	for why, n := range r.leftOut {
+		if n > 0 {
+			list = append(list, fmt.Sprintf("%s were left out: %d of %d requests.%s", reasons[why].what, n, r.total, reasons[why].remedy))
+		}
 	}
-	if r.foreign > 0 {
-		list = append(list, fmt.Sprintf("Requests that name no HTTP path, such as WebSockets and tunnels, were left out: %d of %d.", r.foreign, total))
+	if r.withheld != nil {
+		list = append(list, fmt.Sprintf("Recorded credentials were left out (%s). --replay-credentials sends them.", r.withheld))
 	}
-	if len(r.withheld) > 0 {
-		list = append(list, fmt.Sprintf("Recorded credentials were left out (%s). --replay-credentials sends them.", strings.Join(slices.Sorted(maps.Keys(r.withheld)), ", ")))
+	if r.unsendable != nil {
+		list = append(list, fmt.Sprintf("Headers that are malformed or redacted were left out of their requests (%s).", r.unsendable))
 	}
 	if r.origins {
 		list = append(list, "The recording names several hosts, and the requests to all of them go to --url.")
@@ -192,7 +215,7 @@ func (r *recorder) notes() (list []string) {
 
 func (r *recorder) recording() *Recording {
 	if len(r.times) < r.rows.Len() {
-		return &Recording{Rows: r.rows}
+		return &Recording{Rows: r.rows, Headers: r.headers}
 	}
 	if !slices.IsSorted(r.times) {
 		order := make([]int, len(r.times))
@@ -220,5 +243,5 @@ func (r *recorder) recording() *Recording {
 		}
 		rest = rest[n:]
 	}
-	return &Recording{r.rows, times}
+	return &Recording{r.rows, r.headers, times}
 }

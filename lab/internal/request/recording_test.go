@@ -3,7 +3,6 @@ package request
 import (
 	"compress/gzip"
 	"fmt"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ import (
 
 const accessLog = `10.0.0.1 - - [10/Oct/2025:13:55:37 +0200] "GET /late HTTP/1.1" 404 0
 10.0.0.1 - ann [10/Oct/2025:11:55:36 +0000] "GET /a?q=\x22\xC3\xA9\x22 HTTP/1.1" 200 12 "-" "curl [x] \"y\""
-shop:443 ::1 - - [10/Oct/2025:13:55:36 +0200] "HEAD http://other.test/b\"c d HTTP/2.0" 301 -
+shop:443 ::1 - - [10/Oct/2025:13:55:36 +0200] "HEAD http://other.test/b\"c|80% HTTP/2.0" 301 -
 10.0.0.1 - - [10/Oct/2025:13:55:36 +0200] "\x16\x03\x01" 400 0 "-" "-"
 10.0.0.1 - - [10/Oct/2025:13:55:36 +0200] "CONNECT other.test:443 HTTP/1.1" 400 0 "-" "-"
 10.0.0.1 - - [10/Oct/2025:13:55:38 +0200] "DELETE /c HTTP/1.1" 204 0
@@ -61,7 +60,7 @@ func says(t *testing.T, notes string, parts ...string) {
 }
 
 func TestLogIsSortedSpreadOverItsSecondsAndAccountedFor(t *testing.T) {
-	r, notes := read(t, accessLog, Consent{}, "{GET /a?q=%22%C3%A9%22 map[]  200}", "{HEAD /b%22c%20d map[]  301}", "{GET /late map[]  404}")
+	r, notes := read(t, accessLog, Consent{}, `{GET /a?q="é" map[User-Agent:[curl [x] "y"]]  200}`, `{HEAD /b"c|80% map[]  301}`, "{GET /late map[]  404}")
 	if want := []time.Duration{0, time.Second / 2, time.Second}; !slices.Equal(r.Times, want) {
 		t.Errorf("times %v, want %v", r.Times, want)
 	}
@@ -79,6 +78,11 @@ func TestWritesAndCredentialsAreSentOnlyWhenAskedFor(t *testing.T) {
 	if r.Times[1] != 250*time.Millisecond {
 		t.Errorf("times %v", r.Times)
 	}
+}
+
+func TestVegetaKeepsItsHostHeader(t *testing.T) {
+	want := "{GET /caf%C3%A9?w=80% map[Host:[shop.test]]  0}"
+	read(t, "GET http://10.0.0.1/café?w=80%\nHost: shop.test\n"+`{"method": "GET", "url": "http://10.0.0.1/café?w=80%", "header": {"Host": ["shop.test"]}}`, Consent{}, want, want)
 }
 
 func TestBothFormatsOfVegetaTargetsAreRead(t *testing.T) {
@@ -121,25 +125,32 @@ func TestOverlongLineIsOneUnreadableLine(t *testing.T) {
 
 func TestUselessRecordingNamesItsCause(t *testing.T) {
 	for contents, cause := range map[string]string{
-		"":                             "no HTTP requests",
-		"id,name\n1,Ann\n":             "not an access log",
-		`{"time": 1, "request": "/a"}`: "not an access log",
-		"GET /a\rGET /b\r":             "save it with LF or CRLF",
-		"POST http://a.test/":          "only with --replay-writes",
-		"GET http://a.test/\n@missing": "on line 1: open missing",
-		har[:len(har)/2]:               "truncated",
-		har[:len(har)-1]:               "truncated",
-		har + har:                      "more text follows",
-		`{"log": {"entries": [{]}}`:    "invalid JSON",
-		`{"log": {"entries": 1}}`:      "not a HAR file",
+		"":                              "no HTTP requests",
+		"id,name\n1,Ann\n":              "not an access log",
+		`{"time": 1, "request": "/a"}`:  "not an access log",
+		"GET /a\rGET /b\r":              "save it with LF or CRLF",
+		"POST http://a.test/":           "only with --replay-writes",
+		"GET http://a.test/\n@missing":  "on line 1: open missing",
+		`{"log": {"entries": [5, {}]}}`: `none of its entries has a "request"`,
+		`{"log": {"entries": [{"request": {"method": "GET", "url": "/"}, "_fromCache": "disk"}]}}`: "from its cache",
+		"{\"log\": {\n\n]":          "invalid JSON on line 3",
+		har + har:                   "more text follows",
+		`{"log": {"entries": [{]}}`: "invalid JSON",
+		`{"log": {"entries": 1}}`:   "not a HAR file",
 	} {
 		_, _, err := ReadRecording(write(t, "recording", contents), Consent{})
 		wantError(t, err, cause)
 	}
 }
 
+func TestEveryCutOfAHARFileIsCalledTruncated(t *testing.T) {
+	for n := len(`{"log": {`); n < len(har); n++ {
+		wantError(t, new(recorder).readHAR(strings.NewReader(har[:n])), "truncated")
+	}
+}
+
 func FuzzRecordedRequestStaysOnItsHost(f *testing.F) {
-	for _, seed := range []string{accessLog, har, "GET //b.test/x\nGET http://a@b.test@c.test?x\nGET /\\b.test/%zz", `{"method": "GET", "url": "/ HTTP/1.1\r\nHost: b"}`} {
+	for _, seed := range []string{accessLog, har, caddyLine, balancerLine, "GET //b.test/%\nGET //b.test/x\nGET http://a@b.test@c.test?x\nGET /\\b.test/%zz", `{"method": "GET", "url": "/ HTTP/1.1\r\nHost: b"}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, contents string) {
@@ -148,9 +159,9 @@ func FuzzRecordedRequestStaysOnItsHost(f *testing.F) {
 		}
 		r, _, err := ReadRecording(write(t, "recording", contents), everything)
 		for n := 0; err == nil && n < r.Rows.Len(); n++ {
-			target := r.At(int64(n)).Target
-			if u, err := url.Parse(origin + target); err != nil || u.Host != "service.test:8080" || u.RequestURI() != target {
-				t.Errorf("%q is sent to %v, with error %v", target, u, err)
+			request := r.At(int64(n))
+			if u := request.URL("http", "service.test"); u.RequestURI() != request.Target || request.Target[0] != '/' || strings.ContainsAny(request.Target, " \r\n") {
+				t.Errorf("%q is sent as %q", request.Target, u.RequestURI())
 			}
 		}
 	})

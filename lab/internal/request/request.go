@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -26,7 +27,8 @@ const (
 	maxTable = 64 << 20
 	maxHAR   = 256 << 20
 	maxLog   = 2 << 30
-	maxLine  = 1 << 20
+	maxLine  = 1 << 20   // of a log, and a row of a table
+	maxCells = 1 << 14   // in a row, as in a spreadsheet
 	maxHeld  = 256 << 20 // of requests or rows, without what they do not send
 	maxRows  = 5_000_000
 )
@@ -38,6 +40,18 @@ type Request struct {
 	Header http.Header
 	Body   string
 	Status int // of the recorded answer, if any
+}
+
+// URL returns the address of r on a host. Its RequestURI is r.Target byte for
+// byte, unless that begins with "//" and is not escaped as package url would.
+func (r Request) URL(scheme, host string) *url.URL {
+	if !strings.HasPrefix(r.Target, "//") { // which, in Opaque, would name a host
+		return &url.URL{Scheme: scheme, Host: host, Opaque: r.Target}
+	}
+	u := &url.URL{Scheme: scheme, Host: host}
+	u.RawPath, u.RawQuery, u.ForceQuery = strings.Cut(r.Target, "?")
+	u.Path, _ = url.PathUnescape(u.RawPath)
+	return u
 }
 
 // splitURL splits an address before its path. The target has no fragment, and
@@ -58,12 +72,20 @@ func splitURL(address string) (origin, target string) {
 // leaves alone what is escaped already.
 func escapeTarget(target string, inQuery bool) string {
 	const hex = "0123456789abcdefABCDEF"
-	var b strings.Builder
-	b.Grow(len(target))
-	for i, c := range []byte(target) {
+	return escapeBytes(target, func(i int) bool {
+		c := target[i]
 		inQuery = inQuery || c == '?'
 		stray := c == '%' && (i+2 >= len(target) || strings.Trim(target[i+1:i+3], hex) != "")
-		if stray || c <= ' ' || c > '~' || c == '"' || c == '<' || c == '>' || !inQuery && strings.IndexByte("\\^`{|}", c) >= 0 {
+		return stray || isUnprintable(c) || c == '"' || c == '<' || c == '>' || !inQuery && strings.IndexByte("\\^`{|}", c) >= 0
+	})
+}
+
+// escapeBytes percent-encodes the bytes of s that must picks, by their index.
+func escapeBytes(s string, must func(int) bool) string {
+	var b strings.Builder
+	b.Grow(len(s))
+	for i, c := range []byte(s) {
+		if must(i) {
 			fmt.Fprintf(&b, "%%%02X", c)
 		} else {
 			b.WriteByte(c)
@@ -71,6 +93,8 @@ func escapeTarget(target string, inQuery bool) string {
 	}
 	return b.String()
 }
+
+func isUnprintable(c byte) bool { return c <= ' ' || c > '~' }
 
 // isToken reports whether s may be a method, or the name of a header.
 var isToken = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$").MatchString
@@ -143,6 +167,9 @@ func (l *limited) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func overLimit(limit int64) error {
-	return fmt.Errorf("the file is over the limit of %d MiB", limit>>20)
+// overLimit is the error for a file of more than so many bytes.
+type overLimit int64
+
+func (limit overLimit) Error() string {
+	return fmt.Sprintf("the file is over the limit of %d MiB", limit>>20)
 }

@@ -15,12 +15,16 @@ type Rows struct {
 // Len returns the number of rows.
 func (r *Rows) Len() int { return len(r.Ends) }
 
-func (r *Rows) add(row ...string) error {
+func (r *Rows) add(row ...string) {
 	for _, s := range row {
 		r.Data = append(binary.AppendUvarint(r.Data, uint64(len(s))), s...)
 	}
 	r.Ends = append(r.Ends, uint32(len(r.Data)))
-	if len(r.Data) > maxHeld || len(r.Ends) > maxRows {
+}
+
+// checkHeld returns an error if rows, with those that they refer to, are too much to hold.
+func checkHeld(rows, shared *Rows) error {
+	if len(rows.Data)+len(shared.Data) > maxHeld || rows.Len() > maxRows {
 		return fmt.Errorf("it is over the limit of %d requests, or %d MiB of them: use a part of it", maxRows, maxHeld>>20)
 	}
 	return nil
@@ -44,7 +48,8 @@ func (r *Rows) at(n int64) (row []string) {
 }
 
 // pick returns the given rows, in the given order.
-func (r *Rows) pick(order []int) (picked Rows) {
+func (r *Rows) pick(order []int) Rows {
+	picked := Rows{make([]byte, 0, len(r.Data)), make([]uint32, 0, len(order))}
 	for _, i := range order {
 		picked.Data = append(picked.Data, r.packed(i)...)
 		picked.Ends = append(picked.Ends, uint32(len(picked.Data)))

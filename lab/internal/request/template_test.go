@@ -155,6 +155,43 @@ func TestTableWithOnePlaceholderFindsItsHeader(t *testing.T) {
 	}
 }
 
+func TestNumbersNameTheColumnsOfATableWithNoHeader(t *testing.T) {
+	for table, want := range map[string]string{
+		"ann,red\nann,red\nbob,blue":         "/ann?red /ann?red /bob?blue ",
+		"\n;\n1;2,5\n\n2;3\n3;4\n":           "/1?2%2C5 /2?3 /3?4 ",
+		"sep=;\n1;2,5\n":                     "/1?2%2C5 ",
+		asUTF16("a b\t5\" wide\r\nc\td\r\n"): "/a%20b?5%22+wide /c?d ",
+		"\"Lee; A\",red\n":                   "/Lee%3B%20A?red ",
+		"1;2,5\n":                            `say which in a first line like "sep=;"`,
+		"Users\nann,red\nbob,blue":           `line 1: it ends before the column "2"`,
+		"ann,red\nbob\n":                     "line 2: it has 1 cells and the first row has 2",
+		"\n,,\n":                             "the table is empty",
+	} {
+		list, err := fill(t, "/{{1}}?{{2}}", nil, "", table)
+		var got string
+		for _, r := range list {
+			got += r.Target + " "
+		}
+		if got != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q: got %q, %v; want %q", table, got, err, want)
+		}
+	}
+	if list, err := fill(t, "/{{2026}}/{{1}}", nil, "", "id,2026\na,b\n"); err != nil || len(list) != 1 || list[0].Target != "/b/a" {
+		t.Errorf("with a year for a name: got %v, %v", list, err)
+	}
+}
+
+func TestWideRowIsRefusedBeforeItIsSplit(t *testing.T) {
+	wide := strings.Repeat(",", 8*maxLine)
+	for table, line := range map[string]string{
+		"id\n1\n2" + wide: "3", "id" + wide + "\n1": "1", "id,x\n\n1" + wide[:maxCells]: "3",
+		"id,x\n1" + strings.Repeat(",,,,\"\n\"", maxLine): "2",
+	} {
+		_, err := fill(t, "/{{id}}", nil, "", table)
+		wantError(t, err, "line "+line+": the row is over the limit")
+	}
+}
+
 func TestBadTableNamesItsLineAndCause(t *testing.T) {
 	for table, cause := range map[string]string{
 		"":                           "the table is empty",
@@ -197,5 +234,6 @@ func TestOversizedFilesAreRefusedUnread(t *testing.T) {
 	wantError(t, err, "not an access log")
 
 	full := Rows{Ends: make([]uint32, maxRows)}
-	wantError(t, full.add("x"), "over the limit of 5000000 requests")
+	full.add("x")
+	wantError(t, checkHeld(&full, &Rows{}), "over the limit of 5000000 requests")
 }

@@ -24,9 +24,9 @@ import (
 // redirects elsewhere. A client also uses no proxy, and neither asks for
 // compression nor undoes it.
 type client struct {
-	scheme, origin string
-	address        string // the host with its port
-	transport      http.Transport
+	scheme, host string
+	address      string // the host with its port
+	transport    http.Transport
 
 	mu   sync.Mutex
 	idle []*http.ClientConn
@@ -36,7 +36,7 @@ func newClient(scheme, host string) *client {
 	u := url.URL{Scheme: scheme, Host: host}
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[scheme])
 	return &client{
-		scheme: scheme, origin: u.String(), address: net.JoinHostPort(u.Hostname(), port),
+		scheme: scheme, host: host, address: net.JoinHostPort(u.Hostname(), port),
 		transport: http.Transport{DisableCompression: true, ForceAttemptHTTP2: true},
 	}
 }
@@ -67,11 +67,11 @@ func (c *client) take(ctx context.Context) (*http.ClientConn, error) {
 
 // send sends a request, reads the whole answer and returns its status.
 func (c *client) send(ctx context.Context, r request.Request) (status int, _ error) {
-	req, err := http.NewRequestWithContext(ctx, r.Method, c.origin+r.Target, strings.NewReader(r.Body))
+	req, err := http.NewRequestWithContext(ctx, r.Method, "", strings.NewReader(r.Body))
 	if err != nil {
 		return 0, err
 	}
-	req.Header, req.Host = r.Header, r.Header.Get("Host")
+	req.URL, req.Header, req.Host = r.URL(c.scheme, c.host), r.Header, r.Header.Get("Host")
 
 	conn, err := c.take(ctx)
 	if err != nil {

@@ -19,7 +19,7 @@ type HTTP struct {
 	Method            string   `group:"Requests" placeholder:"METHOD" help:"The request's method (default: GET, or POST with --body)."`
 	Header            []string `group:"Requests" placeholder:"'NAME: VALUE'" sep:"none" help:"A header. May be repeated."`
 	Body              string   `group:"Requests" placeholder:"TEXT" help:"The request's body, or @FILE."`
-	Data              *string  `group:"Requests" placeholder:"FILE" help:"A table. {{column}} in the URL, headers and body takes each row's value in turn."`
+	Data              *string  `group:"Requests" placeholder:"FILE" help:"A table. {{column}} in the URL, headers and body takes each row's value in turn; {{1}} is the first column of one with no header."`
 	Replay            *string  `group:"Requests" placeholder:"FILE" help:"Send the requests of an access log, a HAR file or vegeta targets to the host of --url."`
 	ReplayWrites      bool     `group:"Requests" help:"Also send the recording's methods other than GET and HEAD."`
 	ReplayCredentials bool     `group:"Requests" help:"Also send the recording's cookies and authorization."`

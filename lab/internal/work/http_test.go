@@ -1,6 +1,7 @@
 package work
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -158,6 +159,32 @@ func TestRecordingGoesOnlyToTheURLWithTheUsersHeaders(t *testing.T) {
 		if err := op(t.Context(), int64(n)); fmt.Sprint(<-got, ": ", err) != want {
 			t.Errorf("request %d is not %s: error %v", n, want, err)
 		}
+	}
+}
+
+func TestLoggedTargetArrivesByteForByte(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0") // as an http.Server would refuse some
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	for _, target := range []string{"/a?w=80%&h=60%", "/80%/é|{x}", "/a%2fb?", "/a#b", "//a/%2F?%"} {
+		name := filepath.Join(t.TempDir(), "access.log")
+		if err := os.WriteFile(name, []byte(`- - - [10/Oct/2025:13:55:37 +0200] "GET `+target+` HTTP/1.1" 200 0`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, op := prepare(t, HTTP{URL: new("http://" + listener.Addr().String()), Replay: &name})
+		var sent sync.WaitGroup
+		sent.Go(func() { _ = op(t.Context(), 0) }) // which gets no answer
+		conn, err := listener.Accept()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if line, _ := bufio.NewReader(conn).ReadString('\n'); line != "GET "+target+" HTTP/1.1\r\n" {
+			t.Errorf("%s arrived as %q", target, line)
+		}
+		conn.Close()
+		sent.Wait()
 	}
 }
 
