@@ -63,7 +63,7 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 		q.unlock()
 		return workpool.ErrClosed
 	}
-	l, ok := q.plan.admit(valuesOf(ctx), &o, !own)
+	l, ok := q.plan.admit(valuesOf(ctx), &o, !own && len(jobs) > 0)
 	if ok {
 		q.unlock()
 		return nil

@@ -9,7 +9,7 @@ import (
 // made anew. Neither gives back memory by itself.
 const roomy = 256
 
-// A heap holds entries, least rank first. Of equal ranks, the one that was set first is first.
+// A heap orders entries by class, then by rank, and then by when they were set.
 type heap[R cmp.Ordered, V any] struct {
 	entries []*entry[R, V]
 	sets    uint64
@@ -17,6 +17,7 @@ type heap[R cmp.Ordered, V any] struct {
 
 // An entry is a value's place in a heap. The zero entry is in none.
 type entry[R cmp.Ordered, V any] struct {
+	class int
 	rank  R
 	set   uint64
 	place int // its index plus 1
@@ -24,6 +25,9 @@ type entry[R cmp.Ordered, V any] struct {
 }
 
 func (e *entry[R, V]) before(o *entry[R, V]) bool {
+	if e.class != o.class {
+		return e.class < o.class
+	}
 	return e.rank < o.rank || e.rank == o.rank && e.set < o.set
 }
 

@@ -20,8 +20,8 @@ type gate[T any] struct {
 	jobs    int                      // in those lanes
 	tally   *int                     // the field of Stats that counts those jobs
 
-	// floor is the highest rank that has had a turn. No share starts to wait below it,
-	// so idleness earns no credit.
+	// floor follows the least that a waiting share has used. No share starts to wait below
+	// it, so idleness earns no credit.
 	floor float64
 	// brief follows the cost of the shortest recent jobs. A new share starts that far above
 	// the floor, or tenants that come and go with one job each would keep the others waiting.
@@ -38,7 +38,7 @@ type rule struct {
 	burst      int
 }
 
-// leastCost is the least that a job is expected to cost, in nanoseconds.
+// leastCost is the least that a job counts for, in nanoseconds, and the cost of a turn at a rate.
 const leastCost = 100
 
 // A share is one tenant's part in one gate. It lasts while the tenant has jobs that need the gate.
@@ -50,10 +50,9 @@ type share[T any] struct {
 	waiting     list.List[*lane[T]]       // the lanes that wait at the gate; they take turns
 	entry       entry[float64, *share[T]] // in gate.waiting, while there are any
 
-	running int
+	running int           // its jobs; not counted at a gate with a rate
 	used    float64       // the time that its jobs have run; at a gate with a rate, their starts
 	charged time.Duration // gate.contended when used was last brought up to date
-	cost    float64       // what its last job took
 }
 
 // tokens returns how many jobs g's rate lets start now.
@@ -87,13 +86,8 @@ func (g *gate[T]) count(n int) {
 
 // take removes and returns the lane whose turn it is. g must be busy.
 func (g *gate[T]) take(now time.Duration) *lane[T] {
-	// Ranks rise unseen while jobs run, so the first is known only once it is up to date.
 	s := g.waiting.entries[0].value
-	for s.charge(now); len(g.waiting.entries) > 1 && s.rank() > s.entry.rank; s.charge(now) {
-		g.waiting.set(&s.entry, s.rank())
-		s = g.waiting.entries[0].value
-	}
-	g.floor = max(g.floor, s.rank())
+	s.charge(now)
 	l := s.waiting.Front()
 	l.node.Remove()
 	l.at = nil
@@ -101,30 +95,43 @@ func (g *gate[T]) take(now time.Duration) *lane[T] {
 	if s.waiting.Len() == 0 {
 		g.waiting.remove(&s.entry)
 	}
+	least := s.used
+	if g.busy() {
+		next := g.waiting.entries[0].value
+		next.charge(now)
+		least = min(least, next.used)
+	}
+	g.floor = max(g.floor, least)
 	return l
 }
 
 // park makes l wait at s's gate.
 func (s *share[T]) park(l *lane[T], now time.Duration) {
-	g := s.gate
-	if s.waiting.Len() == 0 {
-		s.charge(now)
-		s.used += max(g.floor-s.rank(), 0)
-		g.waiting.set(&s.entry, s.rank())
-	}
 	s.waiting.PushBack(&l.node, l)
-	l.at = g
-	g.count(l.jobs.len)
+	l.at = s.gate
+	l.at.count(l.jobs.len)
+	if s.waiting.Len() == 1 {
+		s.charge(now)
+		s.used = max(s.used, s.gate.floor)
+		s.rank()
+	}
 }
 
-// rank is what s has used, and what its running jobs are likely to cost. Without the
-// latter, a tenant of long jobs would take every worker before its first bill came.
-func (s *share[T]) rank() float64 { return s.used + float64(s.running)*s.cost }
+// rank puts s in its place among the shares that wait, if it is one. The share with the
+// fewest jobs running goes first, so a tenant whose jobs hang takes no more than its part
+// from one that is waiting. Of equals, the one that has used least goes first. Their use
+// grows alike, so ranking them by what it was when the clock began needs no upkeep.
+func (s *share[T]) rank() {
+	if s.waiting.Len() > 0 {
+		s.entry.class = s.running
+		s.gate.waiting.set(&s.entry, s.used-float64(s.running)*float64(s.charged))
+	}
+}
 
 // charge bills s for the time that its jobs have run since it was last charged.
 func (s *share[T]) charge(now time.Duration) {
 	g := s.gate
-	if g.busy() && g.rule.interval == 0 {
+	if g.busy() {
 		g.contended += now - g.ticked
 	}
 	g.ticked = now
@@ -135,31 +142,25 @@ func (s *share[T]) charge(now time.Duration) {
 // start records that one of s's jobs has passed the gate.
 func (s *share[T]) start(now time.Duration) {
 	g := s.gate
-	s.charge(now)
-	s.running++
 	g.running++
 	if g.rule.interval > 0 {
 		g.rested = max(g.rested, now) + g.rule.interval
 		s.used += leastCost
+	} else {
+		s.charge(now)
+		s.running++
 	}
-	s.rerank()
+	s.rank()
 }
 
 // stop records that one of s's jobs has ended, after running for the time given.
 func (s *share[T]) stop(took, now time.Duration) {
 	g := s.gate
-	s.charge(now)
-	s.running--
 	g.running--
 	if g.rule.interval == 0 {
-		s.cost = max(float64(took), leastCost)
-		g.brief = min(s.cost, 2*g.brief)
-	}
-	s.rerank()
-}
-
-func (s *share[T]) rerank() {
-	if s.waiting.Len() > 0 {
-		s.gate.waiting.set(&s.entry, s.rank())
+		s.charge(now)
+		s.running--
+		s.rank()
+		g.brief = min(max(float64(took), leastCost), 2*g.brief)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -210,23 +211,24 @@ func (q *Queue[T]) stop() {
 
 // drop reports and releases jobs that count as running, but will not run.
 func (q *Queue[T]) drop(jobs fifo[T]) {
-	var j *job[T]
-	release := func() {
-		q.lock()
-		q.plan.stats.Running--
-		q.plan.stats.Dropped++
-		q.plan.release(j)
-		q.unlock()
-	}
-	defer func() {
-		if j != nil { // OnDone called runtime.Goexit
-			release()
-			go q.drop(jobs)
-		}
-	}()
-	for j = jobs.pop(); j != nil; j = jobs.pop() {
+	one := func(j *job[T]) {
+		defer func() {
+			q.lock()
+			q.plan.stats.Running--
+			q.plan.stats.Dropped++
+			q.plan.release(j)
+			q.unlock()
+		}()
 		q.report(j.value, &droppedError{j.err})
-		release()
+	}
+	for jobs.len > 0 {
+		var reporter sync.WaitGroup // a goroutine that OnDone may end with runtime.Goexit
+		reporter.Go(func() {
+			for jobs.len > 0 {
+				one(jobs.pop())
+			}
+		})
+		reporter.Wait()
 	}
 }
 

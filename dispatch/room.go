@@ -117,7 +117,7 @@ func (p *plan[T]) charge(column int, name string, size amount) *key[T] {
 
 // refund undoes charge.
 func (p *plan[T]) refund(k *key[T], size amount) {
-	if k.held = k.held.minus(size); k.held.jobs == 0 && k.table.only == nil {
+	if k.held = k.held.minus(size); k.held.jobs == 0 {
 		p.forget(k)
 	}
 }
@@ -125,6 +125,10 @@ func (p *plan[T]) refund(k *key[T], size amount) {
 // forget removes a key that has no jobs. If a new key could then start more than k's
 // rate allows, it sets an alarm to try again.
 func (p *plan[T]) forget(k *key[T]) {
+	t := k.table
+	if k == t.only {
+		return
+	}
 	if g := k.gate; g != nil && g != &p.workers {
 		if g.rested > p.now {
 			p.alarms.set(&g.alarm, g.rested)
@@ -133,7 +137,6 @@ func (p *plan[T]) forget(k *key[T]) {
 		p.alarms.remove(&g.alarm)
 		p.spareGates.put(g)
 	}
-	t := k.table
 	delete(t.keys, k.name)
 	p.spareKeys.put(k)
 	if t.peak >= roomy && len(t.keys) < t.peak/8 {
@@ -161,7 +164,7 @@ func (p *plan[T]) hold(j *job[T], names []string) {
 		if s == nil {
 			s = p.spareShares.get()
 			s.key, s.tenant, s.gate, s.entry.value = k, tenant, k.gate, s
-			s.used, s.cost = k.gate.floor+k.gate.brief, k.gate.brief
+			s.used = k.gate.floor + k.gate.brief
 			k.shares.add(tenant, s)
 		}
 		l := s.lanes.get(j.lane)

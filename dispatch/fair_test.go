@@ -1,0 +1,129 @@
+package dispatch_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/basin/basin/dispatch"
+	"github.com/basin/basin/workpool"
+)
+
+// A meter measures the worker time that a tenant gets.
+type meter struct{ time, starts atomic.Int64 }
+
+// backlog gives a tenant enough jobs of the given length, over so many keys, to outlast the test.
+func backlog(q *dispatch.Queue[task], tenant string, keys int, lasts time.Duration) *meter {
+	m := new(meter)
+	for i := range 200 {
+		j := task{tenant: tenant, key: fmt.Sprint(tenant, i%keys)}
+		j.run = func(ctx context.Context) error {
+			m.starts.Add(1)
+			time.Sleep(lasts)
+			m.time.Add(int64(lasts))
+			return q.Add(ctx, j)
+		}
+		check(q.TryAdd(j))
+	}
+	return m
+}
+
+func wantEqual(t *testing.T, what string, a, b *atomic.Int64) {
+	t.Helper()
+	if ratio := float64(a.Load()) / float64(b.Load()); !(ratio > 0.85 && ratio < 1/0.85) {
+		t.Errorf("one tenant got %.2f times the %s of the other", ratio, what)
+	}
+}
+
+func TestTenantsGetEqualTime(t *testing.T) {
+	for name, c := range map[string]struct {
+		workers int
+		cfg     config
+	}{
+		"on one worker":          {1, config{}},
+		"on three":               {3, config{}},
+		"on three, with keys":    {3, config{Order: byKey, Limits: limits{{Key: byKey, MaxRunning: 1}}}},
+		"at a limit of three":    {8, config{Limits: limits{{MaxRunning: 3}}}},
+		"on many":                {8, config{}},
+		"with ordered keys":      {8, config{Order: byKey}},
+		"with limited keys":      {8, config{Limits: limits{{Key: byKey, MaxRunning: 1}}}},
+		"at a limit of one":      {8, config{Limits: limits{{MaxRunning: 1}}}},
+		"at a limit of four":     {8, config{Limits: limits{{MaxRunning: 4}}}},
+		"at a limit out of play": {4, config{Limits: limits{{MaxRunning: 8}}}},
+		"at two limits":          {8, config{Limits: limits{{Key: byKey, MaxRunning: 1}, {MaxRunning: 4}}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T) {
+				c.cfg.Tenant = byTenant
+				q, _ := open(t, c.workers, c.cfg)
+				long := backlog(q, "long", 100, 20*time.Millisecond)
+				time.Sleep(time.Second) // alone, which leaves no debt
+				long.time.Store(0)
+				short := backlog(q, "short", 10, time.Millisecond)
+				time.Sleep(time.Second)
+				wantEqual(t, "time", &long.time, &short.time)
+			})
+		})
+	}
+}
+
+func TestTenantsGetEqualTurnsAtARate(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 8, config{Tenant: byTenant, Limits: limits{{Key: byKey, MaxRunning: 1}, {PerSecond: 100}}})
+		long, short := backlog(q, "long", 100, 20*time.Millisecond), backlog(q, "short", 2, time.Millisecond)
+		time.Sleep(2 * time.Second)
+		wantEqual(t, "turns", &long.starts, &short.starts)
+	})
+}
+
+func TestTenantWhoseJobsHangGetsNoFurtherWorker(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 8, config{Tenant: byTenant})
+		good := backlog(q, "good", 1, time.Millisecond)
+		check(q.TryAdd(slices.Repeat([]task{{tenant: "bad", run: hang}}, 100)...))
+		time.Sleep(time.Second)
+		if got := time.Duration(good.time.Load()); got < 3500*time.Millisecond {
+			t.Errorf("the healthy tenant got %v of 8s", got)
+		}
+	})
+}
+
+func TestTenantsThatComeAndGoStarveNoOther(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var q *dispatch.Queue[task]
+		var visitors atomic.Int64
+		visit := func() {
+			_ = q.TryAdd(task{tenant: fmt.Sprint(visitors.Add(1)), size: 1, // fails only as the test ends
+				run: func(context.Context) error { time.Sleep(time.Millisecond); return nil }})
+		}
+		q, _ = open(t, 1, config{Tenant: byTenant, OnDone: func(j task, _ error) {
+			if j.size == 1 {
+				visit()
+			}
+		}})
+		resident := backlog(q, "resident", 1, time.Millisecond)
+		visit()
+		visit()
+		visit()
+		time.Sleep(time.Second)
+		if got := resident.starts.Load(); got < 200 {
+			t.Errorf("the resident got %d turns, and three visitors at a time got %d", got, visitors.Load())
+		}
+	})
+}
+
+func TestQueueSharesThePoolWithItsOtherTasks(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, pool := openOn(t, workpool.Config{MaxWorkers: 4, QueueSize: 5000}, config{})
+		var others meter
+		for range 5000 {
+			check(pool.Go(func() { time.Sleep(time.Millisecond); others.time.Add(int64(time.Millisecond)) }))
+		}
+		jobs := backlog(q, "", 1, 2*time.Millisecond)
+		time.Sleep(time.Second)
+		wantEqual(t, "time", &jobs.time, &others.time)
+	})
+}
