@@ -73,10 +73,15 @@ func openPuddle(limit int, dial nullDialer) borrowFunc {
 	}
 }
 
-func openSQL(limit int, dial nullDialer) borrowFunc {
+func newSQL(limit int, dial nullDialer) *sql.DB {
 	db := sql.OpenDB(dial)
 	db.SetMaxOpenConns(limit)
 	db.SetMaxIdleConns(limit)
+	return db
+}
+
+func openSQL(limit int, dial nullDialer) borrowFunc {
+	db := newSQL(limit, dial)
 	return func(ctx context.Context, n int, hold func()) error {
 		for range n {
 			c, err := db.Conn(ctx)
