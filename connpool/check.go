@@ -2,6 +2,7 @@ package connpool
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/basin/basin/connpool/internal/pace"
@@ -97,8 +98,8 @@ func (p *core[T]) check(ctx context.Context, value T) (err error) {
 		})
 		defer func() {
 			if !stop() {
-				<-interrupted
-				err = ctx.Err() // even if Check passed, the deadline has spoiled the connection
+				// Even if Check passed, the deadline has spoiled the connection.
+				err = errors.Join(ctx.Err(), <-interrupted)
 			}
 		}()
 	}

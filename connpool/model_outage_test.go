@@ -27,7 +27,7 @@ func runOutageModel(t *testing.T, r *rand.Rand) {
 	var (
 		refusing  atomic.Bool
 		droppedAt atomic.Int64 // connections dialled before then are silent
-		born      sync.Map     // *conn to when it was first seen
+		born      sync.Map     // from *conn to when it was first seen
 	)
 	dialTime, maxOpen := ms+upTo(r, 20), 1+r.IntN(10)
 	cfg := config{

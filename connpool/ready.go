@@ -29,13 +29,16 @@ func (p *core[T]) awaitReady(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r := &readyCall{since: p.now(), result: make(chan error, 1)}
 	p.mu.Lock()
 	if p.closed {
 		p.unlock()
 		return ErrClosed
 	}
-	r.conns = p.conns
+	if p.unreadyLocked() <= 0 {
+		p.unlock()
+		return nil
+	}
+	r := &readyCall{since: p.now(), conns: p.conns, result: make(chan error, 1)}
 	p.ready.PushBack(&r.node, r)
 	p.supplyLocked(r.since)
 	p.unlock()
