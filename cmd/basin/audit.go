@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/basin/basin/cmd/basin/internal/audit"
@@ -45,6 +47,11 @@ func (c *auditCommand) Run(ctx context.Context, s cli.Streams) error {
 	}
 	if len(plan.Packages) == 0 {
 		plan.Packages = []string{"."}
+	}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
 	}
 	// An interrupt is the usual end of a program, so the plan says what it means.
 	return c.Output.Deliver(context.WithoutCancel(ctx), s, turns.Defaults(1), func(_ context.Context, f *result.File) error {

@@ -22,7 +22,7 @@ type commands struct {
 	Sweep   labCommand `cmd:"" passthrough:"" help:"How many workers, and how long a queue?"`
 	Report  labCommand `cmd:"" passthrough:"" help:"Make one HTML page of a saved run."`
 
-	Audit  auditCommand  `cmd:"" help:"What does each sync.Pool of a program do, and does it pay?"`
+	Audit  auditCommand  `cmd:"" help:"Does a program reuse its connections, goroutines and pooled values?"`
 	Advise adviseCommand `cmd:"" help:"Where would pooling pay? Reads allocs and CPU profiles."`
 	Vet    vetCommand    `cmd:"" help:"Is a pool misused? Reads Go packages."`
 	Test   testCommand   `cmd:"" passthrough:"" help:"Is a value used after Put? Runs go test, with its flags."`

@@ -34,16 +34,18 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// A project is a copy of testdata/shop.
+// A project is a copy of a module in testdata.
 type project struct {
 	*testing.T
 	dir, temp string
 	env       []string
 }
 
-func newProject(t *testing.T) *project {
-	p := &project{T: t, dir: filepath.Join(t.TempDir(), "my shop"), temp: t.TempDir()}
-	p.must(os.CopyFS(p.dir, os.DirFS("testdata/shop")))
+func newProject(t *testing.T) *project { return copyProject(t, "shop") }
+
+func copyProject(t *testing.T, name string) *project {
+	p := &project{T: t, dir: filepath.Join(t.TempDir(), "my "+name), temp: t.TempDir()}
+	p.must(os.CopyFS(p.dir, os.DirFS("testdata/"+name)))
 	p.must(os.Rename(filepath.Join(p.dir, "go.mod.txt"), filepath.Join(p.dir, "go.mod")))
 	return p
 }

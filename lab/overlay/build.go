@@ -78,7 +78,7 @@ func (t *Toolchain) Apply(p Patch) (_ *Build, err error) {
 			files[e.File], err = e.apply(files[e.File])
 		}
 		if err != nil {
-			return nil, t.notUnderstood(err.Error())
+			return nil, t.misfit(path.Dir(e.File), err.Error())
 		}
 	}
 	maps.Copy(files, p.Files)
@@ -146,19 +146,30 @@ func (b *Build) ReadFile(name string) ([]byte, error) {
 // Blame returns an error if the output of a failed go command shows that the
 // patch does not suit the toolchain. If the fault is the user's, it returns nil.
 func (b *Build) Blame(output []byte) error {
-	blamed := false
+	var blamed string
 	for line := range strings.Lines(string(output)) {
-		if blamed {
-			return b.tool.notUnderstood(strings.TrimSpace(line))
+		if blamed != "" {
+			return b.tool.misfit(blamed, strings.TrimSpace(line))
 		}
-		words := strings.Fields(line)
-		blamed = len(words) > 1 && words[0] == "#" && slices.Contains(b.packages, words[1])
+		if words := strings.Fields(line); len(words) > 1 && words[0] == "#" && slices.Contains(b.packages, words[1]) {
+			blamed = words[1]
+		}
 	}
 	return nil
 }
 
-func (t *Toolchain) notUnderstood(why string) error {
-	return cli.Usagef("this version of Basin does not understand the toolchain %s, so update Basin or choose another with GOTOOLCHAIN (%s)", t.Version, why)
+// A MisfitError says that a patch does not suit the toolchain.
+type MisfitError struct {
+	Package      string // where in the standard library
+	version, why string
+}
+
+func (e *MisfitError) Error() string {
+	return fmt.Sprintf("this version of Basin does not understand the toolchain %s, so update Basin or choose another with GOTOOLCHAIN (%s)", e.version, e.why)
+}
+
+func (t *Toolchain) misfit(pkg, why string) error {
+	return cli.Usagef("%w", &MisfitError{pkg, t.Version, why})
 }
 
 // UserOverlay returns the replacements in the user's own overlay, with absolute

@@ -12,6 +12,63 @@ type Audit struct {
 	Pools    []Pool     `json:"pools"`
 	Hidden   int        `json:"hidden_pools"` // in dependencies and the standard library
 	Unpooled []Unpooled `json:"unpooled,omitempty"`
+
+	// These are nil in a result from a release that did not count them.
+	Connections []Connections `json:"connections,omitzero"`
+	Goroutines  []Goroutines  `json:"goroutines,omitzero"`
+}
+
+// A Finding names what is wrong with a line.
+type Finding string
+
+// The findings for [Connections].
+const (
+	IdleLimit    Finding = "idle-limit"
+	MadePerCall  Finding = "made-per-call"
+	KeepAliveOff Finding = "keep-alive-off"
+	NotReturned  Finding = "not-returned"
+	Waits        Finding = "waits"
+)
+
+// The findings for [Goroutines].
+const (
+	Unbounded   Finding = "unbounded"
+	ShortLived  Finding = "short-lived"
+	LeftRunning Finding = "left-running"
+)
+
+// A Fault is a finding and the change that mends it. A sound line has only advice.
+type Fault struct {
+	Finding Finding `json:"finding,omitempty"`
+	Advice  string  `json:"advice"`
+}
+
+// The kinds of [Connections].
+const (
+	HTTP = "http"
+	SQL  = "sql"
+)
+
+// Connections are those of a line that sends requests or opens a database.
+type Connections struct {
+	Position string `json:"position"`
+	Kind     string `json:"kind"`
+	Uses     int64  `json:"uses"`
+	Dials    int64  `json:"dials"`
+	Peak     int64  `json:"peak"` // of uses at once, with those that wait for a connection
+	Fault
+	Also []Fault `json:"also,omitempty"` // lesser ones, as when a line serves several clients
+}
+
+// Goroutines are those that one line starts.
+type Goroutines struct {
+	Position string `json:"position"`
+	Via      string `json:"via,omitempty"` // the function that it calls, unless it is a go statement
+	Started  int64  `json:"started"`
+	Peak     int64  `json:"peak"`
+	Alive    int64  `json:"alive"` // at the end
+	Fault
+	Also []Fault `json:"also,omitempty"` // lesser ones, from other processes
 }
 
 // A Pool is a sync.Pool, or all those that are made in one place.
@@ -21,6 +78,7 @@ type Pool struct {
 	Position string `json:"position"`
 	Type     string `json:"type,omitempty"` // of its values
 
+	Made          int64 `json:"made,omitempty"` // how many such pools were used
 	Gets          int64 `json:"gets"`
 	Misses        int64 `json:"misses"`
 	MissesAfterGC int64 `json:"misses_after_gc"`

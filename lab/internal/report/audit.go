@@ -1,9 +1,15 @@
 package report
 
 import (
+	_ "embed"
 	"html/template"
 
 	"github.com/basin/basin/lab/present"
 )
 
-var auditFuncs = template.FuncMap{"pools": present.Pools, "unpooled": present.Unpooled, "auditNotes": present.AuditNotes}
+//go:embed audit.css
+var auditCSS string
+
+var auditFuncs = template.FuncMap{
+	"todos": present.Todos, "auditTables": present.AuditTables, "unpooled": present.Unpooled, "auditNotes": present.AuditNotes,
+}

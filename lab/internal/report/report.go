@@ -57,7 +57,7 @@ func HTML(f *result.File) ([]byte, error) {
 	var b bytes.Buffer
 	err = t.Execute(&b, page{
 		File:       f,
-		Style:      template.CSS(uplotCSS + pageCSS),
+		Style:      template.CSS(uplotCSS + pageCSS + auditCSS),
 		Script:     template.JS(script),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		License:    uplotLicense,

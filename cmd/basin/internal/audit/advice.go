@@ -27,12 +27,14 @@ const (
 
 // A tally is the sum of rows.
 type tally struct {
+	pools                       int64
 	gets, misses, afterGC, puts int64
 	largest                     int64
 	outgrown                    bool
 }
 
 func (t tally) plus(r probe.Row) tally {
+	t.pools += r.Pools
 	t.gets += r.Gets
 	t.misses += r.Misses
 	t.afterGC += r.AfterGC
@@ -48,7 +50,7 @@ func (t tally) share(n int64) float64 { return result.Ratio(float64(n), float64(
 func (p *pool) result(timed bool) result.Pool {
 	r := result.Pool{
 		Name: p.name, Package: p.pkg, Position: p.position, Type: p.valueType,
-		Gets: p.gets, Misses: p.misses, MissesAfterGC: p.afterGC, Puts: p.puts,
+		Made: p.pools, Gets: p.gets, Misses: p.misses, MissesAfterGC: p.afterGC, Puts: p.puts,
 		NotPutBack: max(p.gets-p.puts, 0), Largest: p.largest,
 		Benchmarks: p.timings, Untimed: len(p.uses),
 	}
@@ -80,6 +82,8 @@ func (p *pool) advice(timed bool) string {
 		return "no advice: this run never used it"
 	case p.needed != "":
 		return "do not rely on it: " + p.needed + " fails if it loses its values, as it may in any collection"
+	case p.pools >= fewGets && p.share(p.pools) >= 0.5 && p.share(p.puts) >= 0.5:
+		return fmt.Sprintf("make it once: it was made %s times, and each began empty", number(p.pools))
 	case emptied:
 		return fmt.Sprintf("use %s: collections empty it, so %s of Gets miss", p.replacement(), percent(p.share(p.afterGC)))
 	case p.gets >= fewGets && hits < poorHitRate && p.share(p.puts) < 0.5 && verdict != result.Pays:
@@ -101,9 +105,9 @@ func (p *pool) advice(timed bool) string {
 	case hits < poorHitRate:
 		return fmt.Sprintf("remove it: only %s of Gets find a value", percent(hits))
 	case len(p.timings) > 0:
-		return "keep it for now: the timing is inconclusive"
+		return "keep it for now: the timing is inconclusive, so raise --budget or narrow --bench"
 	case timed && len(p.uses) > 0:
-		return "keep it for now: it is reused, but there was no time to measure it"
+		return "keep it for now: it is reused, but there was no time to measure it, so raise --budget"
 	case timed:
 		return "no advice: the benchmarks use it too little to time it"
 	}

@@ -1,8 +1,8 @@
-// Package audit finds out what each sync.Pool of an unchanged program does, and
-// whether it pays.
+// Package audit finds out how well an unchanged program reuses its connections,
+// its goroutines and the values in each sync.Pool.
 //
 // It builds the program with package probe in its standard library, runs it,
-// and names each row of counts from the executable's debugging information and
+// and names each pool from the executable's debugging information and
 // from the source. Given benchmarks, it then times them with each pool off.
 package audit
 
@@ -45,12 +45,13 @@ type run struct {
 	Plan
 	builder *userbench.Builder
 	census  *census
+	lines   *lines
 	file    *result.File
 }
 
 // Run carries out the plan, and adds what it finds to f. A test that fails is
 // among f's failures. An error means that there is nothing to report.
-func (p Plan) Run(ctx context.Context, f *result.File) (err error) {
+func (p Plan) Run(ctx context.Context, f *result.File) error {
 	if err := userbench.CheckPattern(p.Bench); err != nil {
 		return err
 	}
@@ -59,8 +60,24 @@ func (p Plan) Run(ctx context.Context, f *result.File) (err error) {
 		return err
 	}
 	f.Machine.Go = tool.Version
+	for parts := probe.Parts(); ; {
+		attempt := *f
+		err := p.runWith(ctx, tool, parts, &attempt)
+		misfit, _ := errors.AsType[*overlay.MisfitError](err)
+		i := slices.IndexFunc(parts, func(part probe.Part) bool { return misfit != nil && misfit.Package == part.Package })
+		if i < 0 {
+			*f = attempt
+			return err
+		}
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%s are not counted: %v.", parts[i].Counts, misfit))
+		parts = slices.Delete(parts, i, i+1)
+	}
+}
+
+// runWith carries out the plan with those parts of the probe.
+func (p Plan) runWith(ctx context.Context, tool *overlay.Toolchain, parts []probe.Part, f *result.File) (err error) {
 	r := &run{Plan: p, file: f}
-	if r.builder, err = userbench.NewBuilder(tool, p.Flags, probe.Patch()); err != nil {
+	if r.builder, err = userbench.NewBuilder(tool, p.Flags, probe.Patch(parts)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.builder.Close()) }()
@@ -69,6 +86,7 @@ func (p Plan) Run(ctx context.Context, f *result.File) (err error) {
 		return err
 	}
 	r.census = newCensus(packages, r.builder.ReadFile)
+	r.lines = &lines{position: r.census.position, all: make(map[lineKey]*line)}
 	named := slices.DeleteFunc(slices.Clone(packages), func(p *userbench.Package) bool { return !p.Named() })
 
 	f.Audit = &result.Audit{Pools: []result.Pool{}}
@@ -87,6 +105,7 @@ func (p Plan) Run(ctx context.Context, f *result.File) (err error) {
 	if err != nil {
 		return err
 	}
+	f.Connections, f.Goroutines = r.lines.results()
 	r.census.addUnused(named)
 	for _, pool := range r.census.sorted() {
 		if r.shows(pool) {
@@ -133,6 +152,7 @@ func (r *run) program(ctx context.Context, named []*userbench.Package) error {
 		return nil
 	}
 	cmd.WaitDelay = 10 * time.Second
+	dieWithParent(cmd)
 	_, err = r.count(bin, func(env string) error {
 		cmd.Env = append(cmd.Environ(), env)
 		if err := cmd.Run(); err != nil && ctx.Err() == nil && !interrupted(cmd.ProcessState) {
@@ -166,6 +186,7 @@ func (r *run) tests(ctx context.Context, named []*userbench.Package) error {
 		_, err = r.count(bin, func(env string) error {
 			cmd := bin.Test(ctx, append([]string{"-test.timeout=10m"}, r.Args...)...)
 			cmd.Env = append(cmd.Env, env)
+			dieWithParent(cmd)
 			if err := userbench.Run(cmd); err != nil && ctx.Err() == nil {
 				r.fail("the tests of "+p.ImportPath, err)
 			}
@@ -183,22 +204,29 @@ func (r *run) fail(what string, why error) {
 }
 
 // count has start run the binary with an entry in its environment, and adds
-// what its pools did to the census. It returns that, pool by pool.
+// what it did to the census and the lines. It returns what each pool did.
 func (r *run) count(bin *userbench.Binary, start func(env string) error) (map[*pool]tally, error) {
 	dir, err := r.builder.TempDir()
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	if err := start(probe.CountEnv(dir)); err != nil {
+	env, err := probe.CountEnv(dir, filepath.Join(r.builder.GOROOT, "src"), r.census.ownDirs())
+	if err != nil {
 		return nil, err
 	}
-	rows, complete, err := probe.Read(dir)
+	if err := start(env); err != nil {
+		return nil, err
+	}
+	counts, err := probe.Read(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the counts: %w", err)
 	}
-	if !complete {
-		r.file.Warnings = append(r.file.Warnings, bin.Package.ImportPath+" has more pools than can be told apart, and some are left out.")
+	if counts.Partial {
+		r.file.Warnings = append(r.file.Warnings, bin.Package.ImportPath+" has more pools or lines than can be told apart, and some are left out.")
 	}
-	return r.census.add(bin, rows), nil
+	for _, p := range counts.Processes {
+		r.lines.add(p)
+	}
+	return r.census.add(bin, counts.Rows), nil
 }

@@ -129,6 +129,8 @@ func TestAdviceFollowsTheEvidence(t *testing.T) {
 		{row: probe.Row{Gets: 100, Misses: 100}, want: "remove it, or add the missing Put"},
 		{row: probe.Row{Gets: 100, Misses: 100, Puts: 100}, want: "remove it: only 0%"},
 		{row: probe.Row{Gets: 100, Misses: 50, AfterGC: 40, Puts: 100}, want: "use objpool"},
+		{row: probe.Row{Pools: 200, Gets: 200, Misses: 200, Puts: 200}, want: "make it once: it was made 200 times"},
+		{row: probe.Row{Pools: 50, Gets: 5000, Misses: 50, Puts: 5000}, want: "keep it"}, // one for each connection
 		{row: sized(8<<20, 64, 100), want: "cap its size"},
 		{row: sized(64<<10, 64, 100), want: "keep it"},   // it has a cap
 		{row: sized(8<<20, 64, 4<<20), want: "keep it"},  // all users need much

@@ -106,10 +106,7 @@ func (c *census) pool(pkg *userbench.Package, id identity) *pool {
 	if c.pools[id] == nil {
 		p := &pool{identity: id, name: pkg.Name + "." + id.name, keys: make(map[*userbench.Binary][]probe.Key)}
 		p.own = isOwn(pkg)
-		p.position = position(id.at.File, id.at.Line)
-		if !p.own {
-			p.position = fmt.Sprintf("%s/%s:%d", pkg.ImportPath, filepath.Base(id.at.File), id.at.Line)
-		}
+		p.position = positionIn(pkg, id.at)
 		c.pools[id] = p
 	}
 	return c.pools[id]
@@ -117,6 +114,27 @@ func (c *census) pool(pkg *userbench.Package, id identity) *pool {
 
 // isOwn reports whether p is in the user's module or workspace, or was asked for.
 func isOwn(p *userbench.Package) bool { return p.Module != nil && p.Module.Main || len(p.Match) > 0 }
+
+// ownDirs returns the directories of the user's packages.
+func (c *census) ownDirs() (dirs []string) {
+	for _, p := range c.packages {
+		if isOwn(p) {
+			dirs = append(dirs, p.Dir)
+		}
+	}
+	return dirs
+}
+
+// position spells a place in any package.
+func (c *census) position(at probe.Line) string { return positionIn(c.byFile[at.File], at) }
+
+// positionIn spells a place in p, which is nil if it is not known.
+func positionIn(p *userbench.Package, at probe.Line) string {
+	if p == nil || isOwn(p) {
+		return position(at.File, at.Line)
+	}
+	return fmt.Sprintf("%s/%s:%d", p.ImportPath, filepath.Base(at.File), at.Line)
+}
 
 // position spells a place in the user's own files, from the current directory.
 func position(file string, line int) string {

@@ -1,68 +1,40 @@
 // Package probe is the part of an audit that runs inside the user's program,
-// and the reading of what it finds. The files in std are added to the standard
-// library.
+// and the reading of what it finds. The files in std, and package sites, are
+// added to the standard library.
 //
 // The environment chooses, at start-up, whether a program built with [Patch]
-// counts what its pools do, turns some of them off, or does neither. A pool
+// is counted, turns some of its pools off, or does neither. A pool
 // that is neither counted nor off pays one comparison in each Get and Put, so
 // one executable serves both the counting and the two arms of a timing.
 package probe
 
 import (
 	"bytes"
-	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
-	"github.com/basin/basin/lab/overlay"
+	"github.com/basin/basin/cmd/basin/internal/audit/probe/sites"
 )
-
-//go:embed table.go std
-var source embed.FS
 
 // Anchor is the variable to which the addresses in a [Key] are relative.
 const Anchor = "sync.basinPlain"
-
-// Patch returns the change to the standard library that installs the probe.
-func Patch() overlay.Patch {
-	read := func(name string) []byte {
-		data, err := source.ReadFile(name)
-		if err != nil {
-			panic(err)
-		}
-		return data
-	}
-	const special = "if p.basin != unsafe.Pointer(&basinPlain) "
-	return overlay.Patch{
-		KeepPool: true,
-		Edits: []overlay.Edit{
-			{File: "sync/pool.go", Decl: "Pool", New: "basin unsafe.Pointer"},
-			{File: "sync/pool.go", Decl: "Pool.Get", New: special + "{ return p.basinGet() }"},
-			{File: "sync/pool.go", Decl: "Pool.Put", New: special + "{ p.basinPut(x); return }"},
-			{File: "sync/pool.go", Decl: "poolCleanup", New: "basinAge()"},
-		},
-		Files: map[string][]byte{
-			"sync/basin_table.go":   bytes.Replace(read("table.go"), []byte("package probe"), []byte("package sync"), 1),
-			"sync/basin_probe.go":   read("std/sync.go.txt"),
-			"sync/basin_measure.go": read("std/measure.go.txt"),
-			"os/basin.go":           read("std/os.go.txt"),
-			"os/basin_unix.go":      read("std/os_unix.go.txt"),
-			"os/basin_windows.go":   read("std/os_windows.go.txt"),
-		},
-	}
-}
 
 // A Key tells pools apart in every run of one executable.
 type Key basinKey
 
 // CountEnv returns the environment entry with which each process leaves its
-// counts in dir.
-func CountEnv(dir string) string { return basinCountEnv + "=" + dir }
+// counts in dir. It must know the directories of the standard library and of
+// the user's packages.
+func CountEnv(dir, stdlib string, own []string) (string, error) {
+	dirs := filepath.ToSlash(strings.Join(append([]string{stdlib}, own...), "\x00"))
+	return basinCountEnv + "=" + dir, os.WriteFile(filepath.Join(dir, "dirs"), []byte(dirs), 0o666)
+}
 
 // OffEnv returns the environment entry that turns off the pools with the given
 // keys. A Caller of zero matches every caller.
@@ -88,6 +60,7 @@ type Row struct {
 	CallerFunc string // the function that it is in
 	Type       string // of the first value
 
+	Pools              int64 // how many had the key
 	Gets, Misses, Puts int64
 	AfterGC            int64 // misses that a value lost to a collection would have served
 
@@ -95,47 +68,75 @@ type Row struct {
 	LeastUsed           int64 // the fewest bytes in use in a value that was put
 }
 
-// Read returns the rows that processes have left in dir. It reports whether
-// they are complete, as they are unless a process had thousands of keys.
-func Read(dir string) (rows []Row, complete bool, err error) {
-	files, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, false, err
-	}
-	complete = true
-	t := new(basinTable)
-	for _, file := range files {
-		if err := t.read(filepath.Join(dir, file.Name())); err != nil {
-			return nil, false, err
-		}
-		complete = complete && t.spare.gets.Load() == 0
-		for i := range t.used.Load() {
-			rows = append(rows, t.rows[i].export())
-		}
-	}
-	return rows, complete, nil
+// Counts are what the processes of one run left behind.
+type Counts struct {
+	Rows      []Row
+	Processes []Process
+	Partial   bool // a process had thousands of keys or sites, and some are left out
 }
 
-// read reads the rows that are in use.
-func (t *basinTable) read(name string) error {
+// A Process is the connections and goroutines of one process.
+type Process struct {
+	Sites []sites.Site
+	End   int64 // on the clock of the sites' times
+}
+
+// Read returns the counts in dir.
+func Read(dir string) (*Counts, error) {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	c := new(Counts)
+	for _, file := range files {
+		switch name := filepath.Join(dir, file.Name()); {
+		case strings.HasPrefix(file.Name(), "pools"):
+			head := new(basinHead)
+			rows, err := readTable[basinRow](name, head, &head.used, len(basinTable{}.rows))
+			if err != nil {
+				return nil, err
+			}
+			c.Partial = c.Partial || head.spare.gets.Load() > 0
+			for i := range rows {
+				c.Rows = append(c.Rows, rows[i].export())
+			}
+		case strings.HasPrefix(file.Name(), "sites"):
+			head := new(sites.Head)
+			rows, err := readTable[sites.Site](name, head, &head.Used, len(sites.Table{}.Sites))
+			if err != nil {
+				return nil, err
+			}
+			c.Partial = c.Partial || head.Refused.Load() > 0
+			c.Processes = append(c.Processes, Process{rows, head.Now.Load()})
+		}
+	}
+	return c, nil
+}
+
+// readTable reads a file into head, of which used is a part, and returns that
+// many of the rows that follow.
+func readTable[R, H any](name string, head *H, used *atomic.Int64, room int) ([]R, error) {
 	f, err := os.Open(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer f.Close()
-	memory := unsafe.Slice((*byte)(unsafe.Pointer(t)), unsafe.Sizeof(*t))
-	head := memory[:unsafe.Offsetof(t.rows)]
-	if _, err := io.ReadFull(f, head); errors.Is(err, io.EOF) { // the process ended as it began
-		clear(head)
+	if _, err := io.ReadFull(f, memory(unsafe.Slice(head, 1))); errors.Is(err, io.EOF) { // the process ended as it began
+		return nil, nil
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	n := t.used.Load()
-	if n < 0 || n > int64(len(t.rows)) {
-		return errors.New("the program has overwritten its counts")
+	n := used.Load()
+	if n < 0 || n > int64(room) {
+		return nil, errors.New("the program has overwritten its counts")
 	}
-	_, err = io.ReadFull(f, memory[len(head):][:uintptr(n)*unsafe.Sizeof(t.spare)])
-	return err
+	rows := make([]R, n)
+	_, err = io.ReadFull(f, memory(rows))
+	return rows, err
+}
+
+func memory[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0]))
 }
 
 func (r *basinRow) export() Row {
@@ -146,6 +147,7 @@ func (r *basinRow) export() Row {
 		Caller:     Line{filepath.FromSlash(text(r.callerFile[:])), int(r.callerLine)},
 		CallerFunc: text(r.callerFunc[:]),
 		Type:       text(r.valueType[:]),
+		Pools:      r.pools.Load(),
 		Gets:       r.gets.Load(), Misses: r.misses.Load(), Puts: r.puts.Load(), AfterGC: r.afterGC.Load(),
 		Largest: r.largest.Load(), LargestNew: r.largestNew.Load(), LeastUsed: r.leastUsed.Load(),
 	}

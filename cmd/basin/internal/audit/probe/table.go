@@ -23,6 +23,7 @@ type basinKey struct {
 // A basinRow holds the counts of all pools that have one key.
 type basinRow struct {
 	key                         basinKey
+	pools                       atomic.Int64
 	gets, misses, afterGC, puts atomic.Int64
 	largest, largestNew         atomic.Int64 // bytes in a value that was put, or made
 	leastUsed                   atomic.Int64
@@ -32,9 +33,13 @@ type basinRow struct {
 }
 
 // A basinTable is a file that the program maps, so its counts outlast a crash
-// or a kill. Pools that find it full share the spare row.
+// or a kill.
 type basinTable struct {
+	basinHead
+	rows [4096]basinRow
+}
+
+type basinHead struct {
 	used  atomic.Int64
-	spare basinRow
-	rows  [4096]basinRow
+	spare basinRow // for the pools that find the table full
 }
