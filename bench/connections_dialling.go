@@ -20,7 +20,7 @@ const slowDial = 50 * time.Millisecond
 var (
 	errRefused = errors.New("connection refused")
 
-	// outageLength is short by default, because every round of every arm has to
+	// outageLength is short by default, because every trial of every arm has to
 	// sit through it. That is still twice as long as Basin's back-off takes to
 	// reach its limit, and the peers have none.
 	outageLength = harness.Must(time.ParseDuration(cmp.Or(os.Getenv("BASIN_BENCH_OUTAGE"), "700ms")))

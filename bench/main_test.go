@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -9,8 +8,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	harness.ServeRound(workloads)
-	os.Setenv("GORACE", "atexit_sleep_ms=0") // or each round takes a second under -race
+	harness.Serve(workloads)
 	m.Run()
 }
 
@@ -24,7 +22,7 @@ func TestEveryArmRuns(t *testing.T) {
 	for _, w := range workloads {
 		t.Run(w.Name, func(t *testing.T) {
 			var out strings.Builder
-			if harness.Main([]harness.Workload{w}, []string{"-rounds=1", "-time=1ms"}, &out, &out) != 0 {
+			if harness.Main([]harness.Workload{w}, []string{"-trials=1", "-time=1ms"}, &out, &out) != 0 {
 				t.Error(&out)
 			}
 		})

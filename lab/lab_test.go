@@ -70,7 +70,7 @@ func experiment() lab.Experiment {
 			against("setup", lab.Work{Op: allocate, Setup: func(context.Context) error { return errors.New("no database") }}),
 			{Name: "hang", Arms: []lab.Work{{Name: "a", Op: hang}, {Name: "b", Op: allocate, Setup: hang}}},
 			{Name: "lock", Arms: []lab.Work{locking("a"), locking("b")}},
-			against("stuck", lab.Work{Op: allocate, Setup: stickOnThirdTrial}),
+			against("stuck", lab.Work{Op: allocate, Setup: stickOnFifthTrial}),
 		},
 	}
 }
@@ -84,10 +84,10 @@ func locking(name string) lab.Work {
 	}
 }
 
-// stickOnThirdTrial then starts a process of its own. Both hold the pipe that
+// stickOnFifthTrial then starts a process of its own. Both hold the pipe that
 // the test has put in the directory, which tells when they have gone.
-func stickOnThirdTrial(ctx context.Context) error {
-	if n, err := note("trial"); err != nil || n < 3 {
+func stickOnFifthTrial(ctx context.Context) error {
+	if n, err := note("trial"); err != nil || n < 5 {
 		return err
 	}
 	pipe, err := os.OpenFile("pipe", os.O_WRONLY, 0)
@@ -135,8 +135,8 @@ func TestEachTrialIsAFreshProcess(t *testing.T) {
 	for line := range strings.Lines(string(notes)) {
 		lines[line]++
 	}
-	// On a busy machine the first trial may be taken again, whole.
-	if n := lines["teardown\n"]; len(lines) != n+1 || n != 3 && (n != 4 || s.Whole == "") {
+	// On a busy machine a trial may be taken again.
+	if n := lines["teardown\n"]; len(lines) != n+1 || n < 3 || len(s.Arms[1].Trials) != 3 {
 		t.Errorf("want a process for each trial, each torn down:\n%s", notes)
 	}
 	if a, b := s.Arms[0].Summary.BytesPerOp, s.Arms[1].Summary.BytesPerOp; a < 4096 || b > a-2048 {

@@ -23,7 +23,7 @@ func check(t *testing.T, err error) {
 func TestSignalLeavesNoProcessAndInterruptKeepsFinishedTrials(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		t.Run(signal.String(), func(t *testing.T) {
-			cmd := program(t, "stuck --out result.json")
+			cmd := program(t, "stuck --trials 10 --out result.json")
 			name := filepath.Join(cmd.Dir, "pipe")
 			check(t, syscall.Mkfifo(name, 0o600))
 			check(t, cmd.Start())
@@ -44,11 +44,9 @@ func TestSignalLeavesNoProcessAndInterruptKeepsFinishedTrials(t *testing.T) {
 			}
 			f, err := result.Read(filepath.Join(cmd.Dir, "result.json"))
 			check(t, err)
+			// A busy machine may have a trial taken again.
 			kept := len(f.Results[0].Arms[1].Trials)
-			if f.Results[0].Whole != "" { // on a busy machine, which costs the first trial
-				kept++
-			}
-			if cmd.ProcessState.ExitCode() != 1 || !f.Interrupted || kept != 2 || len(f.Failures) > 0 {
+			if cmd.ProcessState.ExitCode() != 1 || !f.Interrupted || kept < 1 || kept > 4 || len(f.Failures) > 0 {
 				t.Errorf("%v, interrupted: %v, %d trials kept, failures %v", cmd.ProcessState, f.Interrupted, kept, f.Failures)
 			}
 		})

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,9 @@ import (
 	"testing"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/basin/basin/lab/result"
+	"github.com/basin/basin/lab/turns"
 )
 
 var (
@@ -53,8 +57,7 @@ var fixtures = []Workload{
 }
 
 func TestMain(m *testing.M) {
-	ServeRound(fixtures)
-	os.Setenv("GORACE", "atexit_sleep_ms=0") // or each round takes a second under -race
+	Serve(fixtures)
 	m.Run()
 }
 
@@ -73,31 +76,31 @@ func expect(t *testing.T, args string, status int, patterns ...string) {
 	}
 }
 
-func TestEachRoundHasItsOwnProcess(t *testing.T) {
-	expect(t, "-run alloc -rounds 3", 0,
+func TestEachTrialHasItsOwnProcess(t *testing.T) {
+	expect(t, "-run alloc -trials 5", 0,
 		`earlier arms \| procs \| peak memory`,
-		`\| basin .* \| 1× \| 8(\.\d+)? KiB \| 2(\.\d+)? \| 0 \| 3 \| [\d.]+ MiB`,
+		`\| basin .* \| 8(\.\d+)? KiB \| 2(\.\d+)? \| 0 \| 3 \| [\d.]+ MiB`,
 		`\| big .* \| 32(\.\d+)? KiB \| 2(\.\d+)? \| 0 \| 3 \|`,
-		`1 met, 1 missed\.`)
+		`\| Alloc \| [\d.]+ .s \| big, [\d.]+ .s \| \S+× \(\S+× to \S+×\) \| bytes 3× better than the best peer: met, [34]\.\d\d× .*; allocs .*missed`,
+		`1 met, 1 \*\*missed`)
 }
 
 func TestFilteredPeerLeavesItsTargetUnjudged(t *testing.T) {
-	expect(t, "-run alloc -arm basin -rounds 1", 0, `0 met, 1 missed, 1 not run`)
+	expect(t, "-run alloc -arm basin -trials 1", 0, `1 unclear, 1 not run`)
 }
 
 func TestMistakesAreNamed(t *testing.T) {
-	expect(t, "-arm failing", 1, "no luck", "Broken/failing")
-	expect(t, "-arm untimed", 1, "neither Time nor Once")
+	expect(t, "-run Broken", 1, "no luck", "Broken, failing", "Broken, untimed: the arm measured nothing")
 	expect(t, "-run All", 2, "nothing matches")
 	expect(t, "-run (", 2, "invalid value")
-	expect(t, "-rounds 0", 2, "must be positive")
+	expect(t, "-trials -1", 2, "must be positive")
 	expect(t, "Alloc", 2, "unexpected argument")
 }
 
-func TestProfilesOfAllRoundsAreMerged(t *testing.T) {
+func TestProfilesOfAllTrialsAreMerged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "cpu.pprof")
 	var out strings.Builder
-	if Main(fixtures, []string{"-run=Yield", "-rounds=2", "-time=1ms", "-cpuprofile", path}, &out, &out) != 0 {
+	if Main(fixtures, []string{"-run=Yield", "-trials=2", "-time=1ms", "-cpuprofile", path}, &out, &out) != 0 {
 		t.Fatal(&out)
 	}
 	if _, err := profile.ParseData(Must(os.ReadFile(path))); err != nil {
@@ -105,28 +108,41 @@ func TestProfilesOfAllRoundsAreMerged(t *testing.T) {
 	}
 }
 
-func TestTargetsAreJudgedOnMedians(t *testing.T) {
-	r := newResult(&Workload{Arms: []Arm{{Name: Basin}, {Name: "basin lite"}, {Name: "quick"}, {Name: "slow"}}})
-	for arm, times := range map[string][]float64{
-		Basin: {900, 100, 1}, "basin lite": {10}, "quick": {80, 100}, "slow": {2000},
-	} {
-		for _, v := range times {
-			r.add(arm, Time, v)
+func TestTargetsAreJudgedOnIntervals(t *testing.T) {
+	r := &run{Look: turns.Look{Risk: 0.01}}
+	for _, arm := range []struct {
+		name         string
+		time, allocs float64
+		noise        float64
+	}{{Basin, 100, 0, 0}, {"basin lite", 10, 0, 0}, {"quick", 90, 0, 0.01}, {"erratic", 110, 1, 0.3}, {"slow", 2100, 1, 0}, {"cold", 3000, 1, 0}} {
+		a := result.Arm{Name: arm.name, Summary: result.Metrics{Completed: 1, Throughput: 1e9 / arm.time, AllocsPerOp: arm.allocs, Cold: arm.name == "cold"}}
+		for _, x := range []float64{-1, -1, 0, 1, 1} {
+			m := a.Summary
+			m.Throughput *= math.Exp(x * arm.noise)
+			a.Trials = append(a.Trials, m)
 		}
+		r.Workload.Arms, r.Look.Arms = append(r.Workload.Arms, Arm{Name: a.Name}), append(r.Look.Arms, a)
 	}
 	for _, c := range []struct {
 		target Target
 		figure string
 		want   verdict
 	}{
-		{Beats(Time, 20, "slow"), "20×: 100 ns against 2 µs for slow", met},
-		{Beats(Time, 1), "0.9×: 100 ns against 90 ns for quick", missed},
-		{Beats(Time, 9).For("basin lite"), "9×: 10 ns against 90 ns for quick", met},
-		{Within(Time, 15), "+11.1%: 100 ns against 90 ns for quick", met},
-		{Within(Time, 10, "slow", "quick"), "+11.1%: 100 ns against 90 ns for quick", missed},
-		{AtMost(Time, 100), "100 ns", met},
+		{Beats(Time, 20, "slow"), "21× (21× to 21×)", met},
+		{Beats(Time, 1, "quick", "erratic"), "0.90× (0.88× to 0.92×)", missed},
+		{Beats(Time, 1.05, "erratic"), "1.10× (0.59× to 2.04×)", unclear},
+		{Beats(Time, 8, "quick").For("basin lite"), "9.00× (8.82× to 9.19×)", met},
+		{Within(Time, 15, "slow", "quick"), "0.90× (0.88× to 0.92×)", met},
+		{Within(Time, 15, "erratic", "quick"), "0.90× (0.88× to 0.92×)", unclear}, // erratic may be the best
+		{Within(Time, 10, "quick"), "0.90× (0.88× to 0.92×)", unclear},
+		{Within(Time, 5, "quick"), "0.90× (0.88× to 0.92×)", missed},
+		{Beats(Time, 2, "cold"), "", notSteady},
+		{Beats(Allocs, 100, "cold"), "0 against 1", met},
+		{Beats(Allocs, 1), "0 against 0", met},
+		{AtMost(Time, 101), "100 ns", met},
 		{AtMost(Time, 99), "100 ns", missed},
-		{AtMost(PeakMemory, 1), "", notRun},
+		{AtMost(Time, 120).For("erratic"), "110 ns", unclear},
+		{AtMost(earlier, 1), "", notRun},
 	} {
 		if figure, v := c.target.judge(r); figure != c.figure || v != c.want {
 			t.Errorf("%v: got %q, %s; want %q, %s", c.target, figure, v, c.figure, c.want)

@@ -2,32 +2,42 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/basin/basin/lab/present"
+	"github.com/basin/basin/lab/result"
+	"github.com/basin/basin/lab/turns"
 )
 
-// hangAfter is how long a round may overrun before it is taken to be stuck.
-const hangAfter = time.Minute
+const (
+	// hangAfter is how long an arm may overrun before it is taken to be stuck.
+	hangAfter = time.Minute
+	// The default budget is so much for each workload, up to a most for all.
+	budgetOfOne, budgetOfAll = 6 * time.Second, 11 * time.Minute
+)
 
 type options struct {
-	run, arm   pattern
-	rounds     int
-	duration   time.Duration
-	seed       uint64
-	cpuProfile string
-	list       bool
+	run, arm         pattern
+	trials           int
+	duration, budget time.Duration
+	seed             uint64
+	cpuProfile       string
+	list             bool
 }
 
 // A pattern matches whole names in either case. The zero value matches all.
@@ -41,17 +51,19 @@ func (p *pattern) set(expr string) (err error) {
 func (p *pattern) match(name string) bool { return p.re == nil || p.re.MatchString(name) }
 
 // Main runs the workloads that args select, and returns the exit status: 1 if
-// a round failed and 2 for wrong usage. A missed target is not a failure.
+// an arm failed or the run was interrupted, and 2 for wrong usage. A missed
+// target is not a failure.
 func Main(workloads []Workload, args []string, stdout, stderr io.Writer) int {
 	var o options
 	fs := flag.NewFlagSet("bench", flag.ContinueOnError)
 	fs.SetOutput(stderr)
 	fs.Func("run", "run only the workloads whose whole name matches `regexp`", o.run.set)
 	fs.Func("arm", "run only the arms whose whole name matches `regexp`", o.arm.set)
-	fs.IntVar(&o.rounds, "rounds", 7, "`number` of rounds")
-	fs.DurationVar(&o.duration, "time", 50*time.Millisecond, "measured `duration` of one arm's round")
+	fs.DurationVar(&o.budget, "budget", 0, "`time` for the whole run, though every workload gets 5 trials (default 6s a workload, up to 11m)")
+	fs.IntVar(&o.trials, "trials", 0, "take exactly this `number` of trials instead; an interval needs 5")
+	fs.DurationVar(&o.duration, "time", 60*time.Millisecond, "measured `duration` of one arm in one trial, which is three turns")
 	fs.Uint64Var(&o.seed, "seed", 1, "`seed` for the order of the arms")
-	fs.StringVar(&o.cpuProfile, "cpuprofile", "", "write one CPU profile of all measured rounds to `file`; raise -time for more samples")
+	fs.StringVar(&o.cpuProfile, "cpuprofile", "", "write one CPU profile of all trials to `file`; raise -time for more samples")
 	fs.BoolVar(&o.list, "list", false, "list the workloads and their arms")
 	if err := fs.Parse(args); errors.Is(err, flag.ErrHelp) {
 		return 0
@@ -71,8 +83,10 @@ func Main(workloads []Workload, args []string, stdout, stderr io.Writer) int {
 	switch {
 	case fs.NArg() > 0:
 		return fail(2, fmt.Sprintf("unexpected argument %q; choose workloads with -run", fs.Arg(0)))
-	case o.rounds < 1 || o.duration <= 0:
-		return fail(2, "-rounds and -time must be positive")
+	case o.trials < 0 || o.budget < 0 || o.duration < time.Millisecond:
+		return fail(2, "-trials and -budget must be positive, and -time at least 1ms")
+	case o.trials > 0 && o.budget > 0:
+		return fail(2, "give -trials or -budget, not both")
 	case len(workloads) == 0:
 		return fail(2, "nothing matches -run and -arm; see -list")
 	case o.list:
@@ -81,8 +95,7 @@ func Main(workloads []Workload, args []string, stdout, stderr io.Writer) int {
 		}
 		return 0
 	}
-	r := runner{options: o, order: rand.New(rand.NewPCG(o.seed, 0)), stderr: stderr}
-	if err := r.runAll(workloads, stdout); err != nil {
+	if err := o.measure(workloads, stdout, stderr); err != nil {
 		return fail(1, err)
 	}
 	return 0
@@ -99,81 +112,81 @@ func (o *options) arms(w *Workload) []string {
 	return names
 }
 
-type runner struct {
-	options
-	order    *rand.Rand
-	stderr   io.Writer
-	profiles []*profile.Profile
+func (o *options) settings(workloads int) result.Settings {
+	set := result.Settings{Trials: o.trials, Duration: o.duration, Turn: o.duration / 3, Timeout: hangAfter}
+	if o.trials == 0 {
+		set.Trials, set.Budget = turns.MaxTrials, cmp.Or(o.budget, min(time.Duration(workloads)*budgetOfOne, budgetOfAll))
+	}
+	return set
 }
 
-func (r *runner) runAll(workloads []Workload, stdout io.Writer) error {
-	printHeader(stdout, &r.options)
-	var results []*result
-	for _, w := range workloads {
-		res := newResult(&w)
-		arms := r.arms(&w)
-		for range r.rounds {
-			r.order.Shuffle(len(arms), func(i, j int) { arms[i], arms[j] = arms[j], arms[i] })
-			for _, arm := range arms {
-				if err := r.round(res, arm); err != nil {
-					return fmt.Errorf("%s/%s: %w", w.Name, arm, err)
-				}
-			}
-		}
-		res.print(stdout)
-		results = append(results, res)
-	}
-	printTargets(stdout, results)
-	if r.cpuProfile == "" {
-		return nil
-	}
-	return r.writeProfile()
-}
-
-// round runs one round of an arm in a new process, and adds it to res.
-func (r *runner) round(res *result, arm string) error {
+// measure runs the workloads and prints the report, also if it is interrupted.
+func (o *options) measure(workloads []Workload, stdout, stderr io.Writer) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	req, err := json.Marshal(request{res.workload.Name, arm, r.duration, r.cpuProfile != ""})
-	if err != nil {
-		return err
-	}
-	limit := hangAfter + 3*r.duration
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env = append(os.Environ(), requestEnv+"="+string(req))
-	if procs := res.workload.Procs; procs > 0 {
-		cmd.Env = append(cmd.Env, fmt.Sprint("GOMAXPROCS=", procs))
-	}
-	cmd.Stderr = r.stderr
-	out, err := cmd.Output()
-	if ctx.Err() != nil {
-		return fmt.Errorf("no result after %v", limit)
-	} else if err != nil {
-		return err
-	}
-	var resp response
-	if err := json.Unmarshal(out, &resp); err != nil {
-		return fmt.Errorf("reading the result: %w", err)
-	}
-	for _, m := range resp.Readings {
-		res.add(arm, m.Metric, m.Value)
-	}
-	if resp.Profile != nil {
-		p, err := profile.ParseData(resp.Profile)
-		if err != nil {
+	var profiles string
+	if o.cpuProfile != "" {
+		if profiles, err = os.MkdirTemp("", "basin-bench-"); err != nil {
 			return err
 		}
-		r.profiles = append(r.profiles, p)
+		defer os.RemoveAll(profiles)
+	}
+	f := &result.File{Seed: o.seed, Settings: o.settings(len(workloads))}
+	var runs []*run
+	var contests []turns.Contest
+	for _, w := range workloads {
+		r := &run{Workload: w}
+		c := turns.Contest{Name: w.Name, Judge: r.look}
+		for _, arm := range o.arms(&w) {
+			env := append(os.Environ(), requestEnv+"="+string(Must(json.Marshal(request{w.Name, arm, f.Settings.Turn, profiles}))))
+			if w.Procs > 0 {
+				env = append(env, fmt.Sprint("GOMAXPROCS=", w.Procs))
+			}
+			c.Arms = append(c.Arms, turns.Arm{Name: arm, Command: func() *exec.Cmd { return &exec.Cmd{Path: self, Env: env} }})
+		}
+		runs, contests = append(runs, r), append(contests, c)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	began := time.Now()
+	turns.Run(ctx, f, contests, stderr)
+	f.Elapsed = time.Since(began)
+	fmt.Fprintln(stderr)
+	report(stdout, f, runs)
+	fmt.Fprint(stderr, present.Troubles(f))
+	switch {
+	case ctx.Err() != nil:
+		return errors.New("interrupted")
+	case len(f.Failures) > 0:
+		return fmt.Errorf("%s failed", present.Count(len(f.Failures), "arm"))
+	case profiles != "":
+		return mergeProfiles(profiles, o.cpuProfile)
 	}
 	return nil
 }
 
-func (r *runner) writeProfile() error {
-	merged, err := profile.Merge(r.profiles)
+// mergeProfiles saves all the profiles in a directory as one.
+func mergeProfiles(dir, name string) error {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	var all []*profile.Profile
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		if err != nil {
+			return err
+		}
+		p, err := profile.ParseData(data)
+		if err != nil {
+			return err
+		}
+		all = append(all, p)
+	}
+	merged, err := profile.Merge(all)
 	if err != nil {
 		return err
 	}
@@ -181,5 +194,5 @@ func (r *runner) writeProfile() error {
 	if err := merged.Write(&buf); err != nil {
 		return err
 	}
-	return os.WriteFile(r.cpuProfile, buf.Bytes(), 0o666)
+	return os.WriteFile(name, buf.Bytes(), 0o666)
 }

@@ -2,12 +2,13 @@ package harness
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
+
+	"github.com/basin/basin/lab/result"
 )
 
-// A Target is a bound on the median of one metric of Basin's arm.
+// A Target is a bound on one metric of Basin's arm.
 type Target struct {
 	metric   Metric
 	arm      string
@@ -60,9 +61,6 @@ func (t Target) String() string {
 		peer = "the best of " + strings.Join(t.peers, ", ")
 	}
 	s := t.metric.Name
-	if t.arm != Basin {
-		s += " of " + t.arm
-	}
 	switch {
 	case t.relation == atMost:
 		return fmt.Sprintf("%s at most %s", s, t.metric.format(t.figure))
@@ -76,48 +74,72 @@ func (t Target) String() string {
 
 type verdict string
 
+// A target is met or missed only if its whole interval is on one side of the bound.
 const (
-	met    verdict = "met"
-	missed verdict = "**missed**"
-	notRun verdict = "not run"
+	met       verdict = "met"
+	missed    verdict = "**missed**"
+	unclear   verdict = "unclear"
+	notSteady verdict = "not steady"
+	notRun    verdict = "not run"
 )
 
 // judge returns the measured figure and the verdict. It gives none unless
 // every arm that the target is about has run.
-func (t Target) judge(r *result) (string, verdict) {
-	own, ok := r.median(t.arm, t.metric)
-	if !ok {
+func (t Target) judge(r *run) (string, verdict) {
+	own := r.series(t.arm, t.metric)
+	var peers []series
+	if t.relation != atMost {
+		peers = r.peers(t.metric, t.peers...)
+	}
+	switch all := append([]series{own}, peers...); {
+	case t.relation != atMost && peers == nil, slices.ContainsFunc(all, func(s series) bool { return s.trials == nil }):
 		return "", notRun
+	case slices.ContainsFunc(all, func(s series) bool { return s.cold }):
+		return "", notSteady
+	case t.relation == atMost:
+		_, i := r.Mean(own.trials)
+		return t.metric.format(own.figure), below(i, t.figure)
 	}
-	if t.relation == atMost {
-		return t.metric.format(own), verdictOf(own <= t.figure)
-	}
-	best, bestName := math.Inf(1), ""
-	for _, a := range r.workload.Arms {
-		if !slices.Contains(t.peers, a.Name) && (len(t.peers) > 0 || !isPeer(a.Name)) {
-			continue
-		}
-		v, ok := r.median(a.Name, t.metric)
-		if !ok {
-			return "", notRun
-		}
-		if v < best {
-			best, bestName = v, a.Name
+
+	// To beat the best is to beat each, whichever seems the best in this run.
+	v := met
+	for _, peer := range peers {
+		if against := t.against(r, own, peer); against == missed || v == met {
+			v = against
 		}
 	}
-	if bestName == "" {
-		return "", notRun
+	peer := best(peers)
+	if ratio := r.ratio(peer, own); ratio != "" {
+		return ratio, v
 	}
-	versus := fmt.Sprintf("%s against %s for %s", t.metric.format(own), t.metric.format(best), bestName)
-	if t.relation == within && best > 0 {
-		return fmt.Sprintf("%+.1f%%: %s", 100*(own/best-1), versus), verdictOf(own <= best*(1+t.figure/100))
-	}
-	return ratio(best, own) + ": " + versus, verdictOf(own*t.figure <= best)
+	return t.metric.format(own.figure) + " against " + t.metric.format(peer.figure), v
 }
 
-func verdictOf(ok bool) verdict {
-	if ok {
-		return met
+// against judges the target against one peer.
+func (t Target) against(r *run, own, peer series) verdict {
+	most := 1 / t.figure // of own over the peer's
+	if t.relation == within {
+		most = 1 + t.figure/100
 	}
-	return missed
+	xs, ys, positive := pairs(own, peer)
+	if positive {
+		_, i := r.Ratio(xs, ys)
+		return below(i, most)
+	}
+	excess := make([]float64, len(xs))
+	for i := range xs {
+		excess[i] = xs[i] - most*ys[i]
+	}
+	_, i := r.Mean(excess)
+	return below(i, 0)
+}
+
+func below(i *result.Interval, bound float64) verdict {
+	switch {
+	case i != nil && i.High <= bound:
+		return met
+	case i != nil && i.Low > bound:
+		return missed
+	}
+	return unclear
 }

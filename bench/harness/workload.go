@@ -1,9 +1,8 @@
 // Package harness runs workloads against Basin and its peers and reports on them.
 //
-// Each round of each arm has a fresh process, so no arm inherits another's
-// goroutines, stacks, timers or garbage. The arms of a round run one after
-// another in a seeded random order, so a machine whose speed drifts treats
-// them alike.
+// It measures nothing itself. Package turns of the lab gives each arm of each
+// trial a fresh process, warms it up, lets the arms take turns, and gives the
+// intervals by which targets are judged.
 package harness
 
 import (
@@ -36,7 +35,7 @@ type Arm struct {
 	Run  func(b *B)
 }
 
-// A Metric is a figure measured in each round. Less is better.
+// A Metric is a figure measured in each trial. Less is better.
 type Metric struct {
 	Name string
 	Kind Kind
@@ -52,7 +51,7 @@ const (
 	Size // in bytes
 )
 
-// The metrics that the harness measures itself. The first three are for one
+// The metrics that every trial has. The first three are for one
 // operation, and count all the goroutines of the process.
 var (
 	Time       = Metric{"time", Nanoseconds}

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
 	"text/tabwriter"
 	"time"
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/lab/result"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/slab"
 	"github.com/basin/basin/workpool"
@@ -152,7 +152,7 @@ func compareSizes(w io.Writer, workloads []sizedWorkload, length time.Duration) 
 			check(small.close())
 			check(large.close())
 		}
-		s, l := median(smalls), median(larges)
+		s, l := result.Median(smalls), result.Median(larges)
 		flat := l <= mostGrowth*s
 		fmt.Fprintf(table, "%s\t%s\t%.1f ns\t%.1f ns\t%.2f %s\n", load.name, load.size, s, l, l/s, verdict(flat))
 		ok = ok && flat
@@ -160,9 +160,4 @@ func compareSizes(w io.Writer, workloads []sizedWorkload, length time.Duration) 
 	check(table.Flush())
 	fmt.Fprintf(w, "Flat means a ratio of at most %v.\n\n", mostGrowth)
 	return ok
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }

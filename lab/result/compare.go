@@ -18,7 +18,7 @@ type Scenario struct {
 // An Arm is one way of doing a scenario's work.
 type Arm struct {
 	Name    string    `json:"name"`
-	Summary Metrics   `json:"summary"` // the trials' medians, but their total Completed and Errors
+	Summary Metrics   `json:"summary"` // the trials' means, geometric for speed and latency, and their total Completed and Errors
 	Trials  []Metrics `json:"trials"`
 }
 
@@ -28,18 +28,22 @@ type Comparison struct {
 	Against  string    `json:"against"`
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason,omitempty"` // why it is inconclusive
-	Ratio    float64   `json:"ratio"`            // 0 if either arm has no throughput
-	Interval *Interval `json:"interval"`         // nil if there are too few trials
+	Ratio    float64   `json:"ratio"`            // 0 if either arm has no throughput, or is cold
+	Interval *Interval `json:"interval"`         // nil then too, or if there are too few trials
 	P        float64   `json:"p"`
 	Changes  []Change  `json:"changes,omitempty"`
 }
 
-// TooWide is the reason for a comparison that more trials could settle.
-const TooWide = "the interval is too wide to tell"
+// These reasons for an inconclusive comparison have a remedy.
+const (
+	TooWide   = "the interval is too wide to tell"           // more trials
+	NotSteady = "an arm did not warm up in the time allowed" // a larger budget
+)
 
 // A Change is how something other than throughput differs between two arms.
 type Change struct {
 	Of        Measure   `json:"of"`
+	Unit      string    `json:"unit,omitempty"` // of the work's own metric
 	Direction Direction `json:"direction"`
 	From      float64   `json:"from"`     // the mean of the arm that is compared against
 	To        float64   `json:"to"`       // that of the arm that is judged
@@ -52,6 +56,8 @@ type Measure string
 // The measures.
 const (
 	Allocation    Measure = "bytes_per_op"
+	Allocations   Measure = "allocs_per_op"
+	Own           Measure = "own_metric"
 	Collections   Measure = "gc_cycles_per_op"
 	CollectorTime Measure = "gc_cpu_ns_per_op"
 	P99           Measure = "p99_ns"

@@ -1,10 +1,14 @@
 // Package result defines the lab's saved result, and reads and writes it.
 //
 // The JSON names are a public format. Fields may be added to it; any other
-// change needs a new [Format], and a reader for the old one.
+// change needs a new [Format], and a reader for the old one. The Go API serves
+// Basin's command and benchmarks, and makes no promise of stability.
 package result
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Format is the version of the file format.
 const Format = 1
@@ -91,6 +95,12 @@ type Metrics struct {
 	CPUTime     time.Duration `json:"cpu_ns"`
 	CPUPerOp    float64       `json:"cpu_ns_per_op"`
 	PeakMemory  int64         `json:"peak_memory_bytes"`
+
+	// Own has the work's own metrics by their units, as from testing.B.ReportMetric.
+	Own map[string]float64 `json:"own_metrics,omitempty"`
+	// Cold means that the work had not warmed up: its heap was still growing, or
+	// its speed still changing.
+	Cold bool `json:"cold,omitempty"`
 }
 
 // Cores returns the mean number of processors that were busy.
@@ -105,6 +115,15 @@ type Latency struct {
 	P95  time.Duration `json:"p95_ns"`
 	P99  time.Duration `json:"p99_ns"`
 	Max  time.Duration `json:"max_ns"`
+}
+
+// Median returns the median of the values, or 0 if there are none.
+func Median[T ~int64 | ~float64](values []T) T {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 // Ratio returns a / b, or 0 if b is 0: JSON has no NaN or infinity.

@@ -1,6 +1,7 @@
 package turns
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -9,20 +10,41 @@ import (
 	"github.com/basin/basin/lab/result"
 )
 
-// changes says what else differs between two arms. Each interval reaches t
-// standard errors either way.
-func changes(pairs []pair, t float64) []result.Change {
+// leanness says how two arms differ in what they allocate, and in the work's own
+// metrics. These do not depend on a steady speed.
+func leanness(pairs []pair, look Look) []result.Change {
+	t := look.critical(len(pairs))
 	// The runtime allocates a little for itself, as when it starts a thread. That
-	// is under a byte for a quick operation, and under stray in a whole trial.
-	const stray = 16 << 10
-	xs, ys := columns(pairs, func(m result.Metrics) float64 { return math.Round(m.BytesPerOp) })
-	allocation := amounts(result.Allocation, xs, ys, 0, 0, t)
-	xs, ys = columns(pairs, func(m result.Metrics) float64 { return m.BytesPerOp * attempts(m) })
-	if allocation.Direction == result.Unclear && max(slices.Max(xs), slices.Max(ys)) < stray {
-		allocation.Direction, allocation.Interval = result.Same, nil
+	// rounds to nothing for a quick operation, and is under stray in a whole trial.
+	allocation := func(of result.Measure, field func(result.Metrics) float64, stray float64) result.Change {
+		xs, ys := columns(pairs, field)
+		change := amounts(of, xs, ys, 0, 0, t)
+		xs, ys = columns(pairs, func(m result.Metrics) float64 { return field(m) * attempts(m) })
+		if change.Direction == result.Unclear && max(slices.Max(xs), slices.Max(ys)) < stray {
+			change.Direction, change.Interval = result.Same, nil
+		}
+		return change
 	}
-	list := []result.Change{allocation}
+	list := []result.Change{allocation(result.Allocation, bytesPerOp, 16<<10), allocation(result.Allocations, allocsPerOp, 100)}
 
+	for _, unit := range slices.Sorted(maps.Keys(pairs[0].arm.Own)) {
+		has := func(m result.Metrics) bool { _, ok := m.Own[unit]; return ok }
+		if !slices.ContainsFunc(pairs, func(p pair) bool { return !has(p.arm) || !has(p.against) }) {
+			xs, ys := columns(pairs, func(m result.Metrics) float64 { return m.Own[unit] })
+			change := amounts(result.Own, xs, ys, 0, 0, t)
+			change.Unit = unit
+			list = append(list, change)
+		}
+	}
+	return list
+}
+
+func bytesPerOp(m result.Metrics) float64  { return math.Round(m.BytesPerOp) }
+func allocsPerOp(m result.Metrics) float64 { return math.Round(100*m.AllocsPerOp) / 100 }
+
+// timings says how two arms differ in their collections and their latency.
+func timings(pairs []pair, look Look) (list []result.Change) {
+	t := look.critical(len(pairs))
 	// An arm may see few collections or none, and that is no proof of how few it
 	// would see in time. So its figure is never surer than one collection allows.
 	var collections, spent float64
@@ -30,7 +52,7 @@ func changes(pairs []pair, t float64) []result.Change {
 		collections += float64(p.arm.GCCycles + p.against.GCCycles)
 		spent += float64(p.arm.GCTime + p.against.GCTime)
 	}
-	xs, ys = columns(pairs, attempts)
+	xs, ys := columns(pairs, attempts)
 	n := float64(len(pairs))
 	oneX, oneY := 1/(n*stats.Mean(xs)), 1/(n*stats.Mean(ys))
 	xs, ys = columns(pairs, func(m result.Metrics) float64 { return float64(m.GCCycles) / attempts(m) })
@@ -42,8 +64,7 @@ func changes(pairs []pair, t float64) []result.Change {
 	// A stall multiplies a trial's p99, so it is judged by its logarithm.
 	xs, ys = columns(pairs, func(m result.Metrics) float64 { return float64(m.Latency.P99) })
 	if slices.Min(xs) > 0 && slices.Min(ys) > 0 {
-		mean, spread := logRatio(xs, ys)
-		i := interval(math.Exp(mean-t*spread), math.Exp(mean+t*spread))
+		_, i := look.Ratio(xs, ys)
 		list = append(list, result.Change{Of: result.P99, Direction: direction(i), From: stats.GeoMean(ys), To: stats.GeoMean(xs), Interval: i})
 	}
 	return list
@@ -53,11 +74,12 @@ func changes(pairs []pair, t float64) []result.Change {
 // the least by which each mean could have differed, if it is a count.
 //
 // The interval is Fieller's: every r for which x - r×y could have a mean of zero.
-// It has no upper end, and is left out, if the mean of y could itself be zero.
+// It reaches t standard errors either way. It is left out if the mean of y could
+// itself be zero, or either is negative.
 func amounts(of result.Measure, xs, ys []float64, grainX, grainY, t float64) result.Change {
 	x, y := stats.Mean(xs), stats.Mean(ys)
 	change := result.Change{Of: of, Direction: result.Unclear, From: y, To: x}
-	if x == 0 && y == 0 {
+	if x <= 0 && slices.Equal(xs, ys) {
 		change.Direction = result.Same
 		return change
 	}
@@ -69,7 +91,7 @@ func amounts(of result.Measure, xs, ys []float64, grainX, grainY, t float64) res
 		xx, yy, xy = xx+scale*dx*dx, yy+scale*dy*dy, xy+scale*dx*dy
 	}
 	switch a, b, c := y*y-yy, x*y-xy, x*x-xx; {
-	case a > 0:
+	case a > 0 && x >= 0 && y > 0:
 		root := math.Sqrt(max(b*b-a*c, 0))
 		change.Interval = interval(max(b-root, 0)/a, (b+root)/a)
 		change.Direction = direction(change.Interval)

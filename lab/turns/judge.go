@@ -1,11 +1,9 @@
 package turns
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/aclements/go-moremath/stats"
 
@@ -38,12 +36,43 @@ var (
 
 const lastRisk = alpha / 2
 
+// A Look is a contest's trials so far. Its intervals allow for the other looks
+// that the contest takes, so that each misses the truth in at most 1 run of 100.
+type Look struct {
+	Arms []result.Arm
+	Risk float64 // of any one interval
+}
+
+// Mean returns the mean of one figure from each trial, and Student's interval
+// for it. That is nil if there are too few.
+func (l Look) Mean(xs []float64) (float64, *result.Interval) {
+	mean := stats.Mean(xs)
+	if len(xs) < minTrials {
+		return mean, nil
+	}
+	reach := l.critical(len(xs)) * standardError(xs)
+	return mean, interval(mean-reach, mean+reach)
+}
+
+// Ratio is like Mean, for the geometric mean of the ratios of two positive
+// figures. As it looks only at ratios, it does not matter which is the noisier.
+func (l Look) Ratio(xs, ys []float64) (float64, *result.Interval) {
+	mean, i := l.Mean(logRatios(xs, ys))
+	if i != nil {
+		i = interval(math.Exp(i.Low), math.Exp(i.High))
+	}
+	return math.Exp(mean), i
+}
+
+// critical returns how many standard errors an interval from n trials reaches.
+func (l Look) critical(n int) float64 {
+	return stats.InvCDF(stats.TDist{V: float64(n - 1)})(1 - l.Risk/2)
+}
+
 // judge compares two arms, trial by trial. Each of its intervals misses the truth
 // with at most that risk.
-//
-// The interval is Student's, for the mean logarithm of the trials' ratios. As it
-// looks only at the ratios, it does not matter which arm is the noisier.
 func judge(arm, against result.Arm, risk float64) result.Comparison {
+	look := Look{Risk: risk}
 	c := result.Comparison{Arm: arm.Name, Against: against.Name, Verdict: result.Inconclusive, P: 1}
 	var pairs []pair
 	for i, x := range arm.Trials[:min(len(arm.Trials), len(against.Trials))] {
@@ -51,24 +80,28 @@ func judge(arm, against result.Arm, risk float64) result.Comparison {
 			pairs = append(pairs, pair{x, y})
 		}
 	}
-	xs, ys := columns(pairs, func(m result.Metrics) float64 { return m.Throughput })
-	mean, spread := logRatio(xs, ys)
-	if len(pairs) > 0 {
-		c.Ratio = math.Exp(mean)
+	sound := errorShare(arm) <= maxErrors && errorShare(against) <= maxErrors
+	if sound && len(pairs) >= minTrials {
+		c.Changes = leanness(pairs, look)
 	}
-	if len(pairs) < minTrials {
+	if arm.Summary.Cold || against.Summary.Cold {
+		c.Reason = result.NotSteady
+		return c
+	}
+	xs, ys := columns(pairs, func(m result.Metrics) float64 { return m.Throughput })
+	if len(pairs) > 0 {
+		c.Ratio, c.Interval = look.Ratio(xs, ys)
+	}
+	if c.Interval == nil {
 		c.Reason = fmt.Sprintf("a verdict needs at least %d trials, not %d", minTrials, len(pairs))
 		return c
 	}
 
-	student := stats.TDist{V: float64(len(pairs) - 1)}
-	t := stats.InvCDF(student)(1 - risk/2)
-	c.Interval = interval(math.Exp(mean-t*spread), math.Exp(mean+t*spread))
-	if mean != 0 {
-		c.P = 2 * student.CDF(-math.Abs(mean/spread))
+	if logs := logRatios(xs, ys); stats.Mean(logs) != 0 {
+		c.P = 2 * stats.TDist{V: float64(len(pairs) - 1)}.CDF(-math.Abs(stats.Mean(logs)/standardError(logs)))
 	}
 	switch d := direction(c.Interval); {
-	case errorShare(arm) > maxErrors || errorShare(against) > maxErrors:
+	case !sound:
 		c.Reason = "too many operations failed"
 		return c
 	case d == result.Same:
@@ -80,7 +113,7 @@ func judge(arm, against result.Arm, risk float64) result.Comparison {
 	default:
 		c.Reason = result.TooWide
 	}
-	c.Changes = changes(pairs, t)
+	c.Changes = append(c.Changes, timings(pairs, look)...)
 	return c
 }
 
@@ -105,14 +138,15 @@ func columns(pairs []pair, field func(result.Metrics) float64) (xs, ys []float64
 	return xs, ys
 }
 
-// logRatio returns the mean of log(x/y), and its standard error.
-func logRatio(xs, ys []float64) (mean, spread float64) {
+func logRatios(xs, ys []float64) []float64 {
 	logs := make([]float64, len(xs))
 	for i, x := range xs {
 		logs[i] = math.Log(x / ys[i])
 	}
-	return stats.Mean(logs), stats.StdDev(logs) / math.Sqrt(float64(len(logs)))
+	return logs
 }
+
+func standardError(xs []float64) float64 { return stats.StdDev(xs) / math.Sqrt(float64(len(xs))) }
 
 func interval(low, high float64) *result.Interval {
 	return &result.Interval{Low: low, High: min(high, math.MaxFloat64), Confidence: 1 - alpha}
@@ -139,51 +173,3 @@ func errorShare(a result.Arm) float64 {
 }
 
 func attempts(m result.Metrics) float64 { return float64(m.Completed + m.Errors) }
-
-// summarize returns the trials' medians, with their total counts.
-func summarize(trials []result.Metrics) result.Metrics {
-	type m = result.Metrics
-	sum := m{
-		Throughput:  medianOf(trials, func(t m) float64 { return t.Throughput }),
-		Elapsed:     medianOf(trials, func(t m) time.Duration { return t.Elapsed }),
-		BytesPerOp:  medianOf(trials, func(t m) float64 { return t.BytesPerOp }),
-		AllocsPerOp: medianOf(trials, func(t m) float64 { return t.AllocsPerOp }),
-		GCCycles:    medianOf(trials, func(t m) int64 { return t.GCCycles }),
-		GCPause:     medianOf(trials, func(t m) time.Duration { return t.GCPause }),
-		GCTime:      medianOf(trials, func(t m) time.Duration { return t.GCTime }),
-		CPUTime:     medianOf(trials, func(t m) time.Duration { return t.CPUTime }),
-		CPUPerOp:    medianOf(trials, func(t m) float64 { return t.CPUPerOp }),
-		PeakMemory:  medianOf(trials, func(t m) int64 { return t.PeakMemory }),
-		Latency: result.Latency{
-			Mean: medianOf(trials, func(t m) time.Duration { return t.Latency.Mean }),
-			P50:  medianOf(trials, func(t m) time.Duration { return t.Latency.P50 }),
-			P95:  medianOf(trials, func(t m) time.Duration { return t.Latency.P95 }),
-			P99:  medianOf(trials, func(t m) time.Duration { return t.Latency.P99 }),
-			Max:  medianOf(trials, func(t m) time.Duration { return t.Latency.Max }),
-		},
-	}
-	for _, t := range trials {
-		sum.Completed += t.Completed
-		sum.Errors += t.Errors
-		sum.FirstError = cmp.Or(sum.FirstError, t.FirstError)
-	}
-	return sum
-}
-
-type number interface{ ~int64 | ~float64 }
-
-func medianOf[T number](trials []result.Metrics, field func(result.Metrics) T) T {
-	values := make([]T, len(trials))
-	for i, t := range trials {
-		values[i] = field(t)
-	}
-	return median(values)
-}
-
-func median[T number](values []T) T {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}

@@ -125,8 +125,8 @@ func changesOf(arm, against func() result.Metrics) map[result.Measure]result.Cha
 		pairs = append(pairs, pair{arm(), against()})
 	}
 	all := make(map[result.Measure]result.Change)
-	for _, c := range changes(pairs, 2.861) { // Student's t for 19 degrees of freedom
-		all[c.Of] = c
+	for _, c := range append(leanness(pairs, Look{Risk: alpha}), timings(pairs, Look{Risk: alpha})...) {
+		all[c.Of+result.Measure(c.Unit)] = c
 	}
 	return all
 }

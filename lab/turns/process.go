@@ -24,6 +24,7 @@ type process struct {
 	gone     chan struct{} // closed when it has exited; nil if it never started
 	output   excerpt
 	frozen   bool
+	done     bool  // it did its work once, during its set-up
 	err      error // why it failed
 }
 
@@ -33,7 +34,7 @@ func spawn(ctx context.Context, a Arm, timeout time.Duration) runner {
 		p.err = p.start()
 	}
 	p.await(ctx, "hello", "starting", 3*timeout)
-	p.await(ctx, "ready", "Setup", 0)
+	p.done = p.await(ctx, "ready", "Setup", 0) == "once"
 	return p
 }
 
@@ -165,11 +166,22 @@ func (p *process) freeze() {
 
 func (p *process) failed() bool { return p.err != nil }
 
-func (p *process) warm(ctx context.Context, length time.Duration) { p.turn(ctx, "warm", length, 0) }
+func (p *process) once() bool { return p.done }
+
+func (p *process) warm(ctx context.Context, length time.Duration) tally {
+	return p.turn(ctx, "warm", length, 0)
+}
+
+func (p *process) age(ctx context.Context, rate float64) (collection time.Duration) {
+	p.send(fmt.Sprint("age ", rate))
+	// Gigabytes take many seconds to touch.
+	_, _ = fmt.Sscan(p.await(ctx, "aged", "growing the heap", 5*p.timeout), &collection) // or it has failed
+	return collection
+}
 
 func (p *process) probe(ctx context.Context, length time.Duration) (t tally, held time.Duration) {
 	if !p.failed() {
-		held = runDelay(p.cmd.Process, func() { t = p.turn(ctx, "warm", length, 0) })
+		held = runDelay(p.cmd.Process, func() { t = p.warm(ctx, length) })
 	}
 	return t, held
 }
@@ -181,7 +193,7 @@ func (p *process) work(ctx context.Context, length time.Duration, round int) tal
 func (p *process) turn(ctx context.Context, verb string, length time.Duration, round int) (t tally) {
 	p.send(fmt.Sprintf("%s %d %d", verb, length, round))
 	if figures := p.await(ctx, "done", "the work", length); p.err == nil {
-		if _, err := fmt.Sscan(figures, &t.ops, &t.timed, &t.wall, &t.cpu, &t.collections, &t.collector); err != nil {
+		if _, err := fmt.Sscan(figures, &t.ops, &t.timed, &t.wall, &t.cpu, &t.collections, &t.collector, &t.allocated, &t.grown); err != nil {
 			p.fail(fmt.Errorf("its figures are unreadable: %w", err), 0)
 		}
 	}

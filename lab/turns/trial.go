@@ -9,14 +9,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/basin/basin/lab/internal/steady"
 	"github.com/basin/basin/lab/result"
 )
 
 // A runner is an arm that has been set up. Once it has failed, its methods do
 // nothing and return zeros.
 type runner interface {
+	// once reports whether it has done its work already, and so takes no turns.
+	once() bool
 	// warm has it take a turn that does not count.
-	warm(ctx context.Context, length time.Duration)
+	warm(ctx context.Context, length time.Duration) tally
+	// age has it grow its heap as if it had long been allocating so many bytes a
+	// second, and returns how long a collection takes.
+	age(ctx context.Context, rate float64) time.Duration
 	// probe is like warm. It also returns how long the arm stood ready to run with
 	// no processor free, if the system tells.
 	probe(ctx context.Context, length time.Duration) (_ tally, held time.Duration)
@@ -36,11 +42,19 @@ type starter func(ctx context.Context, a Arm, timeout time.Duration) runner
 // A tally is what an arm did in one turn or several.
 type tally struct {
 	ops, collections            int64
+	allocated, grown            int64 // as in a steady.Window
 	timed, wall, cpu, collector time.Duration
 }
 
 func (t *tally) add(u tally) {
-	*t = tally{t.ops + u.ops, t.collections + u.collections, t.timed + u.timed, t.wall + u.wall, t.cpu + u.cpu, t.collector + u.collector}
+	*t = tally{
+		t.ops + u.ops, t.collections + u.collections, t.allocated + u.allocated, t.grown + u.grown,
+		t.timed + u.timed, t.wall + u.wall, t.cpu + u.cpu, t.collector + u.collector,
+	}
+}
+
+func (t tally) window() steady.Window {
+	return steady.Window{Length: t.wall, Speed: result.Ratio(float64(t.ops), t.timed.Seconds()), Allocated: t.allocated, Grown: t.grown}
 }
 
 // An outcome is what came of one arm in one trial.
@@ -49,6 +63,7 @@ type outcome struct {
 	measured bool
 	failure  *result.Failure
 	clashed  bool // it failed in its set-up or teardown, so perhaps for the others being alive
+	relapsed bool // it seemed steady, and then its heap grew
 }
 
 // trial measures every arm that has not failed. The first trial also finds out
@@ -80,10 +95,24 @@ func (c *contest) whole(ctx context.Context) []outcome {
 	outcomes := make([]outcome, len(c.arms))
 	for _, i := range c.draw() {
 		r := c.start(ctx, c.arms[i], c.set.Timeout)
-		r.warm(ctx, c.set.Warmup)
-		outcomes[i] = end(ctx, r, r.work(ctx, c.duration, 0))
+		var t tally
+		warm := c.warm(ctx, i, r)
+		if !r.once() {
+			t = r.work(ctx, c.duration, 0)
+		}
+		outcomes[i] = end(ctx, r, t, warm)
 	}
 	return outcomes
+}
+
+// warm warms up arm i, and reports whether it became steady. It lengthens the
+// trials if the arm's collections are slow: a trial of less than a few would
+// give either the speed between two or that during one, and never their blend.
+func (c *contest) warm(ctx context.Context, i int, r runner) bool {
+	w := &c.warmups[i]
+	steady := r.once() || w.run(ctx, r)
+	c.duration = max(c.duration, 5*w.collection)
+	return steady
 }
 
 // inTurns keeps every arm alive and lets them take turns. If it finds that they
@@ -92,12 +121,13 @@ func (c *contest) inTurns(ctx context.Context) []outcome {
 	runners := make([]runner, len(c.arms))
 	tallies := make([]tally, len(c.arms))
 	outcomes := make([]outcome, len(c.arms))
+	warm := make([]bool, len(c.arms))
 	arms := c.draw()
 	for _, i := range arms {
 		r := c.start(ctx, c.arms[i], c.set.Timeout)
 		runners[i], outcomes[i].clashed = r, r.failed()
-		r.warm(ctx, c.set.Warmup)
-		if !c.tried && c.Whole == "" && waits(ctx, r) {
+		warm[i] = c.Whole == "" && c.warm(ctx, i, r)
+		if !c.tried && c.Whole == "" && !r.once() && waits(ctx, r) {
 			c.Whole = c.Arms[i].Name + " spends much of its time waiting"
 		}
 		r.freeze()
@@ -112,7 +142,7 @@ func (c *contest) inTurns(ctx context.Context) []outcome {
 		goal = min(goal+c.set.Turn, c.duration)
 		c.round++
 		for _, i := range c.draw() {
-			if owed := goal - tallies[i].wall; owed > 0 {
+			if owed := goal - tallies[i].wall; owed > 0 && !runners[i].once() {
 				tallies[i].add(runners[i].work(ctx, owed, c.round))
 				runners[i].freeze()
 			}
@@ -121,7 +151,7 @@ func (c *contest) inTurns(ctx context.Context) []outcome {
 
 	for _, i := range arms {
 		clashed, sound := outcomes[i].clashed, !runners[i].failed()
-		outcomes[i] = end(ctx, runners[i], tallies[i])
+		outcomes[i] = end(ctx, runners[i], tallies[i], warm[i])
 		outcomes[i].clashed = clashed || sound && runners[i].failed()
 	}
 	return outcomes
@@ -140,7 +170,7 @@ func waits(ctx context.Context, r runner) bool {
 }
 
 // end finishes an arm, and joins its report to the sum of its turns.
-func end(ctx context.Context, r runner, t tally) outcome {
+func end(ctx context.Context, r runner, t tally, warm bool) outcome {
 	report, failure := r.finish(ctx)
 	if failure != nil {
 		return outcome{failure: failure}
@@ -151,21 +181,29 @@ func end(ctx context.Context, r runner, t tally) outcome {
 			return outcome{failure: &result.Failure{Reason: "its report is unreadable: " + err.Error()}}
 		}
 	}
-	m.Completed, m.Elapsed = t.ops, t.timed
+	if r.once() {
+		return outcome{metrics: m, measured: true}
+	}
+	grew := t.window().Grows()
+	m.Completed, m.Elapsed, m.Cold = t.ops, t.timed, !warm || grew
 	m.Throughput = result.Ratio(float64(t.ops), t.timed.Seconds())
 	m.CPUTime, m.CPUPerOp = t.cpu, result.Ratio(float64(t.cpu), float64(m.Completed+m.Errors))
 	m.GCCycles, m.GCTime = t.collections, t.collector
 	if m.Throughput == 0 {
 		failure = &result.Failure{Reason: strings.TrimSuffix("every operation failed: "+m.FirstError, ": ")}
 	}
-	return outcome{metrics: m, measured: true, failure: failure}
+	return outcome{metrics: m, measured: true, failure: failure, relapsed: warm && grew}
 }
 
-// Alone runs one process by itself, for a warm-up and one turn, and returns its
-// report. If ctx ends first, the process is killed and fails.
+// Alone runs one process by itself for one turn, and returns its report. It first
+// warms the process up, if set has a warm-up. If ctx ends first, the process is
+// killed and fails.
 func Alone(ctx context.Context, name string, cmd *exec.Cmd, set result.Settings) (report []byte, failure *result.Failure) {
 	r := spawn(ctx, Arm{Command: func() *exec.Cmd { return cmd }}, set.Timeout)
-	r.warm(ctx, set.Warmup)
+	if w := newWarmup(set, 1); set.Warmup > 0 {
+		w.scout = 0 // no later trial would gain by it
+		w.run(ctx, r)
+	}
 	r.work(ctx, set.Duration, 0)
 	if report, failure = r.finish(ctx); failure != nil {
 		failure.Trial = name

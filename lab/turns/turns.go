@@ -14,8 +14,12 @@
 // system can freeze a process. Each arm of a trial then runs whole, from its
 // start to its exit, and the trials are still judged in pairs.
 //
-// This file shares the time among contests, trial.go takes one trial,
-// process.go talks to one arm, and judge.go has the statistics.
+// This file shares the time among contests, trial.go takes one trial, warmup.go
+// brings an arm to its steady state, process.go talks to one arm, and judge.go
+// has the statistics.
+//
+// The package serves Basin's command and benchmarks, and makes no promise of
+// stability.
 package turns
 
 import (
@@ -28,6 +32,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/basin/basin/lab/internal/meter"
 	"github.com/basin/basin/lab/result"
 )
 
@@ -35,9 +40,13 @@ import (
 type Contest struct {
 	Name, About string
 	Arms        []Arm
+
+	// Judge, if set, takes the place of those comparisons. It reports whether more
+	// trials would settle nothing more. Its last call has all of them.
+	Judge func(Look) (settled bool)
 }
 
-// An Arm is a program that uses package child.
+// An Arm is a program that uses package child, as a [Subject] does.
 type Arm struct {
 	Name string
 	// Command returns a new command for each trial. Its output, extra files and
@@ -62,20 +71,26 @@ func Defaults(contests int) result.Settings {
 }
 
 // Run measures the contests with f's settings and seed, and adds what it finds
-// to f. If ctx ends, it judges the trials that had finished.
+// to f, with the machine if f has none. If ctx ends, it judges the trials that
+// had finished.
 //
 // With no budget, each contest gets exactly the trials of the settings.
 // Otherwise that is the most it gets. Each has five, and the rest of the budget
 // goes to those that are not yet clear.
 func Run(ctx context.Context, f *result.File, contests []Contest, progress io.Writer) {
+	f.Machine = cmp.Or(f.Machine, meter.Machine())
 	run(ctx, f, contests, progress, spawn)
 }
 
 func run(ctx context.Context, f *result.File, contests []Contest, progress io.Writer, start starter) {
 	set := f.Settings
+	arms := 0
+	for _, c := range contests {
+		arms += len(c.Arms)
+	}
 	var all []*contest
 	for i, c := range contests {
-		all = append(all, newContest(c, set, rand.New(rand.NewPCG(f.Seed, uint64(i))), start))
+		all = append(all, newContest(c, set, newWarmup(set, arms), rand.New(rand.NewPCG(f.Seed, uint64(i))), start))
 	}
 	if set.Budget > 0 {
 		fmt.Fprintf(progress, "Measuring until each verdict is clear, or for about %.0f s.\n", set.Budget.Seconds())
@@ -83,11 +98,15 @@ func run(ctx context.Context, f *result.File, contests []Contest, progress io.Wr
 	open, lastDot := slices.Clone(all), time.Now()
 	finish := func(c *contest) {
 		open = slices.DeleteFunc(open, func(o *contest) bool { return o == c })
-		fmt.Fprintf(progress, "[%d/%d] %s: %s\n", len(all)-len(open), len(all), c.Name, c.Verdict)
+		news := c.Name
+		if c.judge == nil {
+			news += ": " + string(c.Verdict)
+		}
+		fmt.Fprintf(progress, "[%d/%d] %s\n", len(all)-len(open), len(all), news)
 	}
 	for len(open) > 0 && ctx.Err() == nil {
 		c := slices.MinFunc(open, func(a, b *contest) int { return cmp.Compare(a.served(), b.served()) })
-		if c.served() > 0 && spent(all)+median(c.costs) > set.Budget {
+		if c.served() > 0 && spent(all)+result.Median(c.costs) > set.Budget {
 			break
 		}
 		if c.step(ctx) {
@@ -106,7 +125,7 @@ func run(ctx context.Context, f *result.File, contests []Contest, progress io.Wr
 	f.Compare = &result.Compare{Results: []result.Scenario{}}
 	for _, c := range all {
 		if len(c.costs) > 0 {
-			f.Results = append(f.Results, c.scenario())
+			f.Results = append(f.Results, c.Scenario)
 			f.Failures = append(f.Failures, c.failures...)
 		}
 	}
@@ -116,6 +135,8 @@ func run(ctx context.Context, f *result.File, contests []Contest, progress io.Wr
 type contest struct {
 	result.Scenario
 	arms     []Arm
+	judge    func(Look) bool
+	warmups  []warmup // one for each arm
 	set      result.Settings
 	order    *rand.Rand
 	start    starter
@@ -123,12 +144,12 @@ type contest struct {
 	duration time.Duration   // of each arm's work in a trial
 	tried    bool            // it has had a trial, though perhaps one that did not count
 	costs    []time.Duration // what each trial took, from start to exit
-	setAside time.Duration   // what a first trial took that did not count
+	setAside time.Duration   // what the trials took that did not count
 	failed   []bool          // such an arm gets no more trials: ten hangs say no more than one
 	failures []result.Failure
 }
 
-func newContest(c Contest, set result.Settings, order *rand.Rand, start starter) *contest {
+func newContest(c Contest, set result.Settings, w warmup, order *rand.Rand, start starter) *contest {
 	s := result.Scenario{Name: c.Name, About: c.About, Verdict: result.Inconclusive}
 	for _, arm := range c.Arms {
 		s.Arms = append(s.Arms, result.Arm{Name: arm.Name, Trials: []result.Metrics{}})
@@ -136,7 +157,10 @@ func newContest(c Contest, set result.Settings, order *rand.Rand, start starter)
 	if set.Turn > 0 && !canFreeze {
 		s.Whole = "this system cannot freeze a process"
 	}
-	return &contest{Scenario: s, arms: c.Arms, set: set, order: order, start: start, duration: set.Duration, failed: make([]bool, len(c.Arms))}
+	return &contest{
+		Scenario: s, arms: c.Arms, judge: c.Judge, warmups: slices.Repeat([]warmup{w}, len(c.Arms)),
+		set: set, order: order, start: start, duration: set.Duration, failed: make([]bool, len(c.Arms)),
+	}
 }
 
 // served returns how much of the budget the contest has had, or 0 if it is owed
@@ -155,7 +179,7 @@ func (c *contest) served() time.Duration {
 // spent returns what the trials took. One that took very long was probably
 // suspended, and is not allowed to use up the budget.
 func (c *contest) spent() (sum time.Duration) {
-	most := 10 * median(c.costs)
+	most := 10 * result.Median(c.costs)
 	for _, cost := range c.costs {
 		sum += min(cost, most)
 	}
@@ -176,9 +200,8 @@ func (c *contest) step(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	first := !c.tried
-	if c.tried = true; first && c.set.Longer > 0 && nearlyEven(outcomes) {
-		c.duration, c.setAside = c.set.Longer, time.Since(began)
+	if c.adjust(outcomes) {
+		c.setAside += time.Since(began)
 		return false
 	}
 	c.costs = append(c.costs, time.Since(began))
@@ -199,13 +222,29 @@ func (c *contest) step(ctx context.Context) bool {
 	return c.set.Budget > 0 && slices.Contains(earlyLooks, n) && c.look(earlyRisk)
 }
 
+// adjust changes how trials are taken if this one shows a need, and reports
+// whether it did. Such a trial does not count.
+func (c *contest) adjust(outcomes []outcome) (changed bool) {
+	first := !c.tried
+	c.tried = true
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.failure != nil }) {
+		return false
+	}
+	for i, o := range outcomes {
+		if o.relapsed && c.warmups[i].extend(c.duration) {
+			changed = true
+		}
+	}
+	if first && c.set.Longer > c.duration && nearlyEven(outcomes) {
+		c.duration, changed = c.set.Longer, true
+	}
+	return changed
+}
+
 // nearlyEven reports whether a trial leaves the verdict in doubt. Longer trials
 // then serve better: less of their time goes to starting processes, and one
 // collection more or fewer matters less.
 func nearlyEven(outcomes []outcome) bool {
-	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.failure != nil }) {
-		return false
-	}
 	ratio := outcomes[len(outcomes)-1].metrics.Throughput / outcomes[0].metrics.Throughput
 	return ratio > 1/1.4 && ratio < 1.4
 }
@@ -222,6 +261,12 @@ func (c *contest) conclude() {
 // look judges the trials so far, taking that risk of an interval missing the
 // truth. It reports whether more trials would settle nothing more.
 func (c *contest) look(risk float64) (settled bool) {
+	for i := range c.Arms {
+		c.Arms[i].Summary = summarize(c.Arms[i].Trials)
+	}
+	if c.judge != nil {
+		return c.judge(Look{c.Arms, risk})
+	}
 	last := len(c.Arms) - 1
 	c.Comparisons, settled = nil, true
 	for i, against := range c.Arms[:last] {
@@ -234,12 +279,4 @@ func (c *contest) look(risk float64) (settled bool) {
 	}
 	c.Verdict = c.Comparisons[0].Verdict
 	return settled
-}
-
-// scenario returns what a contest that is over has found.
-func (c *contest) scenario() result.Scenario {
-	for i := range c.Arms {
-		c.Arms[i].Summary = summarize(c.Arms[i].Trials)
-	}
-	return c.Scenario
 }

@@ -25,6 +25,11 @@ type model struct {
 	sweeps  func() int64   // collections in a turn, if any
 	dies    int            // in this trial
 	report  string
+
+	// shape, if set, changes each turn.
+	shape      func(r *modelRunner, t *tally)
+	collection time.Duration // how long one takes
+
 	started int
 }
 
@@ -43,6 +48,8 @@ type modelRunner struct {
 	name    string
 	factor  float64
 	frozen  bool
+	aged    bool
+	worked  time.Duration
 	reason  string
 }
 
@@ -71,7 +78,17 @@ func (r *modelRunner) freeze() {
 	r.machine.running--
 }
 
-func (r *modelRunner) warm(ctx context.Context, length time.Duration) { r.probe(ctx, length) }
+func (r *modelRunner) once() bool { return false }
+
+func (r *modelRunner) warm(ctx context.Context, length time.Duration) tally {
+	t, _ := r.probe(ctx, length)
+	return t
+}
+
+func (r *modelRunner) age(context.Context, float64) time.Duration {
+	r.aged = true
+	return r.collection
+}
 
 func (r *modelRunner) probe(_ context.Context, length time.Duration) (t tally, held time.Duration) {
 	if r.thaw(); r.machine.running != 1 {
@@ -94,6 +111,10 @@ func (r *modelRunner) probe(_ context.Context, length time.Duration) (t tally, h
 	if r.idle {
 		t.cpu /= 100
 	}
+	if r.shape != nil {
+		r.shape(r, &t)
+	}
+	r.worked += length
 	return t, 0
 }
 
@@ -237,7 +258,7 @@ func TestClearVerdictWaitsALittleForFiguresWorthQuoting(t *testing.T) {
 		a := m.models["a"]
 		a.report, a.sweeps = `{"bytes_per_op": 1000}`, func() int64 { return 2 + 2*int64(a.started%2) }
 		s := m.run(t.Context(), Defaults(1), 1, "ac").Results[0]
-		if c := s.Comparisons[0].Changes[2]; len(s.Arms[0].Trials) != 8 || c.Of != result.CollectorTime || c.Direction != result.Lower {
+		if c := s.Comparisons[0].Changes[3]; len(s.Arms[0].Trials) != 8 || c.Of != result.CollectorTime || c.Direction != result.Lower {
 			t.Errorf("after %d trials: %+v", len(s.Arms[0].Trials), c)
 		}
 

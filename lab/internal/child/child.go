@@ -20,9 +20,10 @@
 // Each message is a line, and times are in nanoseconds. The child speaks first.
 //
 //	                    hello
-//	                    ready
-//	warm LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR
-//	turn LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR
+//	                    ready [once]
+//	warm LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR ALLOCATED GROWN
+//	turn LENGTH ROUND   the same
+//	age RATE            aged COLLECTION
 //	end                 exit JSON
 //	dump                (prints its goroutines and exits)
 //
@@ -56,6 +57,8 @@ type Turn struct {
 	Length time.Duration
 	Warm   bool // it is not counted; such turns come first
 	round  int  // all the turns of a round begin on one processor, except in round 0
+
+	age float64 // if set, this is no turn, but a request to age the heap for that rate
 }
 
 // A Conn is the connection to the parent. Only Over is safe for concurrent use.
@@ -65,11 +68,14 @@ type Conn struct {
 	turns    chan Turn
 	line     []byte
 	ready    bool
+	heap     Heap
 
 	// The turn under way.
 	start  time.Time
 	cpu    time.Duration
 	before collections
+	bytes  int64        // allocated before it
+	peak   int64        // of memory, before it
 	due    atomic.Int64 // since start: when Over next looks at the collector
 	over   atomic.Bool
 
@@ -103,7 +109,10 @@ func (c *Conn) listen(commands *bufio.Scanner) {
 			first, second, _ := bytes.Cut(rest, []byte(" "))
 			length, _ := strconv.ParseInt(string(first), 10, 64)
 			round, _ := strconv.Atoi(string(second))
-			c.turns <- Turn{time.Duration(length), string(verb) == "warm", round}
+			c.turns <- Turn{Length: time.Duration(length), Warm: string(verb) == "warm", round: round}
+		case "age":
+			rate, _ := strconv.ParseFloat(string(rest), 64)
+			c.turns <- Turn{age: rate}
 		case "end":
 			close(c.turns)
 		case "dump":
@@ -124,6 +133,10 @@ func (c *Conn) say(reply string) {
 	_, _ = c.replies.WriteString(reply + "\n") // if the parent has gone, listen sees it
 }
 
+// Once stands in place of the turns, for work that can be done only once and has
+// been. Its figures go into the report.
+func (c *Conn) Once() { c.say("ready once") }
+
 // Next blocks until the next turn, and reports false if there are no more.
 // The process is frozen only while it is in Next.
 func (c *Conn) Next() (Turn, bool) {
@@ -132,6 +145,9 @@ func (c *Conn) Next() (Turn, bool) {
 		c.say("ready")
 	}
 	t, ok := <-c.turns
+	for ; t.age > 0; t, ok = <-c.turns {
+		c.say(fmt.Sprint("aged ", int64(c.heap.Age(t.age))))
+	}
 	if t.round > 0 {
 		sit(t.round)
 	}
@@ -140,6 +156,7 @@ func (c *Conn) Next() (Turn, bool) {
 	c.length, c.extended = t.Length, false
 	c.over.Store(false)
 	c.due.Store(int64(t.Length))
+	c.bytes, c.peak = c.heap.Read()
 	c.before, c.cpu, c.start = c.collector.read(), CPUTime(), time.Now()
 	return t, ok
 }
@@ -200,8 +217,9 @@ func (c *Conn) Done(ops int64, timed time.Duration) {
 	if cpu > 0 {
 		spent = min(spent, cpu)
 	}
+	bytes, peak := c.heap.Read()
 	c.line = append(c.line[:0], "done"...)
-	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent)} {
+	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), bytes - c.bytes, peak - c.peak} {
 		c.line = strconv.AppendInt(append(c.line, ' '), n, 10)
 	}
 	c.line = append(c.line, '\n')

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,12 +25,6 @@ type Timer interface {
 	Over() bool   // the callers should stop
 	Resume() bool // now that they have, they should go on after all
 }
-
-// A deadline is a Timer that goes by the clock alone.
-type deadline time.Time
-
-func (d deadline) Over() bool   { return time.Until(time.Time(d)) <= 0 }
-func (d deadline) Resume() bool { return false }
 
 // A Loop calls one operation from several goroutines. A turn allocates nothing.
 type Loop struct {
@@ -77,30 +70,20 @@ func clockCost() time.Duration {
 		start := time.Since(epoch)
 		costs[i] = time.Since(epoch) - start
 	}
-	slices.Sort(costs[:])
-	return costs[len(costs)/2]
+	return result.Median(costs[:])
 }
 
-// Warm calls the operation for about d, and tunes the Loop to its speed.
-func (l *Loop) Warm(d time.Duration) {
-	run := func(d time.Duration) result.Metrics {
-		l.Reset()
-		l.Turn(deadline(time.Now().Add(d)))
-		return l.Metrics()
-	}
-	run(d / 4) // fills the pools, so that the probe sees what keeps being allocated
-	probe := run(d / 4)
-	if rate := probe.BytesPerOp * probe.Throughput; rate > 1<<20 {
-		ageHeap(rate)
-	}
-	if m := run(d / 2); m.Completed > 0 {
-		mean := max(m.Latency.Mean, 10*time.Nanosecond)
+// Warm is like Turn, and also tunes the Loop to the operation's speed.
+func (l *Loop) Warm(t Timer) (completed int64, elapsed time.Duration) {
+	if completed, elapsed = l.Turn(t); completed > 0 {
+		mean := max(elapsed*time.Duration(len(l.wake))/time.Duration(completed), 10*time.Nanosecond)
 		l.skip = min(len(l.wake), runtime.GOMAXPROCS(0)) * int(sampleEvery/mean)
 		l.leadIn = mean < slowCall
 		if len(l.wake) > 1 {
 			l.least = 10 * min(mean, slowCall)
 		}
 	}
+	return completed, elapsed
 }
 
 // Reset forgets the turns so far.

@@ -9,6 +9,12 @@ import (
 	"time"
 )
 
+// A deadline is a Timer that goes by the clock alone.
+type deadline time.Time
+
+func (d deadline) Over() bool   { return time.Until(time.Time(d)) <= 0 }
+func (d deadline) Resume() bool { return false }
+
 func after(d time.Duration) Timer { return deadline(time.Now().Add(d)) }
 
 func TestEveryCallIsCountedThoughFewAreTimedAndNoneSpansTwoTurns(t *testing.T) {
@@ -22,7 +28,7 @@ func TestEveryCallIsCountedThoughFewAreTimedAndNoneSpansTwoTurns(t *testing.T) {
 			return nil
 		}, 4)
 		defer l.Close()
-		l.Warm(100 * time.Microsecond)
+		l.Warm(after(100 * time.Microsecond))
 		calls.Store(0)
 		l.Reset()
 		var completed int64
@@ -51,7 +57,7 @@ func TestColdFirstCallOfATurnIsCountedButNotTimed(t *testing.T) {
 			return nil
 		}, 1)
 		defer l.Close()
-		l.Warm(0)
+		l.Warm(after(0))
 		l.Reset()
 		extra = time.Millisecond
 		l.Turn(after(5 * time.Millisecond))
@@ -71,7 +77,7 @@ func TestTinyObjectsAreCounted(t *testing.T) {
 		return nil
 	}, 1)
 	defer l.Close()
-	l.Warm(0)
+	l.Warm(after(0))
 	l.Reset()
 	l.Turn(after(10 * time.Millisecond))
 	if m := l.Metrics(); m.AllocsPerOp < 10_000 || m.AllocsPerOp > 10_100 || m.PeakMemory < 1<<20 {

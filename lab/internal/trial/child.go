@@ -86,9 +86,8 @@ func (s Spec) find(e Experiment) (w Work, callers int) {
 func (a *Arm) takeTurns(c *child.Conn, l *loop.Loop) (m result.Metrics, err error) {
 	defer l.Close()
 	t, ok := c.Next()
-	l.Warm(t.Length)
 	for ; ok && t.Warm; t, ok = c.Next() {
-		c.Done(l.Turn(c))
+		c.Done(l.Warm(c))
 	}
 	err = profile(a.Profile, func() {
 		l.Reset()
