@@ -66,8 +66,7 @@ type Pool struct {
 	MaxRetained int
 
 	// IdleTimeout is how long a slice that nobody needs is kept; zero means
-	// 10 s. It goes at a garbage collection, once or twice that long after its
-	// last use.
+	// 10 s. It may stay up to an eighth longer.
 	IdleTimeout time.Duration
 
 	// Zero makes Put wipe what it keeps, so that no secret lies in an idle

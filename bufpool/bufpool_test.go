@@ -166,6 +166,12 @@ func TestHugeBuffersGoWhileSmallTrafficContinues(t *testing.T) {
 	})
 }
 
+func TestIdleProcessLetsGoWithoutACollection(t *testing.T) {
+	p := bufpool.Pool{IdleTimeout: 10 * time.Millisecond}
+	use(&p, 10, 1<<20)
+	memtest.WaitUntil(t, "nothing is retained", func() bool { return p.Stats().RetainedBytes == 0 })
+}
+
 func TestUnreachablePoolIsCollected(t *testing.T) {
 	p := &bufpool.Pool{IdleTimeout: time.Hour}
 	b := p.Get(1024)

@@ -3,19 +3,59 @@ package objpool_test
 import (
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"weak"
 
+	"github.com/basin/basin/internal/mem/aftergc"
 	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/objpool"
 )
 
-// ageAll returns once every pool has been offered ageing at least twice.
+// ageAll returns once every pool has been told of at least two collections.
 func ageAll(t *testing.T) {
-	canary := objpool.Pool[int]{IdleTimeout: time.Nanosecond}
-	canary.Put(1)
-	memtest.CollectUntil(t, "a canary ages", func() bool { return canary.Stats().Idle == 0 })
+	var calls atomic.Int32
+	aftergc.Repeat(func(aftergc.Cycle) bool { return calls.Add(1) < 3 })
+	memtest.CollectUntil(t, "pools have heard of two collections", func() bool { return calls.Load() == 3 })
+}
+
+func TestIdleValuesAreFreedByTheFirstCollectionAfterTheTimeout(t *testing.T) {
+	p := objpool.Pool[*object]{New: newObject, IdleTimeout: 20 * time.Millisecond}
+	for range 2 { // the second time, the timer has stopped
+		use(&p, 100)
+		o := p.Get()
+		last, start := weak.Make(o), time.Now()
+		p.Put(o)
+		memtest.WaitUntil(t, "all are let go", func() bool { return p.Stats().Idle == 0 })
+		if idle := time.Since(start); idle < p.IdleTimeout {
+			t.Errorf("the last value was kept for only %v", idle)
+		}
+		if runtime.GC(); last.Value() != nil {
+			t.Error("a value outlived the collection")
+		}
+	}
+}
+
+func TestBusyProcessorsValuesAreLetGoWithoutACollection(t *testing.T) {
+	p := objpool.Pool[*object]{New: newObject, IdleTimeout: 20 * time.Millisecond}
+	for range 2000 {
+		use(&p, 4)
+	}
+	memtest.WaitUntil(t, "all are let go", func() bool { return p.Stats().Idle == 0 })
+	if s := p.Stats(); s.Gets != 8000 || s.Puts != 8000 {
+		t.Errorf("ageing upset the books: %+v", s)
+	}
+}
+
+func TestABubblesClockAgesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := objpool.Pool[*object]{New: newObject, IdleTimeout: time.Hour}
+		use(&p, 10)
+		time.Sleep(24 * time.Hour)
+		wantStats(t, &p, objpool.Stats{Gets: 10, Misses: 10, Puts: 10, Idle: 10})
+	})
 }
 
 // golang/go#22950

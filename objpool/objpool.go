@@ -8,14 +8,13 @@
 //
 // # What is kept
 //
-// At the end of each IdleTimeout, a pool keeps as many values as were in use at
-// once during it, and lets the rest go. Once live memory reaches four fifths of
-// GOMEMLIMIT, it keeps only what was used since the last collection.
+// A pool keeps as many values as were in use at once during the last
+// IdleTimeout, and lets the rest go, for the next collection to free. Once live
+// memory reaches four fifths of GOMEMLIMIT, it keeps only what was used since
+// the last collection.
 //
-// A pool has no timer or goroutine, and lets values go from a finalizer. So it
-// waits for a collection, which Go forces every two minutes unless GOGC is off,
-// and for any finalizer of yours that blocks. It follows the real clock, even in
-// a [testing/synctest] bubble.
+// A pool has no goroutine, and has a timer only while it holds something. It
+// follows the real clock, even in a [testing/synctest] bubble.
 //
 // Each processor has a cache of values, and Get looks in all of them before it
 // calls New. A busy pool makes two exceptions, so it may hold a few more values
@@ -24,7 +23,8 @@
 //   - A processor that reuses a thousand values in a row may get up to 16 to
 //     itself, and then needs no atomic instruction. It gets none if such caches
 //     could take over a quarter of MaxIdle. A full pool may let those values go
-//     to make room for others.
+//     to make room for others, and one of them may be freed only by the third
+//     collection after it is let go.
 //   - While values keep passing from one processor to another, each keeps up to
 //     32 spare, so that they move in batches.
 //
@@ -85,8 +85,7 @@ type Pool[T any] struct {
 	MaxIdle int
 
 	// IdleTimeout is how long a value that nobody needs is kept; zero means
-	// 10 s. It goes at a garbage collection, once or twice that long after its
-	// last use.
+	// 10 s. It may stay up to an eighth longer.
 	IdleTimeout time.Duration
 
 	bin    magazine.Bin[T]

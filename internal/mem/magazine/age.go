@@ -9,72 +9,135 @@ import (
 	"github.com/basin/basin/internal/mem/aftergc"
 )
 
-// watchLocked has the store aged after each collection, for as long as it is
-// reachable and holds anything.
-func (s *Store[T]) watchLocked() {
-	if s.ageing {
-		return
-	}
-	s.ageing, s.since = true, time.Time{}
-	w := weak.Make(s)
-	aftergc.Repeat(func(c aftergc.Cycle) bool {
-		s := w.Value()
-		return s != nil && s.age(c)
-	})
+// This file lets go of items that nobody needs.
+//
+// A push or pop reads no clock. Instead a timer divides time into periods. At
+// the end of each, the store gathers its items into the depots and leaves a mark
+// on top of them. A Get that digs below a mark lowers it, so whatever is under a
+// mark has been unused since the mark was made.
+//
+// Collections alone would not do as a clock. They can be minutes apart, and the
+// store could not tell whether it was last used at the start of that time or at
+// its end.
+
+const (
+	periodsPerTimeout = 8 // so an item outstays the timeout by at most an eighth
+	minPeriod         = time.Millisecond
+)
+
+// A mark says that the n oldest items in a depot, or as many as are unused if
+// that is fewer, have lain there since a time.
+type mark struct {
+	n     int
+	since time.Time
 }
 
-// age divides time into periods of at least the timeout, and at the end of
-// each lets go of the items that lay in a depot throughout. When memory is
-// tight every collection ends a period. The world must be stopped between one
-// call and the next.
-//
-// It reports whether it should be called again. When it reports false no cache
-// has a slot, so the next item can only come through Put or Add, which watch
-// again.
-func (s *Store[T]) age(c aftergc.Cycle) bool {
+// watchLocked has the store aged for as long as it is reachable and holds anything.
+func (s *Store[T]) watchLocked() {
+	if !s.watching {
+		s.watching = true
+		w := weak.Make(s)
+		aftergc.Repeat(func(c aftergc.Cycle) bool {
+			s := w.Value()
+			return s != nil && s.collected(c)
+		})
+	}
+	// A timer in a bubble would follow its clock, and stop for good with it. So
+	// there it is left to the next collection to start one.
+	if !s.ticking && !inBubble() {
+		s.ticking = true
+		w := weak.Make(s)
+		time.AfterFunc(max(s.Timeout/periodsPerTimeout, minPeriod), func() {
+			if s := w.Value(); s != nil {
+				s.tick()
+			}
+		})
+	}
+}
+
+// inBubble reports whether the caller is in a synctest bubble, whose times have
+// no monotonic reading for Round to strip.
+func inBubble() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Equal ignores the difference
+}
+
+func (s *Store[T]) tick() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	first := s.since.IsZero()
-	whole := !first && c.Now.Sub(s.since) >= s.Timeout
-	ended := first || whole || c.Tight
-	if ended {
-		s.since, s.ageing = c.Now, false
-	}
-	for _, b := range s.bins {
-		d := b.depot
-		for i := len(d.loans) - 1; i >= 0; i-- {
-			if d.loans[i].loan.waiting {
-				s.settleLocked(b, d.loans[i])
-			}
-		}
-		if ended && s.endPeriodLocked(b, whole) {
-			s.ageing = true
-		}
-		for _, cache := range d.loans {
-			cache.loan.waiting = atomic.LoadPointer(&cache.private) == nil
-		}
-	}
-	return s.ageing
+	s.ticking = false
+	now := time.Now()
+	s.ageLocked(now, now.Add(-s.Timeout))
 }
 
-// endPeriodLocked lets go of b's unused items, and marks the rest as unused. It
-// reports whether b still holds anything.
-func (s *Store[T]) endPeriodLocked(b *Bin[T], whole bool) bool {
+// collected settles the loans that a collection has made it safe to. When memory
+// is tight, it also lets go of what has been unused since the last collection.
+// It reports whether it should be called again, and the world must be stopped
+// before it is.
+func (s *Store[T]) collected(c aftergc.Cycle) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, b := range s.bins {
+		for i := len(b.depot.loans) - 1; i >= 0; i-- {
+			if cache := b.depot.loans[i]; cache.loan.waiting {
+				s.settleLocked(b, cache)
+			}
+		}
+	}
+	if c.Tight {
+		s.ageLocked(c.Now, s.lastCollection)
+	} else if !s.ticking {
+		s.ageLocked(c.Now, c.Now.Add(-s.Timeout))
+	}
+	s.lastCollection, s.watching = c.Now, s.free < s.Budget
+	for _, b := range s.bins {
+		for _, cache := range b.depot.loans {
+			cache.loan.waiting = atomic.LoadPointer(&cache.private) == nil
+			s.watching = true
+		}
+	}
+	return s.watching
+}
+
+// ageLocked ends a period, and lets go of the items that have been unused since
+// expired or longer. If it leaves the store empty then no cache has a slot, so
+// the next item can only come through Put or Add, which watch again.
+func (s *Store[T]) ageLocked(now, expired time.Time) {
+	for _, b := range s.bins {
+		s.endPeriodLocked(b, now, expired)
+	}
+	if s.free < s.Budget {
+		s.watchLocked()
+	}
+}
+
+func (s *Store[T]) endPeriodLocked(b *Bin[T], now, expired time.Time) {
 	d := b.depot
 	s.gatherLocked(b)
 	for _, c := range d.loans {
 		c.recall()
-		c.loan.aged = true
 		s.readLoanLocked(b, c)
+		if c.loan.aged.IsZero() {
+			c.loan.aged = now
+		} else if !c.loan.aged.After(expired) {
+			s.abandonLocked(b, c)
+		}
 	}
-	evicted := d.unused
+	d.lowerMarks()
+	evicted := 0
+	for len(d.marks) > 0 && !d.marks[0].since.After(expired) {
+		evicted = d.marks[0].n
+		d.marks = slices.Delete(d.marks, 0, 1)
+	}
 	s.evictLocked(b, evicted)
-	s.reviewDemandLocked(b, whole)
-	d.unused, d.steals = len(d.items), 0
+	s.reviewDemandLocked(b, now)
+	d.unused = len(d.items)
 	if len(d.items)+len(d.loans) == 0 {
+		d.marks = nil
 		b.replaceCachesLocked(0)
-		return false
+		return
 	}
+	d.marks = append(d.marks, mark{d.unused, now})
 	if evicted > 0 || cap(d.items)/4 > len(d.items)+b.Depth { // let go of their room too
 		d.items = slices.Clone(d.items)
 	}
@@ -82,7 +145,25 @@ func (s *Store[T]) endPeriodLocked(b *Bin[T], whole bool) bool {
 	for i := range caches {
 		caches[i].depth = 0
 	}
-	return true
+}
+
+// lowerMarks takes account of the Gets since the last period ended.
+func (d *depot[T]) lowerMarks() {
+	for i := range d.marks {
+		d.marks[i].n = min(d.marks[i].n, d.unused)
+	}
+}
+
+// addUnused adds items that have been unused since the end of some period.
+func (d *depot[T]) addUnused(items []T, since time.Time) {
+	d.lowerMarks()
+	for i := range d.marks {
+		if !d.marks[i].since.Before(since) {
+			d.marks[i].n += len(items)
+		}
+	}
+	d.items = slices.Insert(d.items, d.unused, items...)
+	d.unused += len(items)
 }
 
 // Clear lets go of every item.

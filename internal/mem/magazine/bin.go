@@ -2,6 +2,7 @@ package magazine
 
 import (
 	"sync/atomic"
+	"time"
 	"unsafe"
 )
 
@@ -53,9 +54,12 @@ func (b *Bin[T]) replaceCachesLocked(n int) {
 
 // A depot is the part of a bin that is under the store's lock.
 type depot[T any] struct {
-	items  []T // oldest first
-	unused int // items[:unused] have lain here since the period began
-	steals int // in this period
+	items  []T    // oldest first
+	unused int    // items[:unused] have lain here since the period began
+	marks  []mark // oldest first
+
+	reviewed time.Time // when demand was last reviewed; zero if never
+	steals   int       // since then
 
 	stocked bool        // some shared cache may have items or slots
 	loans   []*Cache[T] // the caches with an open loan

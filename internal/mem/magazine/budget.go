@@ -1,5 +1,7 @@
 package magazine
 
+import "time"
+
 // This file shares the budget among the bins. The store's lock is held
 // throughout.
 //
@@ -110,19 +112,22 @@ func (s *Store[T]) forgetLocked(b *Bin[T], n int) {
 
 // reviewDemandLocked ends a period for b's demand, once its caches have been
 // gathered. Surplus items that have left through a cache were asked for after
-// all. And if the period was a whole one with no Get, the items that are still
-// out are no longer expected back.
-func (s *Store[T]) reviewDemandLocked(b *Bin[T], whole bool) {
+// all. And after a whole timeout with no Get, the items that are still out are
+// no longer expected back.
+func (s *Store[T]) reviewDemandLocked(b *Bin[T], now time.Time) {
 	d := b.depot
 	taken := max(d.surplus-len(d.items), 0)
 	d.surplus -= taken
 	s.surplus -= taken * b.Cost
 	d.demand += taken
-	if whole && !d.active {
+	if now.Sub(d.reviewed) < s.Timeout {
+		return
+	}
+	if !d.active && !d.reviewed.IsZero() {
 		d.demand = min(d.demand, len(d.items))
 		d.history = history{}
 	}
-	d.active = false
+	d.reviewed, d.active, d.steals = now, false, 0
 }
 
 // evictLocked lets go of the n oldest items in b's depot.
@@ -135,6 +140,9 @@ func (s *Store[T]) evictLocked(b *Bin[T], n int) {
 	}
 	clear(d.items[:n])
 	d.items, d.unused = d.items[n:], max(d.unused-n, 0)
+	for i := range d.marks {
+		d.marks[i].n = max(d.marks[i].n-n, 0)
+	}
 	if len(d.items) == 0 {
 		d.items = nil
 	}

@@ -77,7 +77,7 @@ type Cache[T any] struct {
 	depth int     // the room that recent traffic has earned
 	loan  loan[T] // the store's side of the private slots
 
-	_ [160]byte // against false sharing; makes 256 bytes if T is a pointer
+	_ [136]byte // against false sharing; makes 256 bytes if T is a pointer
 }
 
 // A state holds, from its low end, the height of the stack, the number of empty

@@ -12,7 +12,7 @@ const (
 	// minStack is the size, in bytes, that gives a stack its own cache lines.
 	minStack = 128
 
-	// Each stealsPerSpare steals in a period let a cache hide one more item
+	// Each stealsPerSpare steals in a timeout let a cache hide one more item
 	// from other processors, up to maxSpares.
 	stealsPerSpare = 512
 	maxSpares      = 32

@@ -3,6 +3,7 @@ package magazine
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/basin/basin/internal/mem/procpin"
@@ -19,8 +20,8 @@ type loan[T any] struct {
 	hits  uint64           // how many of the state's hits the store has counted
 
 	open    bool
-	aged    bool // recalled because a period ended, so its items are now unused
-	waiting bool // recalled before the last call of age returned
+	waiting bool      // recalled before the last call of collected returned
+	aged    time.Time // if not zero, its items have been unused since a period ended then
 }
 
 // maxPrivateItem keeps the slots of a private cache small.
@@ -95,11 +96,10 @@ func (s *Store[T]) settleLocked(b *Bin[T], c *Cache[T]) {
 		if state&inFront != 0 {
 			items = append(items, c.front)
 		}
-		if c.loan.aged {
-			d.items = slices.Insert(d.items, d.unused, items...)
-			d.unused += len(items)
-		} else {
+		if c.loan.aged.IsZero() {
 			d.items = append(d.items, items...)
+		} else {
+			d.addUnused(items, c.loan.aged)
 		}
 		clear(c.loan.slots[:])
 		s.refundLocked(b, slotsIn(state))

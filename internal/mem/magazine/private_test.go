@@ -125,6 +125,7 @@ func TestPrivateItemsAgeLikeAnyOthers(t *testing.T) {
 			r.heat(3)
 		}
 	}
+	r.wait(0) // the caches go once their loans are settled
 	r.wantBalanced(t, 0)
 	if s := r.Stats(); s.Misses != 8 || r.free != r.Budget || r.bin.all() != nil {
 		t.Errorf("%+v, with %d of the budget spent", s, r.Budget-r.free)
@@ -288,6 +289,6 @@ func stress(t *testing.T, budget int) {
 	memtest.CollectUntil(t, "all the budget is free again", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return !s.ageing && s.free == s.Budget && s.surplus == 0
+		return !s.watching && !s.ticking && s.free == s.Budget && s.surplus == 0
 	})
 }

@@ -49,8 +49,10 @@ type Store[T any] struct {
 	hits    uint64    // apart from those that only the caches' states have counted
 	added   uint64    // items that came by Add
 	removed uint64    // items that were let go, apart from those of open loans
-	ageing  bool      // age will be called after the next collection
-	since   time.Time // when the period began; zero before age's first call
+
+	ticking        bool      // tick will be called at the end of this period
+	watching       bool      // collected will be called after the next collection
+	lastCollection time.Time // when collected was last called
 }
 
 // NewStore returns an empty store. A bin joins it on first use.
@@ -91,12 +93,18 @@ func (s *Store[T]) Get(b *Bin[T]) (x T, ok bool) {
 
 // Put adds x to b and makes room in the caller's cache. It reports false, and
 // keeps nothing, if there is no budget for x or the surplus is full.
-func (s *Store[T]) Put(b *Bin[T], x T) bool {
+func (s *Store[T]) Put(b *Bin[T], x T) bool { return s.put(b, x, math.MaxInt) }
+
+// PutSuspect is Put for an item that may cost far more than its bin says. It
+// becomes surplus only in a bin that has none.
+func (s *Store[T]) PutSuspect(b *Bin[T], x T) bool { return s.put(b, x, 1) }
+
+func (s *Store[T]) put(b *Bin[T], x T, maxSurplus int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	d := s.depotLocked(b)
 	surplus := s.isSurplusLocked(b)
-	if surplus && s.surplus >= s.Surplus || !s.payLocked(b, !surplus) {
+	if surplus && (s.surplus >= s.Surplus || d.surplus >= maxSurplus) || !s.payLocked(b, !surplus) {
 		s.Refuse()
 		return false
 	}
@@ -146,7 +154,7 @@ func (s *Store[T]) Touch(b *Bin[T], n int) int {
 	for _, c := range d.loans {
 		if c.loan.slots != nil && private < n {
 			private += itemsIn(c.privateState.Load())
-			c.loan.aged = false
+			c.loan.aged = time.Time{}
 		}
 	}
 	private = min(private, n)

@@ -1,9 +1,12 @@
 package magazine
 
 import (
+	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/basin/basin/internal/mem/aftergc"
 )
@@ -18,16 +21,23 @@ type rig struct {
 func newRig(budget int) *rig {
 	r := &rig{Store: NewStore(Config[int]{Budget: budget, Timeout: time.Minute}), now: time.Unix(1, 0)}
 	r.bin.Cost, r.bin.Depth = 1, MaxDepth
-	r.ageing = true // so that no real collection ages it
+	r.ticking, r.watching = true, true // so that no real timer or collection ages it
 	r.collect(0)
 	return r
 }
 
-// collect reports a collection after d, and returns the number of idle items.
-func (r *rig) collect(d time.Duration) int {
+// wait ends a period after d, and returns the number of idle items.
+func (r *rig) wait(d time.Duration) int {
 	r.now = r.now.Add(d)
-	r.age(aftergc.Cycle{Now: r.now})
-	r.ageing = true
+	r.ageLocked(r.now, r.now.Add(-r.Timeout))
+	return r.Stats().Idle
+}
+
+// collect is wait followed by a collection.
+func (r *rig) collect(d time.Duration) int {
+	r.wait(d)
+	r.collected(aftergc.Cycle{Now: r.now})
+	r.watching = true
 	return r.Stats().Idle
 }
 
@@ -44,13 +54,13 @@ func (r *rig) use(n int) {
 func TestItemsGoByTimeNotByCollections(t *testing.T) {
 	r := newRig(0)
 	r.use(100)
-	for range 119 {
+	for range 60 {
 		if idle := r.collect(time.Second); idle != 100 {
 			t.Fatalf("%d idle at %v", idle, r.now.Unix())
 		}
 	}
 	if idle := r.collect(time.Second); idle != 0 || r.bin.all() != nil {
-		t.Errorf("after two timeouts, %d are idle and the caches are %p", idle, r.bin.all())
+		t.Errorf("after the timeout, %d are idle and the caches are %p", idle, r.bin.all())
 	}
 }
 
@@ -67,6 +77,33 @@ func TestExactlyThePeakOfDemandIsKept(t *testing.T) {
 		if idle := r.collect(time.Minute); idle != peak {
 			t.Errorf("%d kept after a peak of %d", idle, peak)
 		}
+	}
+}
+
+// The model is a list of the most items in use at once in each period.
+func TestWhatIsKeptIsThePeakOfTheLastTimeout(t *testing.T) {
+	onOneProcessor(t)
+	for seed := range uint64(30) {
+		r, rng := newRig(0), rand.New(rand.NewPCG(seed, 2))
+		peaks := make([]int, periodsPerTimeout)
+		for period := range 60 {
+			peak := 0
+			if rng.IntN(4) == 0 {
+				peak = 1 + rng.IntN(1<<rng.IntN(10))
+				r.heat(peak)
+			}
+			peaks = append(peaks[1:], peak)
+			end := []func(time.Duration) int{r.wait, r.wait, r.collect}[rng.IntN(3)]
+			if idle, want := end(r.Timeout/periodsPerTimeout), slices.Max(peaks); idle != want {
+				t.Fatalf("seed %d, period %d: %d kept after peaks of %v", seed, period, idle, peaks)
+			}
+		}
+	}
+}
+
+func TestCacheFillsWholeCacheLines(t *testing.T) {
+	if size := unsafe.Sizeof(Cache[*int]{}); bits.UintSize == 64 && size != 256 {
+		t.Errorf("a cache takes %d bytes", size)
 	}
 }
 
@@ -150,7 +187,8 @@ func TestTightMemoryKeepsWhatWasUsedSinceTheLastCollection(t *testing.T) {
 	r.use(100)
 	for _, step := range []struct{ use, kept int }{{0, 100}, {30, 30}, {30, 30}, {0, 0}} {
 		r.use(step.use)
-		r.age(aftergc.Cycle{Now: r.now, Tight: true})
+		r.now = r.now.Add(time.Second)
+		r.collected(aftergc.Cycle{Now: r.now, Tight: true})
 		if idle := r.Stats().Idle; idle != step.kept {
 			t.Errorf("%d kept after using %d, want %d", idle, step.use, step.kept)
 		}

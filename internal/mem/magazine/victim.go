@@ -17,7 +17,7 @@ type history struct {
 	lastGet uint64 // seen, or when the bin was given a second chance
 	lastAsk uint64 // when a Get last came to the depot; breaks ties of lastGet
 	wanted  bool   // there has been a Get since the last second chance
-	active  bool   // there has been a Get in this period
+	active  bool   // there has been a Get since demand was last reviewed
 }
 
 func (h *history) noteGet(now uint64) {

@@ -4,6 +4,7 @@ package memtest
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -12,15 +13,27 @@ import (
 	"github.com/basin/basin/internal/base/checkmode"
 )
 
+// WaitUntil returns once done reports true, and lets no collection run meanwhile.
+func WaitUntil(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	until(t, what, done, func() {})
+}
+
 // CollectUntil runs collections until done reports true. Ageing follows the
 // real clock, so it cannot be tested in a synctest bubble.
 func CollectUntil(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	until(t, what, done, runtime.GC)
+}
+
+func until(t *testing.T, what string, done func() bool, meanwhile func()) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-		runtime.GC()
+		meanwhile()
 	}
 }
 
