@@ -51,14 +51,8 @@ import (
 	"github.com/basin/basin/internal/mem/procpin"
 )
 
-const (
-	// cacheBytes bounds the slots of one processor's cache, for a T that is large.
-	cacheBytes = 16 << 10
-
-	// A value of more than largeValue bytes is zeroed in place. Assigning a zero
-	// value to it may build that first, on the stack or even on the heap.
-	largeValue = 4 << 10
-)
+// cacheBytes bounds the slots of one processor's cache, for a T that is large.
+const cacheBytes = 16 << 10
 
 // A Pool holds idle values of type T for reuse. The zero value is ready to use.
 //
@@ -98,25 +92,6 @@ type Pool[T any] struct {
 // that it does not import can be inlined only if it was also inlined here. This
 // instantiation sees to that. Without it, they take half as long again.
 var _ Pool[*byte]
-
-// Of returns a pool of *S that makes values with new. Put calls a value's
-// Reset() method if it has one, and otherwise zeroes it.
-//
-// A Reset promoted from an embedded field counts, and leaves the other fields
-// as they were: give such a struct a Reset of its own.
-func Of[S any]() *Pool[*S] {
-	type resetter interface{ Reset() }
-	p := &Pool[*S]{
-		New:   func() *S { return new(S) },
-		Reset: func(s *S) { *s = *new(S) },
-	}
-	if _, ok := any((*S)(nil)).(resetter); ok {
-		p.Reset = func(s *S) { any(s).(resetter).Reset() }
-	} else if reflect.TypeFor[S]().Size() > largeValue {
-		p.Reset = func(s *S) { reflect.ValueOf(s).Elem().SetZero() }
-	}
-	return p
-}
 
 // Get returns an idle value, or else a new one. The caller owns it, and need
 // not put it back. If New panics, the Get has not happened.

@@ -111,16 +111,6 @@ func TestOfResetsOrZeroes(t *testing.T) {
 	if got := objects.Get(); got != o || *got != (object{}) {
 		t.Errorf("got %+v, want the same object, zeroed", got)
 	}
-
-	type outer struct {
-		bytes.Buffer
-		stale int
-	}
-	outers := objpool.Of[outer]()
-	outers.Put(&outer{*bytes.NewBufferString("x"), 1})
-	if got := outers.Get(); got.Len() != 0 || got.stale != 1 {
-		t.Errorf("got %+v, want only the promoted Reset", got)
-	}
 }
 
 func TestPrewarmTopsUpWithinMaxIdle(t *testing.T) {
