@@ -39,6 +39,17 @@ func TestSlicesThatOutgrowTheirClassAreNotHoarded(t *testing.T) {
 	}
 }
 
+func TestEndsOfConsumedSlicesDoNotPinTheirArrays(t *testing.T) {
+	var p bufpool.Pool
+	for range 100 {
+		b := p.Get(16<<10 - 100)
+		p.Put(b[len(b):])
+	}
+	if s := p.Stats(); s.Idle != 1 {
+		t.Errorf("%+v, want one slice idle", s)
+	}
+}
+
 func TestSlicesMadeElsewhereAreKeptOnceTheyAreAskedFor(t *testing.T) {
 	var p bufpool.Pool
 	const count, size = 100, 128 << 10

@@ -6,20 +6,21 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"unicode/utf8"
+
+	"github.com/basin/basin/objpool"
 )
 
 var errNegativeRead = errors.New("bufpool: reader returned a negative count")
 
-// A Buffer is a [bytes.Buffer] whose memory comes from a pool, and goes back as
-// the buffer outgrows it and on [Buffer.Release]. The zero value is an empty
-// buffer on the default pool. It must not be copied after use, and is for one
-// goroutine at a time.
+// A Buffer is a [bytes.Buffer] whose memory comes from a pool, and goes back on
+// [Buffer.Release]. The zero value is an empty buffer on the default pool. It
+// must not be copied after use, and is for one goroutine at a time.
 //
 // Its methods behave as those of bytes.Buffer do, and block only in a reader or
-// writer passed to them. But a slice from Bytes, Next, Peek or AvailableBuffer
-// must not be used after the next write or Release: its memory may by then
-// belong to somebody else.
+// writer passed to them. No slice that it returns shows another user's bytes,
+// even when extended to its capacity. None may be used after Release.
 //
 // A pool learns how large its buffers usually become, and starts the next at
 // that size, up to 16 KiB. If you know the size, or keep many small buffers for
@@ -32,13 +33,24 @@ type Buffer struct {
 	_ noCopy // a copy would release the same memory again
 
 	pool *Pool
-	mem  []byte // from pool, or nil; as long as what has been written
-	read int    // mem[:read] has been consumed
-	peak int    // the longest that mem was at a Reset
+	mem  []byte    // from pool, or nil; as long as what has been written
+	old  *outgrown // earlier values of mem
+	read int       // mem[:read] has been consumed
+	peak int       // the longest that mem was at a Reset
 	undo undo
 
-	snug bool // it neither follows nor teaches the pool's usual size
+	wiped bool // none of another user's bytes lie beyond the end of mem
+	snug  bool // it neither follows nor teaches the pool's usual size
 }
+
+// An outgrown is memory that a buffer has left. It is held until Release,
+// because the caller may still have a slice of it.
+type outgrown struct {
+	mem  []byte
+	next *outgrown
+}
+
+var outgrowns = objpool.Pool[*outgrown]{New: func() *outgrown { return new(outgrown) }}
 
 // noCopy has go vet report copies.
 type noCopy struct{}
@@ -60,7 +72,7 @@ func (p *Pool) Buffer() *Buffer {
 // repeated, and the buffer may be used again.
 func (b *Buffer) Release() {
 	mem, peak := b.mem, max(b.peak, len(b.mem))
-	b.mem, b.read, b.peak, b.undo = nil, 0, 0, undoNothing
+	b.mem, b.read, b.peak, b.undo, b.wiped = nil, 0, 0, undoNothing, false
 	if mem == nil {
 		return
 	}
@@ -68,13 +80,22 @@ func (b *Buffer) Release() {
 		usual.learn(peak)
 	}
 	b.pool.Put(mem)
+	if b.old != nil {
+		b.releaseOutgrown()
+	}
 }
 
-// makeRoom makes n bytes available and writes p, of at most n, to them.
-// Only then does it give back any memory that it has left: p may lie there.
-func (b *Buffer) makeRoom(n int, p []byte) {
-	var left []byte
-	unread := b.Bytes()
+func (b *Buffer) releaseOutgrown() {
+	for o := b.old; o != nil; o = b.old {
+		b.pool.Put(o.mem)
+		b.old, *o = o.next, outgrown{}
+		outgrowns.Put(o)
+	}
+}
+
+// makeRoom makes n bytes available.
+func (b *Buffer) makeRoom(n int) {
+	unread := b.mem[b.read:]
 	need := len(unread) + n
 	if need < 0 {
 		panic(bytes.ErrTooLarge)
@@ -84,12 +105,30 @@ func (b *Buffer) makeRoom(n int, p []byte) {
 	// b.Write(b.Next(n)) needs.
 	if need > b.Cap() || len(unread) > 0 && need > b.Cap()/2 {
 		b.pool = cmp.Or(b.pool, &std)
-		left, b.mem = b.mem, b.pool.getLarger(b.Cap(), need, b.snug)
+		b.moveTo(b.pool.getLarger(b.Cap(), need, b.snug))
 	}
 	b.mem, b.read = append(b.mem[:0], unread...), 0
-	b.mem = append(b.mem, p...)
-	if left != nil {
-		b.pool.Put(left)
+}
+
+// moveTo gives the buffer other memory, without copying to it.
+func (b *Buffer) moveTo(mem []byte) {
+	switch {
+	case b.mem == nil:
+	case uint(b.Cap()) > b.pool.state.Load().maxSize:
+		b.pool.Put(b.mem) // it is only counted: nobody else will get it
+	default:
+		o := outgrowns.Get()
+		*o = outgrown{b.mem, b.old}
+		b.old = o
+	}
+	b.mem, b.wiped = mem, false
+}
+
+// wipe zeroes the available bytes, unless that has been done for this memory.
+func (b *Buffer) wipe() {
+	if !b.wiped && b.mem != nil {
+		clear(b.mem[len(b.mem):cap(b.mem)])
+		b.wiped = true
 	}
 }
 
@@ -104,6 +143,7 @@ func (b *Buffer) Grow(n int) {
 		b.mem = b.pool.getLarger(0, n, true)[:0]
 	}
 	b.grow(n)
+	b.wipe() // the caller may extend Bytes over the room
 }
 
 func (b *Buffer) grow(n int) {
@@ -111,7 +151,7 @@ func (b *Buffer) grow(n int) {
 		b.Reset()
 	}
 	if n > b.Available() {
-		b.makeRoom(n, nil)
+		b.makeRoom(n)
 	}
 }
 
@@ -140,11 +180,11 @@ func write[P []byte | string](b *Buffer, p P, larger func(*Buffer, P)) {
 
 func (b *Buffer) writeLarger(p []byte) {
 	if size := b.startSize(); len(p) <= size {
-		b.mem = b.pool.GetDirty(size)[:len(p)]
-		copy(b.mem, p)
+		b.mem = b.pool.GetDirty(size)[:0]
 	} else {
-		b.makeRoom(len(p), p)
+		b.makeRoom(len(p))
 	}
+	b.mem = append(b.mem, p...)
 }
 
 func (b *Buffer) writeStringLarger(s string) {
@@ -186,7 +226,7 @@ func (b *Buffer) ReadFrom(r io.Reader) (int64, error) {
 func (b *Buffer) readFrom(r io.Reader, minRoom int, limit int64) (total int64, err error) {
 	for err == nil && total < limit {
 		b.grow(minRoom)
-		room := b.AvailableBuffer()
+		room := b.mem[len(b.mem):]
 		var n int
 		if n, err = r.Read(room[:min(int64(cap(room)), limit-total)]); n < 0 {
 			panic(errNegativeRead)
@@ -205,11 +245,17 @@ func (b *Buffer) String() string {
 	if b == nil {
 		return "<nil>"
 	}
-	return string(b.Bytes())
+	return string(b.mem[b.read:])
 }
 
-// Bytes returns the unread bytes, without copying them.
-func (b *Buffer) Bytes() []byte { return b.mem[b.read:] }
+// Bytes returns the unread bytes, without copying them. The slice has spare
+// capacity only for room that Grow or AvailableBuffer has made.
+func (b *Buffer) Bytes() []byte {
+	if b.wiped {
+		return b.mem[b.read:]
+	}
+	return slices.Clip(b.mem[b.read:])
+}
 
 // Len returns the number of unread bytes.
 func (b *Buffer) Len() int { return len(b.mem) - b.read }
@@ -222,7 +268,10 @@ func (b *Buffer) Available() int { return cap(b.mem) - len(b.mem) }
 
 // AvailableBuffer returns an empty slice over the available bytes, to append to
 // and pass straight to Write.
-func (b *Buffer) AvailableBuffer() []byte { return b.mem[len(b.mem):] }
+func (b *Buffer) AvailableBuffer() []byte {
+	b.wipe()
+	return b.mem[len(b.mem):]
+}
 
 // Reset empties the buffer and keeps its memory.
 func (b *Buffer) Reset() {

@@ -100,6 +100,8 @@ func randomCall(rng *rand.Rand) func(buffer) []any {
 		func(b buffer) []any { b.Grow(n - 1); return all(b.Available() >= n-1, all(b.Write(nil))) },
 		func(b buffer) []any { p := make([]byte, n); return append(all(b.Read(p)), p) },
 		func(b buffer) []any { return all(b.Next(n)) },
+		func(b buffer) []any { return all(b.Bytes()) },
+		func(b buffer) []any { return all(b.AvailableBuffer()) },
 		func(b buffer) []any { return peek(b, n) },
 		func(b buffer) []any { return all(b.ReadByte()) },
 		func(b buffer) []any { return all(b.ReadRune()) },
@@ -124,6 +126,9 @@ func outcome(b buffer, call func(buffer) []any) (results []any) {
 	for i, r := range results {
 		if p, ok := r.([]byte); ok {
 			results[i] = string(p)
+			if showsSecret(p) {
+				return []any{"another user's bytes"}
+			}
 		}
 	}
 	return results
@@ -133,6 +138,7 @@ func TestBufferBehavesAsBytesBuffer(t *testing.T) {
 	p := bufpool.Pool{MaxSize: 5000}
 	for seed := range uint64(100) {
 		rng := rand.New(rand.NewPCG(seed, 0))
+		soil(&p, p.MaxSize)
 		ours, theirs := p.Buffer(), new(bytes.Buffer)
 		for step := range 300 {
 			call := randomCall(rng)

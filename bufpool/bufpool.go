@@ -2,11 +2,15 @@
 //
 // The package-level functions use a [Default] pool.
 //
+// Only GetDirty returns an earlier user's bytes. Copy, ReadAll and
+// Buffer.ReadFrom hand such memory to a Read, and pass on only as much as it
+// says that it has filled.
+//
 // # What is kept
 //
 // Slices are kept by size class, so a small request never holds a large buffer.
 // The classes are 64, 128, 192 and 256 bytes, and then four to each doubling.
-// Together they stay within [Pool.MaxRetained].
+// The idle slices stay within [Pool.MaxRetained]. Those in use are not limited.
 //
 // Each class keeps what was recently in use, however many collections run, and
 // lets the rest go. It does so by the rules of an objpool, which that package's
@@ -181,12 +185,13 @@ func (p *Pool) takeSlow(n int) (b []byte, wasIdle bool) {
 //
 // b may be any slice: nil, grown, resliced or made elsewhere. It is cut down to
 // the largest class that fits its capacity. One too small for any class, larger
-// than MaxSize or beyond MaxRetained is dropped. Put cannot see past the
-// capacity, so a small window onto a large array keeps the whole array alive.
+// than MaxSize or beyond MaxRetained is dropped.
 //
 // A class keeps as many slices as were recently taken from it at once. Further
 // slices, such as those that were taken small and put back large, or put in
 // advance to warm the pool, are dropped once the pool holds 4 MiB of them.
+// A class takes only one further slice that must be cut down, since that may be
+// the end of a large array, which Put cannot see and would keep alive.
 func (p *Pool) Put(b []byte) {
 	if checkmode.Enabled {
 		p.init().ledger.Put(b[:cap(b)])
@@ -199,21 +204,12 @@ func (p *Pool) Put(b []byte) {
 		s.refuse(b)
 		return
 	}
-	class := classOf(cap(b))
-	bin := &s.bins[class]
+	bin := &s.bins[classOf(cap(b))]
 	if bin.Cost != cap(b) {
-		if class == 0 {
-			s.refuse(b)
-			return
-		}
-		bin = &s.bins[class-1]
-		b = b[:0:bin.Cost]
+		p.putCutDown(b)
+		return
 	}
-	if checkmode.Enabled {
-		s.ledger.watch(b)
-	} else if p.Zero {
-		clear(b[:cap(b)])
-	}
+	p.retire(b)
 	x := bytesptr.Of(b)
 	id := procpin.Pin()
 	if t := bin.Table(); t.Has(id) {
@@ -235,6 +231,30 @@ func (p *Pool) Put(b []byte) {
 	procpin.Unpin(id)
 	if !s.store.Put(bin, x) && checkmode.Enabled {
 		s.ledger.drop(b)
+	}
+}
+
+// putCutDown is Put for a slice whose capacity lies between two classes.
+func (p *Pool) putCutDown(b []byte) {
+	s, class := p.state.Load(), classOf(cap(b))-1
+	if class < 0 {
+		s.refuse(b)
+		return
+	}
+	bin := &s.bins[class]
+	b = b[:0:bin.Cost]
+	p.retire(b)
+	if !s.store.PutSuspect(bin, bytesptr.Of(b)) && checkmode.Enabled {
+		s.ledger.drop(b)
+	}
+}
+
+// retire readies b to lie idle.
+func (p *Pool) retire(b []byte) {
+	if checkmode.Enabled {
+		p.state.Load().ledger.watch(b)
+	} else if p.Zero {
+		clear(b[:cap(b)])
 	}
 }
 

@@ -119,7 +119,7 @@ func TestZeroHidesEveryEarlierByte(t *testing.T) {
 	p := bufpool.Pool{Zero: true}
 	for _, size := range []int{1024, 1100} {
 		p.Put(bytes.Repeat([]byte{1}, size)[:1])
-		b := p.Get(1000)
+		b := p.GetDirty(1000)
 		if bytes.Count(b[:cap(b)], []byte{0}) != 1024 {
 			t.Errorf("a slice of %d came back unwiped", size)
 		}
@@ -220,8 +220,10 @@ func TestSlicesHaveOneOwnerAndStayWithinBudget(t *testing.T) {
 	if checkmode.Enabled || testing.Short() {
 		steps = 500
 	}
+	zero := false
 	memtest.Stress(t, func(t *testing.T) {
-		p := bufpool.Pool{MaxSize: 3000, MaxRetained: 40_000, IdleTimeout: time.Nanosecond, Zero: true}
+		zero = !zero
+		p := bufpool.Pool{MaxSize: 3000, MaxRetained: 40_000, IdleTimeout: time.Nanosecond, Zero: zero}
 		var gets atomic.Uint64
 		var wg sync.WaitGroup
 		for seed := range byte(16) {
@@ -250,9 +252,13 @@ func TestSlicesHaveOneOwnerAndStayWithinBudget(t *testing.T) {
 							t.Errorf("over budget: %+v", s)
 						}
 					default:
-						b := p.Get(32 << rng.IntN(8))
+						get, dirty := p.Get, n%2 == 0
+						if dirty {
+							get = p.GetDirty
+						}
+						b := get(32 << rng.IntN(8))
 						gets.Add(1)
-						if bytes.Count(b, []byte{0}) != len(b) {
+						if (zero || !dirty) && bytes.Count(b[:cap(b)], []byte{0}) != cap(b) {
 							t.Error("a slice was not wiped")
 						}
 						copy(b, bytes.Repeat([]byte{seed + 1}, len(b)))

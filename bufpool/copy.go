@@ -1,12 +1,12 @@
 package bufpool
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"os"
 	"reflect"
 	"syscall"
-
-	"github.com/basin/basin/objpool"
 )
 
 const copySize = 32 << 10
@@ -30,17 +30,33 @@ func (p *Pool) Copy(dst io.Writer, src io.Reader) (int64, error) {
 	}
 	b := p.GetDirty(copySize)
 	defer p.Put(b)
-	ends := plainEnds.Get()
-	defer plainEnds.Put(ends)
-	ends.dst.Writer, ends.src.Reader = dst, src
-	return io.CopyBuffer(&ends.dst, &ends.src, b)
+	return copyThrough(b, dst, src)
 }
 
-// plainEnds hide ReadFrom and WriteTo from io.CopyBuffer.
-var plainEnds = objpool.Of[struct {
-	dst struct{ io.Writer }
-	src struct{ io.Reader }
-}]()
+var errInvalidWrite = errors.New("bufpool: writer returned an impossible count")
+
+// copyThrough is io.CopyBuffer without ReadFrom and WriteTo. It shows dst no more
+// of b than src has just filled.
+func copyThrough(b []byte, dst io.Writer, src io.Reader) (total int64, err error) {
+	for err == nil {
+		var filled int
+		if filled, err = src.Read(b); filled <= 0 {
+			continue
+		}
+		n, writeErr := dst.Write(b[:filled:filled])
+		if n < 0 || n > filled {
+			return total, cmp.Or(writeErr, errInvalidWrite)
+		}
+		total += int64(n)
+		if writeErr != nil || n < filled {
+			return total, cmp.Or(writeErr, io.ErrShortWrite)
+		}
+	}
+	if err == io.EOF {
+		err = nil
+	}
+	return total, err
+}
 
 // isFileOrTCP reports whether end is exactly one of those. A type that embeds
 // one may have a ReadFrom or WriteTo of its own.

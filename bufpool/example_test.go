@@ -26,7 +26,7 @@ func ExamplePool() {
 	copy(b, "password")
 	secrets.Put(b)
 	fmt.Printf("%+v\n", secrets.Stats())
-	fmt.Printf("%x\n", secrets.Get(8))
+	fmt.Printf("%x\n", secrets.GetDirty(8))
 	// Output:
 	// {Gets:1 Misses:1 Puts:1 Dropped:0 Idle:1 RetainedBytes:64}
 	// 0000000000000000

@@ -21,16 +21,17 @@ var ErrTooLarge = errors.New("bufpool: input too large")
 func ReadAll(r io.Reader, limit int) ([]byte, error) { return std.ReadAll(r, limit) }
 
 // ReadAll blocks until it has read r to EOF, and returns the bytes in a slice
-// from the pool, which the caller owns and may put back. If r holds more than
-// limit bytes, ReadAll stops one byte past the limit with an error that matches
-// [ErrTooLarge]. After any error the slice is nil, with nothing to put back.
+// from the pool, which the caller owns and may put back. Its spare capacity is
+// zeroed. If r holds more than limit bytes, ReadAll stops one byte past the limit
+// with an error that matches [ErrTooLarge]. After any error the slice is nil,
+// with nothing to put back.
 func (p *Pool) ReadAll(r io.Reader, limit int) ([]byte, error) {
 	if limit < 0 {
 		return nil, fmt.Errorf("bufpool: ReadAll with a negative limit: %d", limit)
 	}
 	b := Buffer{pool: p, snug: true}
 	defer b.Release()
-	b.Grow(bytes.MinRead)
+	b.grow(bytes.MinRead)
 	// Any room will do for a read, which may only be finding EOF.
 	if _, err := b.readFrom(r, 1, min(int64(limit), math.MaxInt64-1)+1); err != nil {
 		return nil, err
@@ -38,6 +39,8 @@ func (p *Pool) ReadAll(r io.Reader, limit int) ([]byte, error) {
 	if b.Len() > limit {
 		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
 	}
+	b.wipe()
+	b.releaseOutgrown()
 	all := b.mem
 	b.mem = nil // it is the caller's now
 	return all, nil
@@ -81,16 +84,24 @@ func (p *Pool) EncodeJSON(w io.Writer, v any) error {
 	return err
 }
 
+// These wipe their buffers, which Peek and AvailableBuffer would show to the next user.
 var (
 	readers = objpool.Pool[*bufio.Reader]{
-		New:   func() *bufio.Reader { return bufio.NewReaderSize(nil, bufioSize) },
-		Keep:  func(r *bufio.Reader) bool { return r.Size() == bufioSize },
-		Reset: func(r *bufio.Reader) { r.Reset(nil) },
+		New:  func() *bufio.Reader { return bufio.NewReaderSize(nil, bufioSize) },
+		Keep: func(r *bufio.Reader) bool { return r.Size() == bufioSize },
+		Reset: func(r *bufio.Reader) {
+			r.Reset(nil)
+			b, _ := r.Peek(0)
+			clear(b[:cap(b)])
+		},
 	}
 	writers = objpool.Pool[*bufio.Writer]{
-		New:   func() *bufio.Writer { return bufio.NewWriterSize(nil, bufioSize) },
-		Keep:  func(w *bufio.Writer) bool { return w.Size() == bufioSize },
-		Reset: func(w *bufio.Writer) { w.Reset(nil) },
+		New:  func() *bufio.Writer { return bufio.NewWriterSize(nil, bufioSize) },
+		Keep: func(w *bufio.Writer) bool { return w.Size() == bufioSize },
+		Reset: func(w *bufio.Writer) {
+			w.Reset(nil)
+			clear(w.AvailableBuffer()[:bufioSize])
+		},
 	}
 )
 

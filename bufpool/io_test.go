@@ -42,6 +42,7 @@ func TestCopyBehavesAsIOCopy(t *testing.T) {
 		"ReaderFrom": func(b *bytes.Buffer) (io.Writer, io.Reader) { return b, failsAfter(long) },
 		"bad reader": func(b *bytes.Buffer) (io.Writer, io.Reader) { return plainWriter{b}, failsAfter(long) },
 		"short":      func(*bytes.Buffer) (io.Writer, io.Reader) { return &shortWriter{room: 5}, failsAfter(long) },
+		"bad writer": func(*bytes.Buffer) (io.Writer, io.Reader) { return &shortWriter{5, errBroken}, failsAfter(long) },
 	} {
 		var got, want bytes.Buffer
 		n, err := p.Copy(ends(&got))
@@ -50,7 +51,12 @@ func TestCopyBehavesAsIOCopy(t *testing.T) {
 			t.Errorf("%s: copied %d, %v; want %d, %v", name, n, err, wantN, wantErr)
 		}
 	}
-	wantStats(t, &p, bufpool.Stats{Gets: 3, Misses: 1, Puts: 3, Idle: 1, RetainedBytes: 32 << 10})
+	for _, count := range []miscount{-1, 5} {
+		if n, err := p.Copy(count, failsAfter("four")); n != 0 || err == nil || errors.Is(err, errBroken) {
+			t.Errorf("a writer that counts %d gave %d, %v", count, n, err)
+		}
+	}
+	wantStats(t, &p, bufpool.Stats{Gets: 6, Misses: 1, Puts: 6, Idle: 1, RetainedBytes: 32 << 10})
 }
 
 func TestReadAllStopsJustPastItsLimit(t *testing.T) {

@@ -112,9 +112,13 @@ func (l *memoryLoad) wantAll(b []byte, mark byte) {
 
 func (l *memoryLoad) takeSlice(d dice) (giveBack func()) {
 	p, mark := pick(d, l.buffers...), byte(d.Uint32())
-	b := p.Get(size(d))
+	get, dirty := p.Get, d.oneIn(2)
+	if dirty {
+		get = p.GetDirty
+	}
+	b := get(size(d))
 	b = b[:cap(b)]
-	if p.Zero {
+	if p.Zero || !dirty {
 		l.wantAll(b, 0)
 	}
 	copy(b, bytes.Repeat([]byte{mark}, len(b)))

@@ -152,7 +152,7 @@ func (f *finder) hash(ctx context.Context, in file) (file, error) {
 		return file{}, err
 	}
 	defer r.Close()
-	buf := bufpool.Get(chunkSize)
+	buf := bufpool.GetDirty(chunkSize)
 	defer bufpool.Put(buf)
 
 	h := sha256.New()

@@ -41,7 +41,7 @@ func (s *squeezer) pooled(ctx context.Context, dir string) (stats string, err er
 
 	for path := range s.walk(ctx, dir) {
 		err = workers.Go(func() { // blocks while the queue is full
-			zw, buf := writers.Get(), buffers.Get(bufferSize)
+			zw, buf := writers.Get(), buffers.GetDirty(bufferSize)
 			defer writers.Put(zw)
 			defer buffers.Put(buf)
 			s.squeeze(ctx, path, zw, buf)

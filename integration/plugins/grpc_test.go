@@ -17,7 +17,7 @@ import (
 )
 
 // Both ends, and the codec through gRPC's default, share this pool.
-var grpcBuffers = bufpool.Pool{Zero: true}
+var grpcBuffers bufpool.Pool
 
 func init() { experimental.SetDefaultBufferPool(grpcBuffers.Pointers()) }
 
