@@ -34,11 +34,11 @@ func (q *Queue[T]) TryAdd(jobs ...T) error { return q.add(context.Background(), 
 func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 	o := offer[T]{jobs: jobs, total: amount{jobs: len(jobs)}}
 	names, sizes := make([]string, 0, 8), make([]int, 0, 1) // on the stack, for one job
-	names, sizes = slices.Grow(names, len(jobs)*len(q.namers)), slices.Grow(sizes, len(jobs))
+	names, sizes = slices.Grow(names, len(jobs)*len(q.plan.tables)), slices.Grow(sizes, len(jobs))
 	for _, job := range jobs {
-		for _, namer := range q.namers {
+		for i := range q.plan.tables {
 			name := ""
-			if namer != nil {
+			if namer := q.plan.tables[i].namer; namer != nil {
 				name = namer(job)
 			}
 			names = append(names, name)
@@ -59,7 +59,7 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 
 	q.lock()
 	own := q.isOwn(from)
-	if q.stopped || q.closed && !own || !q.ticket && q.pool.Closed() {
+	if q.stopped || q.drained || q.closed && !own || !q.ticket && q.pool.Closed() {
 		q.unlock()
 		return workpool.ErrClosed
 	}

@@ -3,11 +3,10 @@ package dispatch
 import (
 	"cmp"
 	"slices"
-)
+	"sync"
 
-// roomy is the size from which a map or slice that has lost most of its elements is
-// made anew. Neither gives back memory by itself.
-const roomy = 256
+	"github.com/basin/basin/internal/base/list"
+)
 
 // A heap orders entries by class, then by rank, and then by when they were set.
 type heap[R cmp.Ordered, V any] struct {
@@ -55,7 +54,7 @@ func (h *heap[R, V]) remove(e *entry[R, V]) {
 		h.sift(last, e.place-1)
 	}
 	e.place = 0
-	if c := cap(h.entries); c >= roomy && n < c/4 {
+	if c := cap(h.entries); c >= 1024 && n < c/4 {
 		h.entries = slices.Clone(h.entries)
 	}
 }
@@ -80,60 +79,47 @@ func (h *heap[R, V]) sift(e *entry[R, V], i int) {
 	all[i], e.place = e, i+1
 }
 
-// A few is a map that needs no allocation or hashing while it has one element.
-type few[K comparable, V any] struct {
-	key   K
-	value *V
-	rest  map[K]*V
+// put sets an element of a map that may be nil.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
 }
 
-func (f *few[K, V]) get(key K) *V {
-	if f.value != nil && f.key == key {
-		return f.value
-	}
-	if f.rest == nil {
-		return nil
-	}
-	return f.rest[key]
-}
-
-func (f *few[K, V]) add(key K, value *V) {
-	if f.value == nil {
-		f.key, f.value = key, value
-		return
-	}
-	if f.rest == nil {
-		f.rest = map[K]*V{}
-	}
-	f.rest[key] = value
-}
-
-func (f *few[K, V]) remove(key K) {
-	if f.value != nil && f.key == key {
-		*f = few[K, V]{rest: f.rest}
-	} else if delete(f.rest, key); len(f.rest) == 0 {
-		f.rest = nil
+// drop deletes an element of a map, and makes the map nil if it was the last.
+func drop[K comparable, V any](m *map[K]V, key K) {
+	if delete(*m, key); len(*m) == 0 {
+		*m = nil
 	}
 }
 
-// spares keeps a bounded number of values for reuse.
-type spares[V any] []*V
+// spares keeps values for reuse: some at hand, and the rest until the collector wants them.
+type spares[V any] struct {
+	near list.Spares[V]
+	far  *sync.Pool // of *[batch]*V
+}
 
-// get returns a zero V.
+const batch = 128
+
+// get returns a new V, or one that was put.
 func (s *spares[V]) get() *V {
-	n := len(*s) - 1
-	if n < 0 {
-		return new(V)
+	if len(s.near) == 0 && s.far != nil {
+		if some, ok := s.far.Get().(*[batch]*V); ok {
+			s.near = append(s.near, some[:]...)
+		}
 	}
-	v := (*s)[n]
-	(*s)[n], *s = nil, (*s)[:n]
-	return v
+	return s.near.Get()
 }
 
 func (s *spares[V]) put(v *V) {
-	if len(*s) < roomy {
-		*v = *new(V)
-		*s = append(*s, v)
+	if s.near.Put(v); len(s.near) == 2*batch {
+		if s.far == nil {
+			s.far = new(sync.Pool)
+		}
+		some := [batch]*V(s.near[batch:])
+		s.far.Put(&some)
+		s.near = slices.Delete(s.near, batch, 2*batch)
 	}
 }
 

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"reflect"
 	"sync/atomic"
 )
 
@@ -52,4 +53,14 @@ func valuesOf(ctx context.Context) context.Context {
 		return c.values
 	}
 	return ctx
+}
+
+func (c *attempt) end() {
+	if c != nil {
+		c.returned.Store(true)
+	}
+}
+
+func same(a, b context.Context) bool {
+	return (a == context.Background() || reflect.ValueOf(a).Kind() == reflect.Pointer) && a == b
 }

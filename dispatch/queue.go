@@ -16,12 +16,12 @@ import (
 // A Queue holds jobs until they can run, and then runs them on a pool. Make one with
 // [New]. Its methods may be called concurrently.
 type Queue[T any] struct {
-	cfg    Config[T]
-	namers []func(T) string // by column
-	pool   *workpool.Pool   // its own sub-pool, which never blocks, rejects or sheds
-	task   func(context.Context)
-	epoch  time.Time
-	done   chan struct{} // closed once the queue is closed and has nothing pending
+	cfg   Config[T]
+	paced bool           // some limit has a rate
+	pool  *workpool.Pool // its own sub-pool, which never blocks, rejects or sheds
+	task  func(context.Context)
+	epoch time.Time
+	done  chan struct{} // closed once the queue is closed and has nothing pending
 
 	unwatched atomic.Int64 // tickets that watch has yet to see out
 
@@ -64,18 +64,16 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	q := &Queue[T]{cfg: cfg, pool: sub, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
 	q.task = q.serve
 	q.plan.init(&cfg)
-	for column := range q.plan.tables {
-		q.namers = append(q.namers, cfg.namer(column))
-	}
+	q.paced = slices.ContainsFunc(cfg.Limits, func(l Limit[T]) bool { return l.PerSecond > 0 })
 	return q, nil
 }
 
 func (q *Queue[T]) now() time.Duration { return time.Since(q.epoch) }
 
-// lock locks q.mu, and tells the plan the time if it has tenants or limits to need it.
+// lock locks q.mu, and tells the plan the time if a rate depends on it.
 func (q *Queue[T]) lock() {
 	var now time.Duration
-	if q.cfg.Tenant != nil || len(q.cfg.Limits) > 0 {
+	if q.paced {
 		now = q.now()
 	}
 	q.mu.Lock()
@@ -216,6 +214,7 @@ func (q *Queue[T]) drop(jobs fifo[T]) {
 			q.lock()
 			q.plan.stats.Running--
 			q.plan.stats.Dropped++
+			j.detach()
 			q.plan.release(j)
 			q.unlock()
 		}()

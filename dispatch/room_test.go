@@ -129,6 +129,7 @@ func TestRunAddsPastTheBoundsUntilItReturns(t *testing.T) {
 
 func liveHeap() int {
 	runtime.GC()
+	runtime.GC() // a sync.Pool outlasts one
 	var m runtime.MemStats
 	runtime.ReadMemStats(&m)
 	return int(m.HeapAlloc)
@@ -151,7 +152,7 @@ func TestMemoryFollowsWhatIsPending(t *testing.T) {
 		for job := range jobs {
 			check(q.TryAdd(job))
 		}
-		if full := liveHeap() - before; full > 128*jobs+2048*keys {
+		if full := liveHeap() - before; full > 160*jobs+1024*keys {
 			t.Errorf("%d bytes are held for %d jobs of %d keys", full, jobs, keys)
 		}
 		pool.Resume()

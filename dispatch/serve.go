@@ -29,15 +29,20 @@ type turn[T any] struct {
 // serve is a ticket: a task of the pool that chooses its jobs only once it has a worker.
 func (q *Queue[T]) serve(ctx context.Context) {
 	var t turn[T]
+	var c *attempt
 	defer func() {
-		if t.job != nil { // Run or OnDone called runtime.Goexit, as OnDone may yet
+		if c.end(); t.job != nil { // Run or OnDone called runtime.Goexit, as OnDone may yet
 			defer func() { q.step(&t, q.now(), false) }()
 			q.conclude(&t)
 		}
 	}()
 	began := q.now()
 	for q.step(&t, began, true); t.job != nil; {
-		q.run(ctx, &t)
+		if j := t.job; c == nil || c.number != j.attempts || !same(c.values, j.values) {
+			c.end()
+			c = &attempt{Context: ctx, values: j.values, queue: &q.plan.stats, number: j.attempts}
+		}
+		q.run(c, &t)
 		q.conclude(&t)
 		// A clock that has not moved is too coarse to end the slice, or is a synctest bubble's.
 		now := q.now()
@@ -78,11 +83,9 @@ func (q *Queue[T]) step(t *turn[T], now time.Duration, more bool) {
 }
 
 // run makes the attempt, and decides whether there is to be another.
-func (q *Queue[T]) run(ctx context.Context, t *turn[T]) {
+func (q *Queue[T]) run(c *attempt, t *turn[T]) {
 	j := t.job
-	c := &attempt{Context: ctx, values: j.values, queue: &q.plan.stats, number: j.attempts}
 	defer func() {
-		c.returned.Store(true)
 		if t.panicked {
 			value := recover()
 			if value == nil {

@@ -40,9 +40,9 @@ func (q *Queue[T]) Stats() Stats {
 	defer q.mu.Unlock()
 	s := q.plan.stats
 	s.Pending, s.Bytes = q.plan.held.jobs, q.plan.held.bytes
-	s.Tenants = len(q.plan.tables[tenantColumn].keys)
-	for i := range q.plan.tables[orderColumn:] {
-		s.Keys += len(q.plan.tables[orderColumn+i].keys)
+	s.Tenants = q.plan.tables[tenantColumn].len
+	for i := orderColumn; i < len(q.plan.tables); i++ {
+		s.Keys += q.plan.tables[i].len
 	}
 	return s
 }
