@@ -1,12 +1,13 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
-	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool"
 )
 
@@ -32,54 +33,42 @@ func (q *Queue[T]) Add(ctx context.Context, jobs ...T) error {
 func (q *Queue[T]) TryAdd(jobs ...T) error { return q.add(context.Background(), jobs, false) }
 
 func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
-	o := offer[T]{jobs: jobs, total: amount{jobs: len(jobs)}}
-	names, sizes := make([]string, 0, 8), make([]int, 0, 1) // on the stack, for one job
-	names, sizes = slices.Grow(names, len(jobs)*len(q.plan.tables)), slices.Grow(sizes, len(jobs))
+	tables := q.plan.tables
+	names := slices.Grow(make([]string, 0, 8), len(jobs)*len(tables)) // on the stack, for a job or two
+	sizes := slices.Grow(make([]int, 0, 4), len(jobs))
+	total, largest := amount{jobs: len(jobs)}, 0
 	for _, job := range jobs {
-		for i := range q.plan.tables {
-			name := ""
-			if namer := q.plan.tables[i].namer; namer != nil {
-				name = namer(job)
-			}
-			names = append(names, name)
+		for i := range tables {
+			names = append(names, callIfSet(tables[i].namer, job))
 		}
-		size := 0
-		if q.cfg.Size != nil {
-			if size = q.cfg.Size(job); size < 0 {
-				return negative("a job's Size", size)
-			} else if size > q.cfg.MaxBytes-o.total.bytes && (size > q.cfg.MaxBytes || !q.isOwn(attemptOf(ctx))) {
-				return q.reject(len(jobs), fmt.Errorf("dispatch: jobs can never fit: their Size is over MaxBytes, which is %d", q.cfg.MaxBytes))
-			}
+		size := callIfSet(q.cfg.Size, job)
+		if size < 0 || size > math.MaxInt-total.bytes {
+			return fmt.Errorf("dispatch: a job's Size is %d, want the bytes that it holds", size)
 		}
-		sizes = append(sizes, size)
-		o.total.bytes += size
+		sizes, total.bytes, largest = append(sizes, size), total.bytes+size, max(largest, size)
 	}
-	o.names, o.sizes = names, sizes
-	from := attemptOf(ctx)
+	o := offer[T]{jobs, names, sizes, total}
+	from := runOf(ctx)
 
 	q.lock()
-	own := q.isOwn(from)
-	if q.stopped || q.drained || q.closed && !own || !q.ticket && q.pool.Closed() {
+	own := from != nil && from.queue == &q.plan.stats && !from.over.Load()
+	if q.stopped || q.closed && !own || !q.ticket && q.pool.Closed() {
 		q.unlock()
 		return workpool.ErrClosed
 	}
-	l, ok := q.plan.admit(valuesOf(ctx), &o, !own && len(jobs) > 0)
+	l, ok := q.plan.admit(valuesOf(ctx), &o, len(jobs) > 0 && (!own || largest > q.cfg.MaxBytes))
 	if ok {
 		q.unlock()
 		return nil
 	}
-	err := q.neverFits(&o)
-	if err == nil && !wait {
-		err = workpool.ErrFull
-	}
-	if err != nil {
+	if err := q.neverFits(&o); err != nil || !wait {
 		q.plan.stats.Rejected += uint64(len(jobs))
 		q.unlock()
-		return err
+		return cmp.Or(err, workpool.ErrFull)
 	}
 	w := &waiter[T]{
 		ctx:    ctx,
-		offer:  offer[T]{slices.Clone(jobs), slices.Clone(names), slices.Clone(sizes), o.total},
+		offer:  offer[T]{slices.Clone(jobs), slices.Clone(names), slices.Clone(sizes), total},
 		answer: make(chan error, 1),
 	}
 	q.join(w, l)
@@ -87,138 +76,34 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 	return q.await(w)
 }
 
-// isOwn reports whether c is the context of one of q's calls of Run that has not returned.
-func (q *Queue[T]) isOwn(c *attempt) bool {
-	return c != nil && c.queue == &q.plan.stats && !c.returned.Load()
-}
-
-func (q *Queue[T]) reject(jobs int, err error) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.plan.stats.Rejected += uint64(jobs)
-	return err
+func callIfSet[T, R any](f func(T) R, job T) (r R) {
+	if f != nil {
+		r = f(job)
+	}
+	return r
 }
 
 // neverFits returns an error if an empty queue would refuse o.
 func (q *Queue[T]) neverFits(o *offer[T]) error {
-	if len(o.jobs) == 1 {
+	room, total := q.plan.room, o.total
+	switch {
+	case total.bytes > room.bytes:
+		return fmt.Errorf("dispatch: %d bytes can never fit: MaxBytes is %d", total.bytes, room.bytes)
+	case total.jobs > room.jobs:
+		return fmt.Errorf("dispatch: %d jobs can never fit: MaxPending is %d", total.jobs, room.jobs)
+	case total.jobs == 1 || total.jobs <= room.jobs/2 && total.bytes <= room.bytes/2: // whatever their keys
 		return nil
 	}
 	empty := new(plan[T])
 	empty.init(&q.cfg)
 	l, ok := empty.admit(context.Background(), o, true)
-	switch {
-	case ok:
+	if ok {
 		return nil
-	case l.table == nil:
-		return fmt.Errorf("dispatch: %d jobs can never fit: MaxPending is %d", len(o.jobs), empty.room.jobs)
 	}
-	bound := fmt.Sprint("MaxPending, which is ", empty.room.jobs)
-	if l.table.allows(amount{jobs: l.part.jobs}, empty.room.minus(o.total)) {
-		bound = fmt.Sprint("MaxBytes, which is ", empty.room.bytes)
+	bound := "MaxPending"
+	if l.table.allows(amount{jobs: l.part.jobs}, room.minus(total)) {
+		bound = "MaxBytes"
 	}
-	return fmt.Errorf("dispatch: %d jobs can never fit: the %d for %q are more than one key or tenant may hold of %s",
-		len(o.jobs), l.part.jobs, l.name, bound)
-}
-
-// A waiter is a call of Add that waits for room.
-type waiter[T any] struct {
-	ctx    context.Context
-	offer  offer[T]
-	lack   lack[T]
-	node   list.Node[*waiter[T]] // in the line for its lack, until it is answered
-	answer chan error
-}
-
-// A line holds the waiters that lack room in one place, oldest first.
-type line[T any] struct {
-	waiters list.List[*waiter[T]]
-	node    list.Node[*line[T]] // in Queue.turns
-	least   amount              // none of the waiters needs less of the place
-}
-
-// join puts w in the line for what it lacks.
-func (q *Queue[T]) join(w *waiter[T], l lack[T]) {
-	w.lack = l
-	if l.table == nil {
-		l.part = w.offer.total
-	}
-	ln := q.lines[l.place]
-	if ln == nil {
-		ln = &line[T]{least: l.part}
-		q.lines[l.place] = ln
-		q.turns.PushBack(&ln.node, ln)
-	}
-	ln.least = amount{min(ln.least.jobs, l.part.jobs), min(ln.least.bytes, l.part.bytes)}
-	ln.waiters.PushBack(&w.node, w)
-	q.plan.stats.Waiting++
-}
-
-// leave takes w out of its line.
-func (q *Queue[T]) leave(w *waiter[T]) {
-	w.node.Remove()
-	q.plan.stats.Waiting--
-	if ln := q.lines[w.lack.place]; ln.waiters.Len() == 0 {
-		ln.node.Remove()
-		delete(q.lines, w.lack.place)
-	}
-}
-
-func (q *Queue[T]) await(w *waiter[T]) error {
-	select {
-	case err := <-w.answer:
-		return err
-	case <-w.ctx.Done():
-	}
-	err := w.ctx.Err()
-	q.lock()
-	defer q.unlock()
-	if !w.node.Linked() {
-		return <-w.answer
-	}
-	q.leave(w)
-	q.freed = true // for those that w kept waiting
-	q.plan.stats.Rejected += uint64(len(w.offer.jobs))
-	return err
-}
-
-// linesPerLook is how many lines letIn tries while the workers have jobs to go on with.
-const linesPerLook = 8
-
-// letIn admits waiters for which there is now room.
-//
-// While jobs wait for workers there is no hurry. It looks at a few lines, in turn, and
-// keeps each in order, so that room builds up for a large offer. Once no job waits for a
-// worker, that room may never come, so it admits every waiter that fits.
-func (q *Queue[T]) letIn() {
-	orderly := q.plan.workers.busy()
-	n := q.turns.Len()
-	if q.freed = orderly; orderly {
-		n = min(n, linesPerLook)
-	}
-	for range n {
-		ln := q.turns.Front()
-		ln.node.Remove()
-		q.turns.PushBack(&ln.node, ln)
-		least := lack[T]{ln.waiters.Front().lack.place, ln.least}
-		for w := range ln.waiters.All() {
-			if q.plan.lacks(ln.least, least) || !q.offerAgain(w) && orderly {
-				break
-			}
-		}
-	}
-}
-
-// offerAgain admits w, or moves it to the line for another lack, or returns false.
-func (q *Queue[T]) offerAgain(w *waiter[T]) bool {
-	if q.plan.lacks(w.offer.total, w.lack) {
-		return false
-	}
-	q.leave(w)
-	if l, ok := q.plan.admit(valuesOf(w.ctx), &w.offer, true); ok {
-		w.answer <- nil
-	} else {
-		q.join(w, l)
-	}
-	return true
+	return fmt.Errorf("dispatch: %d jobs can never fit: the %d for %q would take more of %s than one key or tenant may",
+		total.jobs, l.part.jobs, l.name, bound)
 }

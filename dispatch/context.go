@@ -9,32 +9,46 @@ import (
 // Attempt returns which attempt, from 1, the Run that was given ctx is making.
 // It returns 0 if ctx does not come from a Run.
 func Attempt(ctx context.Context) int {
-	if c := attemptOf(ctx); c != nil {
-		return c.number
+	if c := runOf(ctx); c != nil {
+		return c.attempt
 	}
 	return 0
 }
 
-// An attempt is the context of one call of Run.
-type attempt struct {
-	context.Context                 // of the pool's task
+// A runContext is what Run is given. Jobs that follow one another on a ticket share one
+// if it suits them, so that a job need not allocate.
+type runContext struct {
+	context.Context                 // of the ticket
 	values          context.Context // as given to Add
-	queue           *Stats          // identifies the queue
-	number          int
-	returned        atomic.Bool
+	attempt         int
+	queue           *Stats      // identifies the queue
+	over            atomic.Bool // no more calls of Run have it
 }
 
-type attemptKey struct{}
+type runKey struct{}
 
-func attemptOf(ctx context.Context) *attempt {
-	c, _ := ctx.Value(attemptKey{}).(*attempt)
+func runOf(ctx context.Context) *runContext {
+	c, _ := ctx.Value(runKey{}).(*runContext)
 	return c
 }
 
-// Value asks the task's context first. That has no values but the pool's own, by which
+// suits reports whether c, which may be nil, has the values and the attempt.
+func (c *runContext) suits(values context.Context, attempt int) bool {
+	// Comparing contexts of other kinds can panic.
+	return c != nil && c.attempt == attempt &&
+		(values == context.Background() || reflect.TypeOf(values).Kind() == reflect.Pointer) && c.values == values
+}
+
+func (c *runContext) end() {
+	if c != nil {
+		c.over.Store(true)
+	}
+}
+
+// Value asks the ticket's context first. That has no values but the pool's own, by which
 // the pool knows the task.
-func (c *attempt) Value(key any) any {
-	if key == (attemptKey{}) {
+func (c *runContext) Value(key any) any {
+	if key == (runKey{}) {
 		return c
 	}
 	if v := c.Context.Value(key); v != nil {
@@ -44,23 +58,13 @@ func (c *attempt) Value(key any) any {
 }
 
 // AfterFunc lets package context derive from c without starting a goroutine.
-func (c *attempt) AfterFunc(f func()) (stop func() bool) { return context.AfterFunc(c.Context, f) }
+func (c *runContext) AfterFunc(f func()) (stop func() bool) { return context.AfterFunc(c.Context, f) }
 
-// valuesOf returns a context with the values of ctx. If that is an attempt, it returns
-// what lies under it, so that jobs which add one another do not build an endless chain.
+// valuesOf returns a context with the values of ctx. For a Run's, that is the one which
+// lies under it, so that jobs which add one another do not build an endless chain.
 func valuesOf(ctx context.Context) context.Context {
-	if c, ok := ctx.(*attempt); ok {
+	if c, ok := ctx.(*runContext); ok {
 		return c.values
 	}
 	return ctx
-}
-
-func (c *attempt) end() {
-	if c != nil {
-		c.returned.Store(true)
-	}
-}
-
-func same(a, b context.Context) bool {
-	return (a == context.Background() || reflect.ValueOf(a).Kind() == reflect.Pointer) && a == b
 }

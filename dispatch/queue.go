@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -89,7 +88,7 @@ func (q *Queue[T]) unlock() {
 		q.letIn()
 	}
 	if q.closed && q.plan.held.jobs == 0 && !q.drained {
-		q.drained = true
+		q.drained, q.stopped = true, true
 		q.plan.advance(q.plan.now + forever) // no rate matters now, so forget the keys that rest
 		if q.timer != nil {
 			q.timer.Stop()
@@ -134,120 +133,15 @@ func (q *Queue[T]) submit() {
 // watch stops the queue if the pool has closed by the time that the tickets are gone.
 // Nothing else would tell it that an expired Shutdown of the pool had dropped one.
 func (q *Queue[T]) watch() {
-	for n := q.unwatched.Load(); n > 0; n = q.unwatched.Add(-n) {
-		if q.pool.Wait(context.Background()) == nil && q.pool.Closed() {
-			q.stop()
-		}
-	}
-}
-
-// Close refuses new jobs, fails the calls of Add that wait with [workpool.ErrClosed], and
-// blocks until every accepted job is done, through all its retries. It leaves the pool
-// open, and does not resume it if it is paused.
-//
-// Close always returns nil. It may be called repeatedly and concurrently, but not by Run,
-// OnDone or another of the pool's tasks.
-func (q *Queue[T]) Close() error { return q.Shutdown(context.Background()) }
-
-// Shutdown is [Queue.Close] until ctx ends. Then it cancels the contexts of the running
-// jobs with cause [workpool.ErrClosed], gives OnDone the jobs that wait, and returns
-// ctx.Err(). It does not wait for the running jobs, which are not retried. A later Close does.
-func (q *Queue[T]) Shutdown(ctx context.Context) error {
-	if ctx == nil {
-		return errNilContext
-	}
-	q.lock()
-	q.close()
-	q.unlock()
-	if q.pool.Closed() {
+	seen := q.unwatched.Load()
+	if q.pool.Wait(context.Background()) == nil && q.pool.Closed() {
 		q.stop()
+		return
 	}
-	select {
-	case <-q.done:
-	case <-ctx.Done():
-	}
-	q.lock()
-	drained, ticket, jobs := q.drained, q.ticket, q.evict()
-	q.unlock()
-	switch {
-	case !drained:
-		_ = q.pool.Shutdown(ctx) // fails as ctx has
-		q.drop(jobs)
-		return ctx.Err()
-	case ticket:
-		// It has no job left to run, but may be queued behind others' tasks for any length of time.
-		go q.pool.Close()
-		return nil
-	}
-	return q.pool.Close()
-}
-
-// close refuses new jobs, and those that wait for room.
-func (q *Queue[T]) close() {
-	q.closed = true
-	for q.turns.Len() > 0 {
-		w := q.turns.Front().waiters.Front()
-		q.leave(w)
-		w.answer <- workpool.ErrClosed
-	}
-}
-
-// evict stops the queue. It returns the jobs that were waiting, for the caller to drop.
-func (q *Queue[T]) evict() fifo[T] {
-	q.close()
-	q.stopped = true
-	return q.plan.evict()
-}
-
-// stop stops the queue, and drops the jobs that wait.
-func (q *Queue[T]) stop() {
-	q.lock()
-	jobs := q.evict()
-	q.unlock()
-	q.drop(jobs)
-}
-
-// drop reports and releases jobs that count as running, but will not run.
-func (q *Queue[T]) drop(jobs fifo[T]) {
-	one := func(j *job[T]) {
-		defer func() {
-			q.lock()
-			q.plan.stats.Running--
-			q.plan.stats.Dropped++
-			j.detach()
-			q.plan.release(j)
-			q.unlock()
-		}()
-		q.report(j.value, &droppedError{j.err})
-	}
-	for jobs.len > 0 {
-		var reporter sync.WaitGroup // a goroutine that OnDone may end with runtime.Goexit
-		reporter.Go(func() {
-			for jobs.len > 0 {
-				one(jobs.pop())
-			}
-		})
-		reporter.Wait()
-	}
-}
-
-// A droppedError is the result of a job that was waiting when its queue stopped.
-type droppedError struct {
-	last error // of its last attempt, if it had one
-}
-
-func (e *droppedError) Error() string {
-	const text = "dispatch: job dropped, as its queue or pool was closed"
-	if e.last == nil {
-		return text
-	}
-	return text + "; its last attempt failed: " + e.last.Error()
-}
-
-func (e *droppedError) Unwrap() []error {
-	all := []error{workpool.ErrDropped, workpool.ErrClosed}
-	if e.last != nil {
-		all = append(all, e.last)
-	}
-	return all
+	// The pause spares jobs that come one at a time a goroutine each.
+	time.AfterFunc(time.Millisecond, func() {
+		if q.unwatched.Add(-seen) > 0 {
+			q.watch()
+		}
+	})
 }

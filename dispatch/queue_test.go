@@ -280,3 +280,35 @@ func TestFailuresAreLoggedByDefault(t *testing.T) {
 		}
 	}
 }
+
+// An oddContext cannot be compared.
+type oddContext struct {
+	context.Context
+	_ []int
+}
+
+func TestJobsOnOneTicketKeepTheirOwnValues(t *testing.T) {
+	type key struct{}
+	bubble(t, func(t *testing.T) {
+		q, pool := open(t, 1, config{})
+		pool.Pause()
+		for i := range 8 {
+			ctx := context.WithValue(t.Context(), key{}, i)
+			if i >= 4 {
+				ctx = oddContext{Context: ctx}
+			}
+			j := task{run: func(ctx context.Context) error {
+				if time.Sleep(time.Microsecond); ctx.Value(key{}) != i {
+					t.Errorf("job %d has the value %v", i, ctx.Value(key{}))
+				}
+				return nil
+			}}
+			check(q.Add(ctx, j, j))
+		}
+		pool.Resume()
+		q.Close()
+		if jobs, tasks := q.Stats().Succeeded, pool.Stats().Accepted; jobs != 16 || tasks > 2 {
+			t.Errorf("%d jobs took %d tasks", jobs, tasks)
+		}
+	})
+}

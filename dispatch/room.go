@@ -10,10 +10,12 @@ type amount struct{ jobs, bytes int }
 
 func (a amount) plus(b amount) amount  { return amount{a.jobs + b.jobs, a.bytes + b.bytes} }
 func (a amount) minus(b amount) amount { return amount{a.jobs - b.jobs, a.bytes - b.bytes} }
+func (a amount) min(b amount) amount   { return amount{min(a.jobs, b.jobs), min(a.bytes, b.bytes)} }
 
 // allows reports whether a key of t may hold so much, when the queue has so much free.
 func (t *table[T]) allows(held, free amount) bool {
-	return t.only != nil || held.jobs == 1 || held.jobs <= t.greed*min(free.jobs, held.jobs) && held.bytes <= t.greed*min(free.bytes, held.bytes)
+	free = free.min(held) // so that the products cannot overflow
+	return t.only != nil || held.jobs == 1 || held.jobs <= t.greed*free.jobs && held.bytes <= t.greed*free.bytes
 }
 
 // hold gives a new job its room and its keys, whether or not it fits.
@@ -101,7 +103,7 @@ func (p *plan[T]) lacks(total amount, l lack[T]) bool {
 // admit accepts all of o's jobs, with the values of ctx. If bounded is set and they do
 // not fit, it accepts none, and says what is lacking.
 func (p *plan[T]) admit(ctx context.Context, o *offer[T], bounded bool) (l lack[T], ok bool) {
-	if bounded && p.lacks(o.total, l) {
+	if l.part = o.total; bounded && p.lacks(o.total, l) {
 		return l, false
 	}
 	var jobs fifo[T]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -48,6 +49,7 @@ func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 			{slices.Repeat([]task{{key: "k"}}, 5), `"k".*MaxPending`},
 			{slices.Repeat([]task{{key: "k", size: 30}}, 2), `"k".*MaxBytes`},
 			{[]task{{}, {size: -1}}, "Size is -1"},
+			{[]task{{size: math.MaxInt}, {size: 2}}, "Size is 2"},
 		} {
 			for _, err := range []error{q.Add(t.Context(), c.jobs...), q.TryAdd(c.jobs...)} {
 				for want := range strings.SplitSeq(c.want, ".*") {

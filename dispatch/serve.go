@@ -29,7 +29,7 @@ type turn[T any] struct {
 // serve is a ticket: a task of the pool that chooses its jobs only once it has a worker.
 func (q *Queue[T]) serve(ctx context.Context) {
 	var t turn[T]
-	var c *attempt
+	var c *runContext
 	defer func() {
 		if c.end(); t.job != nil { // Run or OnDone called runtime.Goexit, as OnDone may yet
 			defer func() { q.step(&t, q.now(), false) }()
@@ -38,9 +38,9 @@ func (q *Queue[T]) serve(ctx context.Context) {
 	}()
 	began := q.now()
 	for q.step(&t, began, true); t.job != nil; {
-		if j := t.job; c == nil || c.number != j.attempts || !same(c.values, j.values) {
+		if j := t.job; !c.suits(j.values, j.attempts) {
 			c.end()
-			c = &attempt{Context: ctx, values: j.values, queue: &q.plan.stats, number: j.attempts}
+			c = &runContext{Context: ctx, values: j.values, attempt: j.attempts, queue: &q.plan.stats}
 		}
 		q.run(c, &t)
 		q.conclude(&t)
@@ -57,13 +57,18 @@ func (q *Queue[T]) step(t *turn[T], now time.Duration, more bool) {
 	q.mu.Lock()
 	p := &q.plan
 	p.advance(now)
-	if j := t.job; j == nil {
+	if t.job != nil {
+		p.stop(t.job, now-t.started)
+	}
+	switch j := t.job; {
+	case j == nil:
 		q.ticket = false
-	} else if p.stop(j, now-t.started); t.retry {
-		if p.retry(j, t.delay); q.stopped {
-			dropped = p.evict()
-		}
-	} else {
+	case t.retry && q.stopped:
+		p.stats.Running++
+		dropped.push(j)
+	case t.retry:
+		p.retry(j, t.delay)
+	default:
 		if j.err == nil {
 			p.stats.Succeeded++
 		} else if p.stats.Failed++; t.panicked {
@@ -83,7 +88,7 @@ func (q *Queue[T]) step(t *turn[T], now time.Duration, more bool) {
 }
 
 // run makes the attempt, and decides whether there is to be another.
-func (q *Queue[T]) run(c *attempt, t *turn[T]) {
+func (q *Queue[T]) run(c *runContext, t *turn[T]) {
 	j := t.job
 	defer func() {
 		if t.panicked {
