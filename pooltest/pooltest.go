@@ -12,6 +12,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/internal/base/leases"
 	"github.com/basin/basin/objpool"
@@ -23,11 +24,11 @@ import (
 const grace = time.Second
 
 // VerifyReturned fails t if, when the test ends, one of the pools has an object,
-// buffer or connection out, or a task unfinished. Under -race or -tags
+// buffer or connection out, or a task or job unfinished. Under -race or -tags
 // basincheck the failure shows where values were taken.
 //
 // Each pool must be a pointer to an objpool, bufpool, connpool or workpool Pool,
-// or to a connpool.Keyed. Anything else fails t at once.
+// or to a connpool.Keyed or a dispatch.Queue. Anything else fails t at once.
 //
 // VerifyReturned does not block. It checks in a t.Cleanup, so after the test's
 // deferred calls and any cleanups registered later, and there it waits up to a
@@ -43,7 +44,7 @@ func VerifyReturned(t testing.TB, pools ...any) {
 	for i, pool := range pools {
 		check := checkFor(pool)
 		if check == nil {
-			t.Errorf("pooltest: pool %d is a %T, not a pointer to an objpool, bufpool, connpool or workpool Pool, or to a connpool.Keyed", i+1, pool)
+			t.Errorf("pooltest: pool %d is a %T, not a pointer to an objpool, bufpool, connpool or workpool Pool, or to a connpool.Keyed or a dispatch.Queue", i+1, pool)
 			continue
 		}
 		if v := reflect.ValueOf(pool); v.Kind() == reflect.Pointer && v.IsNil() {
@@ -89,6 +90,8 @@ func checkFor(pool any) func() string {
 		return func() string { return unreturned("connection", uint64(p.Stats().InUse), leases.Stacks(pool)) }
 	case *workpool.Pool:
 		return func() string { return unfinished(p.Stats()) }
+	case interface{ Stats() dispatch.Stats }:
+		return func() string { return pending(p.Stats()) }
 	}
 	return nil
 }
@@ -101,6 +104,14 @@ func unfinished(s workpool.Stats) string {
 	}
 	return fmt.Sprintf("%s not finished: %d running, %d queued, %s blocked",
 		count(n, "task"), s.Running, s.Queued, count(uint64(s.Waiting), "submitter"))
+}
+
+func pending(s dispatch.Stats) string {
+	if s.Pending == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s not done: %d running; %d waiting for a worker, %d for their order, %d for a limit, %d for a rate and %d for a retry; %s blocked",
+		count(uint64(s.Pending), "job"), s.Running, s.ForWorker, s.ForOrder, s.ForLimit, s.ForRate, s.ForRetry, count(uint64(s.Waiting), "caller"))
 }
 
 func unreturned(noun string, n uint64, stacks []string) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/internal/testutil/memtest"
 	"github.com/basin/basin/objpool"
@@ -145,6 +146,21 @@ func TestUnfinishedTasksAreCounted(t *testing.T) {
 		}
 		synctest.Wait()
 		wantFailure(t, []any{tasks}, "3 tasks not finished: 1 running, 2 queued, 1 submitter blocked")
+	})
+}
+
+func TestJobsThatHoldNoWorkerAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tasks := must(workpool.New(workpool.Config{MaxWorkers: 1}))
+		defer tasks.Close()
+		jobs := must(dispatch.New(tasks, dispatch.Config[int]{
+			Run:    func(context.Context, int) error { return nil },
+			Limits: []dispatch.Limit[int]{{PerSecond: 0.01}},
+		}))
+		defer jobs.Close()
+		pooltest.VerifyReturned(t, jobs)
+		must(0, jobs.TryAdd(1, 2, 3))
+		wantFailure(t, []any{jobs}, "(*dispatch.Queue[int]): 2 jobs not done: 0 running", "2 for a rate")
 	})
 }
 
