@@ -116,7 +116,7 @@ func (t *table[T]) remove(k *key[T]) {
 	*t.find(k.name, k.hash) = k.next
 	k.name, k.next = "", nil
 	t.spares.put(k)
-	if t.len--; len(t.buckets) > 4*defaultMaxPending && t.len < len(t.buckets)/64 {
+	if t.len--; len(t.buckets) > 2*defaultMaxPending && t.len < len(t.buckets)/64 {
 		t.resize(len(t.buckets) / 4)
 	}
 }

@@ -85,7 +85,7 @@ func (p *plan[T]) init(c *Config[T]) {
 		if t := &p.tables[i]; t.namer == nil {
 			t.only = &key[T]{table: t}
 		} else {
-			t.buckets = make([]*key[T], 4)
+			t.buckets = make([]*key[T], 8)
 		}
 	}
 }
