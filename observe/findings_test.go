@@ -64,12 +64,14 @@ func losing(n int) func(int) time.Duration {
 
 var errBroken = errors.New("broken")
 
-// Each scenario is watched for 40 s. A want is a pattern for the whole of its
-// findings, each as "state sub: text advice".
-var scenarios = []struct {
+// A story is a scenario that is watched for 40 s. Its want is a pattern for the
+// whole of its findings, each as "state sub: text advice".
+type story struct {
 	name, want string
 	scenario
-}{
+}
+
+var stories = []story{
 	{"busy workers", ``, tasks(workpool.Config{MaxWorkers: 4}, always(390*time.Millisecond))},
 	{"a long task beside a free slot", ``, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: 2})
@@ -217,8 +219,10 @@ var scenarios = []struct {
 	}},
 }
 
-func TestFindingsTellTroublesApart(t *testing.T) {
-	for _, c := range scenarios {
+func TestFindingsTellTroublesApart(t *testing.T) { checkFindings(t, stories) }
+
+func checkFindings(t *testing.T, stories []story) {
+	for _, c := range stories {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pool, step := c.scenario(t)

@@ -81,8 +81,8 @@ func TestChartsShowEachKindsFigures(t *testing.T) {
 		time.Sleep(time.Second)
 		v := look(t, reg)
 		for i, want := range []string{
-			"Utilisation: 2 of 2; Queue: 3; Finished a second: 0; Rejected or dropped a second: 0",
-			"Running: 5, no limit; Queue: 0; Finished a second: 0; Rejected or dropped a second: 0",
+			"Utilisation: 2 of 2; Queue: 3; Finished a second: 0; Shed a second: 0; Failed a second: 0",
+			"Running: 5, no limit; Queue: 0; Finished a second: 0; Shed a second: 0; Failed a second: 0",
 			"Hit rate: 0%; Not put back: 1; Gets a second: 2; Retained: 1 MiB",
 		} {
 			if got := chartsOf(v, i); got != want {

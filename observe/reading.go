@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/basin/basin/observe/internal/health"
@@ -8,7 +9,11 @@ import (
 
 // readings restates s in the terms that are common to every kind of pool.
 func readings(s Snapshot) []health.Reading {
-	var all []health.Reading
+	n := len(s.WorkPools) + len(s.Queues) + len(s.ConnPools) + len(s.ObjPools) + len(s.BufPools)
+	for _, p := range s.WorkPools {
+		n += len(p.Subs)
+	}
+	all := make([]health.Reading, 0, n)
 	for _, p := range s.WorkPools {
 		r := p.reading(health.ID{Kind: health.WorkPool, Pool: p.Name})
 		for _, a := range p.Adjustments {
@@ -20,6 +25,9 @@ func readings(s Snapshot) []health.Reading {
 			r.Depth = sub.Depth
 			all = append(all, r)
 		}
+	}
+	for _, q := range s.Queues {
+		all = append(all, q.reading())
 	}
 	for _, p := range s.ConnPools {
 		all = append(all, p.reading())
@@ -47,32 +55,70 @@ func (w Work) reading(id health.ID) health.Reading {
 		Taken:   int64(w.Accepted),
 		Done:    int64(w.Completed + w.Panicked),
 		Refused: int64(w.Rejected),
-		Dropped: int64(w.Dropped),
+		Dropped: int64(w.Dropped - w.Cancelled),
 		Failed:  int64(w.Panicked),
 		Broken:  int64(w.TimedOut),
+
+		Erred:     int64(w.Failed),
+		Cancelled: int64(w.Cancelled),
 	}}
 	if w.Run != nil {
 		r.Timed, r.Seconds = int64(w.Run.Count), w.Run.Seconds
-		r.Timings = append(w.Wait.timing("Wait"), w.Run.timing("Run")...)
+		r.Timings = [2]health.Timing{w.Wait.timing("Wait"), w.Run.timing("Run")}
+	}
+	return r
+}
+
+func (q Queue) reading() health.Reading {
+	r := health.Reading{ID: health.ID{Kind: health.Queue, Pool: q.Name}, Sample: health.Sample{
+		Limit:   int64(q.MaxPending),
+		Busy:    int64(q.Running),
+		Backlog: int64(q.ForWorker), // jobs that would be held up if it were stuck
+		Kept:    int64(q.Pending),
+		Taken:   int64(q.Accepted),
+		Done:    int64(q.Succeeded + q.Failed),
+		Made:    int64(q.Retries),
+		Refused: int64(q.Rejected),
+		Dropped: int64(q.Dropped),
+		Failed:  int64(q.Panicked),
+		Broken:  int64(q.Failed - q.Panicked),
+		Starved: int64(q.ForWorker + q.Waiting),
+		Pulse:   int64(q.Retries) + int64(q.ForRetry),
+	}}
+	r.Reasons = health.Reasons{health.ForWorker: q.ForWorker, health.ForOrder: q.ForOrder,
+		health.ForLimit: q.ForLimit, health.ForRate: q.ForRate, health.ForRetry: q.ForRetry}
+	if q.Running > 0 {
+		r.Backlog += int64(q.ForOrder + q.ForLimit)
 	}
 	return r
 }
 
 func (c ConnPool) reading() health.Reading {
-	r := health.Reading{ID: health.ID{Kind: health.ConnPool, Pool: c.Name}, Closed: c.Closed, Sample: health.Sample{
+	id := health.ID{Kind: cmp.Or(health.Kind(c.Source), health.ConnPool), Pool: c.Name}
+	r := health.Reading{ID: id, Closed: c.Closed, Peak: int64(c.Peak), Sample: health.Sample{
 		Limit:   int64(c.Limit),
 		Busy:    int64(c.InUse),
 		Backlog: int64(c.Waiting),
 		Kept:    int64(c.Idle),
 		Taken:   int64(c.Acquired),
-		Done:    int64(c.Acquired) - int64(c.InUse),
+		Done:    max(int64(c.Acquired)-int64(c.InUse), 0),
 		Made:    int64(c.Dialed),
 		Refused: int64(c.Timeouts + c.Refused),
 		Broken:  int64(c.Discarded),
 		Failed:  int64(c.DialErrors),
+
+		Waits:    int64(c.Waited),
+		WaitTime: c.WaitTime,
+		Surplus:  int64(c.Surplus),
 	}}
+	if c.Acquired == 0 && c.InUse > 0 {
+		r.Pulse = int64(c.WaitTime) // it counts no loans, so the end of a wait is its only sign of life
+	}
+	if c.Source == FromHTTP {
+		r.Kept = int64(c.Peak - c.InUse) // as many as it had reason to keep
+	}
 	if c.Hold != nil {
-		r.Timings = append(c.Wait.timing("Wait"), c.Hold.timing("Hold")...)
+		r.Timings = [2]health.Timing{c.Wait.timing("Wait"), c.Hold.timing("Hold")}
 	}
 	return r
 }
@@ -90,9 +136,9 @@ func memorySample(gets, misses, puts, dropped uint64, kept int) health.Sample {
 
 // timing summarises h, unless it is empty. It leaves out the estimated
 // quantiles, by which tasks that all take 51 ms have a median of 75 ms.
-func (h *Histogram) timing(name string) []health.Timing {
+func (h *Histogram) timing(name string) health.Timing {
 	if h.Count == 0 {
-		return nil
+		return health.Timing{}
 	}
 	t := health.Timing{Name: name, Mean: time.Duration(h.Seconds * 1e9 / float64(h.Count))}
 	for _, b := range h.Buckets {
@@ -101,5 +147,5 @@ func (h *Histogram) timing(name string) []health.Timing {
 			break
 		}
 	}
-	return []health.Timing{t}
+	return t
 }

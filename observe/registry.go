@@ -1,48 +1,3 @@
-// Package observe shows what a program's pools are doing.
-//
-// Add the pools to a [Registry]. Mount its [Registry.Handler] for a live page
-// that says which are saturated, stuck, leaking or useless, or hand it to one
-// of the exporters: basinprom, basinotel and basinexpvar.
-//
-// The package starts no goroutine or timer, and registers no handler. A pool is
-// read only when somebody asks.
-//
-// # Findings
-//
-// A finding is something that the page finds wrong with a pool now. For a
-// workpool, its State is one of these:
-//
-//   - stuck: no task has finished for 10 s, though all slots are held or work waits.
-//   - leaking: running tasks have climbed for 30 s, faster than the load.
-//   - failing: a task panicked, or 5% of tasks and at least three timed out.
-//   - saturated: a task was rejected or dropped, or there has been a backlog for 10 s.
-//   - useless: tasks average under 500 ns, which only Timings can show.
-//   - paused, or closed.
-//
-// For a connpool:
-//
-//   - stuck: callers have waited for 10 s, and nothing was lent or returned.
-//   - leaking: borrowed connections have climbed for 30 s, faster than the load,
-//     or all have been out for 30 s.
-//   - failing: a dial failed, or 5% of loans and at least three failed, or callers
-//     time out though the pool is not full.
-//   - saturated: a caller timed out or was refused, or callers have queued for 10 s.
-//   - useless: half the leases need a new connection.
-//   - closed.
-//
-// For an objpool or a bufpool:
-//
-//   - leaking: at least 5% of Gets over 30 s were not put back.
-//   - useless: half the Gets miss.
-//
-// A refusal, drop or failure is a finding at once, and stays one for 10 s. A
-// trouble that shows at several levels of sub-pools is reported once, at the
-// level where it arises. Of more than 100 pools and sub-pools, the page charts
-// the 100 in the gravest states.
-//
-// An incident is the record of a trouble: its start, its end and what it cost.
-// The last 20 are kept. If nobody was looking, it can say only that the trouble
-// came between two readings.
 package observe
 
 import (
@@ -58,6 +13,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
@@ -78,23 +34,19 @@ type Registry struct {
 type member struct {
 	name  string
 	added time.Time
-	read  func(*Snapshot) // appends the pool's state
+	read  func(*Snapshot) // appends the pool's state; needs watchMu
 }
 
-// The generic pools, whatever their type argument.
-type (
-	anyConnPool interface {
-		Stats() connpool.Stats
-		Timings() (connpool.Timings, bool)
-		Closed() bool
-	}
-	anyObjPool interface{ Stats() objpool.Stats }
-)
-
 // Add puts pool in the registry, which keeps it reachable until [Registry.Remove].
-// It must be a pointer to the Pool of workpool, connpool, objpool or bufpool,
-// or to a connpool.Keyed. A workpool brings its sub-pools, present and future.
-// A Keyed is reported as one pool, so its keys never become names or labels.
+// It must be one of these:
+//
+//   - a *workpool.Pool, which brings its sub-pools, present and future
+//   - a *dispatch.Queue
+//   - a *connpool.Pool or a *connpool.Keyed
+//   - a *sql.DB, a *[Transport] or a [ConnFunc]
+//   - an *objpool.Pool or a *bufpool.Pool
+//
+// Tenants, keys and hosts are summed, and never become names or labels.
 //
 // The name is what the page and the exporters call the pool, and may be any
 // UTF-8 text. If it is empty or taken, or pool is anything else, Add returns an
@@ -108,9 +60,10 @@ func (r *Registry) Add(name string, pool any) error {
 	}
 	read := reader(name, pool)
 	if read == nil {
-		return fmt.Errorf("observe: %q is a %T, want a pointer to the Pool of workpool, connpool, objpool or bufpool, or to a connpool.Keyed", name, pool)
+		return fmt.Errorf("observe: %q is a %T, want a pointer to the Pool of workpool, connpool, objpool or bufpool, "+
+			"or to a dispatch.Queue, connpool.Keyed, sql.DB or observe.Transport, or a ConnFunc", name, pool)
 	}
-	if v := reflect.ValueOf(pool); v.Kind() == reflect.Pointer && v.IsNil() {
+	if v := reflect.ValueOf(pool); (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil() {
 		return fmt.Errorf("observe: %q is a nil %T", name, pool)
 	}
 
@@ -128,22 +81,30 @@ func (r *Registry) Add(name string, pool any) error {
 
 // reader returns nil if pool is not a pool.
 func reader(name string, pool any) func(*Snapshot) {
+	conns := func(read func() ConnPool) func(*Snapshot) {
+		return func(s *Snapshot) {
+			c := read()
+			c.Name = name
+			s.ConnPools = append(s.ConnPools, c)
+		}
+	}
 	switch p := pool.(type) {
 	case *workpool.Pool:
 		t := &tree{root: p}
 		return func(s *Snapshot) { s.WorkPools = append(s.WorkPools, t.read(name)) }
+	case interface{ Stats() dispatch.Stats }:
+		return func(s *Snapshot) { s.Queues = append(s.Queues, Queue{name, p.Stats()}) }
 	case anyConnPool:
-		return func(s *Snapshot) {
-			c := ConnPool{Name: name, Stats: p.Stats(), Closed: p.Closed()}
-			if keyed, ok := p.(interface{ Keys() int }); ok {
-				c.Keys = keyed.Keys()
-			}
-			if t, ok := p.Timings(); ok {
-				c.Wait, c.Hold = histogram(t.Wait), histogram(t.Hold)
-			}
-			s.ConnPools = append(s.ConnPools, c)
-		}
-	case anyObjPool:
+		return conns(func() ConnPool { return readConnPool(p) })
+	case anyDB:
+		return conns((&database{db: p}).read)
+	case *Transport:
+		return conns(p.read)
+	case ConnFunc:
+		return conns(p.reader())
+	case func() connpool.Stats:
+		return conns(ConnFunc(p).reader())
+	case interface{ Stats() objpool.Stats }:
 		return func(s *Snapshot) { s.ObjPools = append(s.ObjPools, ObjPool{name, p.Stats()}) }
 	case *bufpool.Pool:
 		return func(s *Snapshot) { s.BufPools = append(s.BufPools, BufPool{name, p.Stats()}) }

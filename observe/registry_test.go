@@ -1,7 +1,9 @@
 package observe_test
 
 import (
+	"database/sql"
 	"fmt"
+	"net/http"
 	"runtime"
 	"slices"
 	"strings"
@@ -35,6 +37,10 @@ func TestAddRefusesWhatItCannotReport(t *testing.T) {
 		{"x", (*workpool.Pool)(nil), "nil *workpool.Pool"},
 		{"x", (*connpool.Pool[int])(nil), "nil *connpool.Pool[int]"},
 		{"x", (*objpool.Pool[int])(nil), "nil *objpool.Pool[int]"},
+		{"x", (*sql.DB)(nil), "nil *sql.DB"},
+		{"x", observe.ConnFunc(nil), "nil observe.ConnFunc"},
+		{"x", (*observe.Transport)(nil), "nil *observe.Transport"},
+		{"x", new(http.Transport), "or observe.Transport"},
 		{"x", (*bufpool.Pool)(nil), "nil *bufpool.Pool"},
 	} {
 		if err := reg.Add(c.name, c.pool); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/internal/base/hist"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/workpool"
@@ -15,6 +16,7 @@ import (
 type Snapshot struct {
 	Time      time.Time
 	WorkPools []WorkPool `json:",omitempty"`
+	Queues    []Queue    `json:",omitempty"`
 	ConnPools []ConnPool `json:",omitempty"`
 	ObjPools  []ObjPool  `json:",omitempty"`
 	BufPools  []BufPool  `json:",omitempty"`
@@ -51,15 +53,38 @@ type Work struct {
 	Wait, Run      *Histogram `json:",omitempty"` // nil unless timings are on
 }
 
-// A ConnPool is the state of a connpool.Pool, or the sum over the keys of a
-// connpool.Keyed.
-type ConnPool struct {
+// A Queue is the state of a dispatch.Queue, summed over its tenants and keys.
+type Queue struct {
 	Name string
+	dispatch.Stats
+}
+
+// A ConnPool is the state of a pool of connections, or the sum over its keys or
+// hosts. What its Source does not count is zero. Limit is [math.MaxInt] if there
+// is none.
+type ConnPool struct {
+	Name   string
+	Source Source `json:",omitempty"`
 	connpool.Stats
 	Closed     bool       `json:",omitempty"`
 	Keys       int        `json:",omitempty"` // of a Keyed: how many have a pool now
+	Peak       int        `json:",omitempty"` // unless from connpool: the most connections seen to be needed at once
+	Surplus    uint64     `json:",omitempty"` // from SQL or HTTP: connections closed because too many were idle
 	Wait, Hold *Histogram `json:",omitempty"` // nil unless timings are on
 }
+
+// A Source says whose pool a [ConnPool] describes. It is empty for connpool's.
+type Source string
+
+const (
+	// FromSQL is a sql.DB. It counts no loans, timeouts or failures, and its
+	// Waiting, Dialed and Retired are the least that they can be.
+	FromSQL Source = "database/sql"
+	// FromHTTP is a [Transport]. It has no Limit, Open, Idle or Retired.
+	FromHTTP Source = "net/http"
+	// FromFunc is a [ConnFunc].
+	FromFunc Source = "ConnFunc"
+)
 
 // An ObjPool is the state of an objpool.
 type ObjPool struct {
@@ -88,13 +113,21 @@ type Bucket struct {
 	Count uint64
 }
 
+// numBuckets is how many buckets have an upper bound.
+const numBuckets = 25
+
 func histogram(h hist.Histogram) *Histogram {
-	out := &Histogram{Seconds: h.Seconds(), P50: h.Quantile(0.5), P99: h.Quantile(0.99)}
+	// One allocation holds it all, for a snapshot may have thousands.
+	out := &struct {
+		Histogram
+		buckets [numBuckets]Bucket
+	}{Histogram: Histogram{Seconds: h.Seconds(), P50: h.Quantile(0.5), P99: h.Quantile(0.99)}}
+	out.Buckets = out.buckets[:0]
 	for bound, n := range h.Buckets() {
 		out.Count += n
 		if bound != hist.Inf {
 			out.Buckets = append(out.Buckets, Bucket{bound, out.Count})
 		}
 	}
-	return out
+	return &out.Histogram
 }

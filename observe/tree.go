@@ -1,9 +1,9 @@
 package observe
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"weak"
 
 	"github.com/basin/basin/workpool"
@@ -15,10 +15,9 @@ import (
 // position would hand one's series to the next whenever one closed, and the
 // counters would jump.
 type tree struct {
-	root *workpool.Pool
-
-	mu    sync.Mutex
-	paths map[weak.Pointer[workpool.Pool]]string
+	root  *workpool.Pool
+	pools []weak.Pointer[workpool.Pool] // the sub-pools at the last reading
+	paths []string                      // of each
 }
 
 // A branch is a sub-pool found in a tree.
@@ -29,12 +28,14 @@ type branch struct {
 }
 
 func (t *tree) read(name string) WorkPool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	w := WorkPool{Name: name, Work: readWork(t.root), Adjustments: t.root.Adjustments()}
-	branches := appendBranches(nil, branch{pool: t.root}, -1)
-	for i, path := range t.nameLocked(branches) {
-		w.Subs = append(w.Subs, SubPool{Path: path, Depth: branches[i].depth, Work: readWork(branches[i].pool)})
+	branches := appendBranches(slices.Grow([]branch(nil), len(t.pools)), branch{pool: t.root}, -1)
+	if !slices.EqualFunc(branches, t.pools, func(b branch, p weak.Pointer[workpool.Pool]) bool { return b.pool == p.Value() }) {
+		t.name(branches)
+	}
+	w.Subs = slices.Grow(w.Subs, len(branches))
+	for i, b := range branches {
+		w.Subs = append(w.Subs, SubPool{Path: t.paths[i], Depth: b.depth, Work: readWork(b.pool)})
 	}
 	return w
 }
@@ -56,26 +57,27 @@ func appendBranches(branches []branch, parent branch, index int) []branch {
 	return branches
 }
 
-// nameLocked returns the path of each branch, and forgets all others.
-func (t *tree) nameLocked(branches []branch) []string {
-	paths := make([]string, len(branches))
-	names := namer{taken: make(map[string]bool), last: make(map[string]int)}
-	for i, b := range branches {
-		paths[i] = t.paths[weak.Make(b.pool)]
-		names.taken[paths[i]] = true
+// name gives each branch its path, and forgets all others.
+func (t *tree) name(branches []branch) {
+	known := make(map[*workpool.Pool]string, len(t.pools))
+	for i, p := range t.pools {
+		known[p.Value()] = t.paths[i]
 	}
-	t.paths = make(map[weak.Pointer[workpool.Pool]]string, len(branches))
+	t.pools, t.paths = make([]weak.Pointer[workpool.Pool], len(branches)), make([]string, len(branches))
+	names := namer{taken: make(map[string]bool, len(branches)), last: make(map[string]int)}
 	for i, b := range branches {
-		if paths[i] == "" {
+		t.pools[i], t.paths[i] = weak.Make(b.pool), known[b.pool]
+		names.taken[t.paths[i]] = true
+	}
+	for i, b := range branches {
+		if t.paths[i] == "" {
 			var prefix string
 			if b.parent >= 0 {
-				prefix = paths[b.parent] + "/"
+				prefix = t.paths[b.parent] + "/"
 			}
-			paths[i] = names.claim(prefix, strings.ToValidUTF8(b.pool.Name(), "\uFFFD"))
+			t.paths[i] = names.claim(prefix, strings.ToValidUTF8(b.pool.Name(), "\uFFFD"))
 		}
-		t.paths[weak.Make(b.pool)] = paths[i]
 	}
-	return paths
 }
 
 // A namer gives out unique paths. It uses the lowest free number, so sub-pools

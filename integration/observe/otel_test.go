@@ -80,7 +80,8 @@ func TestOpenTelemetryCollectsEveryKind(t *testing.T) {
 		objects.Get()
 		buffers.Put(buffers.Get(4096))
 		must(t, work.Wait(t.Context()))
-		for name, pool := range map[string]any{"w": work, "c": conns, awkward: objects, "b": buffers} {
+		for name, pool := range map[string]any{"w": work, "c": conns, awkward: objects, "b": buffers,
+			"h": observe.NewTransport(nil), "f": observe.ConnFunc(func() connpool.Stats { return connpool.Stats{InUse: 7} })} {
 			must(t, reg.Add(name, pool))
 		}
 
@@ -96,6 +97,8 @@ func TestOpenTelemetryCollectsEveryKind(t *testing.T) {
 			"basin.subpool.task.completed {task} counter basin.pool.name=w basin.subpool.depth=1 basin.subpool.path=s#2 1",
 			"basin.connpool.connection.limit {connection} updown basin.pool.name=c 3",
 			"basin.connpool.wait.time s counter basin.pool.name=c 1.5",
+			"basin.connpool.connection.surplus {connection} counter basin.pool.name=h 0",
+			"basin.connpool.connection.used {connection} updown basin.pool.name=f 7",
 			"basin.objpool.misses {call} counter basin.pool.name=" + awkward + " 1",
 			"basin.bufpool.memory.retained By updown basin.pool.name=b 4096",
 		} {

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -8,12 +9,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/integration/internal/browser"
 	"github.com/basin/basin/observe"
+	"github.com/basin/basin/workpool"
 )
 
 // texts returns the text of each element that selector matches.
@@ -23,6 +26,13 @@ func texts(p *browser.Page, selector string) []string {
 
 func awaitText(p *browser.Page, selector, text string) {
 	p.Wait(fmt.Sprintf(`[...document.querySelectorAll(%q)].some(e => !e.hidden && e.textContent.includes(%q))`, selector, text))
+}
+
+// awaitLooks waits until the page has been drawn n more times.
+func awaitLooks(p *browser.Page, n int) {
+	for range n {
+		p.Wait(fmt.Sprintf(`document.getElementById("status").textContent !== %q`, texts(p, "#status")[0]))
+	}
 }
 
 func TestPageTellsTroublesApart(t *testing.T) {
@@ -40,7 +50,7 @@ func TestPageTellsTroublesApart(t *testing.T) {
 	for _, finding := range []string{"uselessbodies7", "stuckmailStuck for", "saturatedthumbnailsSaturated for", "leakingparsersLeaking: 50% of Gets"} {
 		awaitText(p, "#findings li", finding) // its state, pool and text
 	}
-	want := []string{"mail", "requests", "requests › tenant\uFFFD", "requests › tenant\uFFFD#2", "thumbnails", "db", awkward, "parsers", "bodies"}
+	want := []string{"mail", "requests", "requests › tenant\uFFFD", "requests › tenant\uFFFD#2", "thumbnails", "hooks", "db", "http", awkward, "parsers", "bodies"}
 	if got := texts(p, ".panel .name"); !slices.Equal(got, want) {
 		t.Errorf("pools = %q, want %q", got, want)
 	}
@@ -53,6 +63,18 @@ func TestPageTellsTroublesApart(t *testing.T) {
 	}
 
 	p.Screenshot("observe")
+
+	// The finding's text changes each second, and so would clear a selection.
+	selected := browser.Eval[string](p, `getSelection().selectAllChildren(findings.querySelector(".text")); String(getSelection())`)
+	awaitLooks(p, 3)
+	if now := browser.Eval[string](p, `String(getSelection())`); now != selected || !strings.HasPrefix(now, "Stuck for") {
+		t.Errorf("the selection %q has become %q", selected, now)
+	}
+	if got := texts(p, "#findings .text"); got[0] != selected || slices.ContainsFunc(got[1:], func(s string) bool { return strings.HasPrefix(s, "Stuck") }) {
+		t.Errorf("with the first selected, the findings are %q", got)
+	}
+	p.Wait(fmt.Sprintf(`getSelection().removeAllRanges(), findings.querySelector(".text").textContent !== %q`, selected))
+
 	p.PreferDark()
 	p.Do(chromedp.EmulateViewport(420, 900))
 	if browser.Eval[bool](p, `document.documentElement.scrollWidth > innerWidth`) {
@@ -89,8 +111,14 @@ func TestPageFollowsTheRegistryAndOutlivesAnOutage(t *testing.T) {
 	must(t, reg.Add("first", new(bufpool.Pool)))
 	awaitText(p, ".panel", "first")
 
+	p.Do(chromedp.EmulateViewport(420, 150))
+	p.Wait(`scrollTo(0, 1e6), scrollY > 100`)
 	down.Store(true)
 	awaitText(p, "#error", "status 502")
+	if !browser.Eval[bool](p, `scrollY > 100 && document.elementFromPoint(200, 20).id === "error"`) {
+		t.Error("a reader who has scrolled down does not see that contact is lost")
+	}
+	p.ScreenshotTop("lost-contact")
 	if got := texts(p, ".panel .name"); len(got) != 1 {
 		t.Errorf("during the outage the pools are %q, want the last known", got)
 	}
@@ -111,4 +139,42 @@ func TestPageFollowsTheRegistryAndOutlivesAnOutage(t *testing.T) {
 	}
 	browser.Eval[bool](p, `document.getElementById("pause").click(); true`)
 	p.Wait(`looks > 0`)
+}
+
+func TestPageOpenedDuringAnOverloadLeavesAGap(t *testing.T) {
+	t.Parallel()
+	root := workPool(t, workpool.Config{MaxWorkers: 8, OnPanic: func(context.Context, *workpool.PanicError) {}})
+	flooded, err := root.Sub(workpool.SubConfig{Name: "flooded", MaxWorkers: 1, QueueSize: workpool.NoQueue})
+	must(t, err)
+	faulty := subPool(t, root, "faulty")
+	var reg observe.Registry
+	must(t, reg.Add("jobs", root))
+	server := httptest.NewServer(reg.Handler())
+	t.Cleanup(server.Close)
+
+	reg.Snapshot()
+	must(t, faulty.Go(func() { panic("oops") }))
+	must(t, faulty.Wait(t.Context()))
+	reg.Snapshot()
+	time.Sleep(6 * time.Second) // nobody looks
+	inBursts(t, func() error {
+		_ = flooded.TryGo(func() { time.Sleep(time.Second) }) // most are refused
+		return nil
+	})
+	time.Sleep(500 * time.Millisecond)
+
+	p := browser.Open(t, server.URL)
+	awaitText(p, "#incidents li", "floodedBegan at some time between")
+	awaitText(p, "#incidents li", "Cost: 1 task panicked.")
+	awaitLooks(p, 3)
+	if !browser.Eval[bool](p, `[...document.querySelectorAll(".panel")][1].querySelector("svg").querySelectorAll(".line").length === 2`) {
+		t.Error("the chart has no gap where nobody watched")
+	}
+	p.Screenshot("opened-late")
+
+	// After a break too long to wait for here, the first look has only an incident.
+	first := `verdict({Findings: [], Incidents: [{}], Page: {Panels: [{}], Omitted: 0, Patience: 10}, Watched: 0})`
+	if got := browser.Eval[string](p, first); !strings.HasPrefix(got, "Too early to say") {
+		t.Errorf("at the first look, the page says %q", got)
+	}
 }

@@ -3,12 +3,16 @@ package observe
 import (
 	"context"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe"
 	"github.com/basin/basin/workpool"
@@ -56,9 +60,25 @@ func loadedProgram(t *testing.T) *observe.Registry {
 	t.Cleanup(func() { must(t, db.Close()) })
 	parsers, bodies := objpool.Of[int](), &bufpool.Pool{MaxSize: 64 << 10}
 
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(server.Close)
+	client := &http.Client{Transport: observe.NewTransport(server.Client().Transport)}
+	hooks, err := dispatch.New(workPool(t, workpool.Config{MaxWorkers: 4}), dispatch.Config[int]{
+		Run: func(context.Context, int) error {
+			response, err := client.Get(server.URL)
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		},
+		Tenant: strconv.Itoa,
+	})
+	must(t, err)
+	t.Cleanup(func() { must(t, hooks.Close()) })
+
 	var reg observe.Registry
 	for name, pool := range map[string]any{
-		"requests": requests, "thumbnails": thumbnails, "mail": mail, "db": db,
+		"requests": requests, "thumbnails": thumbnails, "mail": mail, "db": db, "hooks": hooks, "http": client.Transport,
 		"parsers": parsers, "bodies": bodies, awkward: objpool.Of[int](),
 	} {
 		must(t, reg.Add(name, pool))
@@ -73,6 +93,7 @@ func loadedProgram(t *testing.T) *observe.Registry {
 		for range 4 {
 			_ = thumbnails.TryGo(work)
 		}
+		_ = hooks.TryAdd(i)
 		parsers.Put(parsers.Get())
 		parsers.Get()
 		bodies.Put(bodies.Get(1 + rand.N(64<<10)))

@@ -54,6 +54,8 @@ func overload(t *testing.T, service *servicetest.Process) int {
 	return shed
 }
 
+// With BASIN_SCREENSHOTS set to a directory, this saves live-page.png there,
+// which is the picture in docs/observe.md.
 func TestPageTellsTheStoryOfTheService(t *testing.T) {
 	t.Parallel()
 	program := servicetest.Build(t, "../..")

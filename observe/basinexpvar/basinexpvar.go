@@ -40,7 +40,8 @@ func Publish(name string, reg *observe.Registry) error {
 
 type pools struct {
 	WorkPools map[string]work
-	ConnPools map[string]observe.ConnPool
+	Queues    map[string]observe.Queue `json:",omitempty"`
+	ConnPools map[string]conns
 	ObjPools  map[string]observe.ObjPool
 	BufPools  map[string]observe.BufPool
 }
@@ -52,25 +53,33 @@ type work struct {
 	Subs  map[string]work `json:",omitempty"`
 }
 
+type conns struct {
+	observe.ConnPool
+	Limit *int // hides that of ConnPool
+}
+
 func arrange(s observe.Snapshot) pools {
 	return pools{
 		WorkPools: index(s.WorkPools, func(p observe.WorkPool) (string, work) {
-			w := newWork(p.Work, 0)
-			w.Subs = index(p.Subs, func(sub observe.SubPool) (string, work) { return sub.Path, newWork(sub.Work, sub.Depth) })
+			w := work{Work: p.Work, Limit: limit(p.Limit)}
+			w.Subs = index(p.Subs, func(sub observe.SubPool) (string, work) {
+				return sub.Path, work{Work: sub.Work, Limit: limit(sub.Limit), Depth: sub.Depth}
+			})
 			return p.Name, w
 		}),
-		ConnPools: index(s.ConnPools, func(p observe.ConnPool) (string, observe.ConnPool) { return p.Name, p }),
+		Queues:    index(s.Queues, func(q observe.Queue) (string, observe.Queue) { return q.Name, q }),
+		ConnPools: index(s.ConnPools, func(p observe.ConnPool) (string, conns) { return p.Name, conns{p, limit(p.Limit)} }),
 		ObjPools:  index(s.ObjPools, func(p observe.ObjPool) (string, observe.ObjPool) { return p.Name, p }),
 		BufPools:  index(s.BufPools, func(p observe.BufPool) (string, observe.BufPool) { return p.Name, p }),
 	}
 }
 
-func newWork(from observe.Work, depth int) work {
-	w := work{Work: from, Depth: depth}
-	if from.Limit != workpool.Unlimited {
-		w.Limit = &from.Limit
+// limit returns nil for a limit that is not there, which JSON's readers would round.
+func limit(n int) *int {
+	if n == workpool.Unlimited {
+		return nil
 	}
-	return w
+	return &n
 }
 
 func index[P, V any](pools []P, entry func(P) (string, V)) map[string]V {

@@ -1,9 +1,9 @@
-# Alert rules for Basin's pools. List this file under rule_files, and tune the
-# times to your work: a pool whose tasks each take ten minutes will look stuck.
+# Alert rules for Basin's pools. List this file under rule_files. They assume a scrape
+# at least every minute.
 groups:
   - name: basin
     rules:
-      - alert: BasinWorkPoolStuck
+      - record: basin:workpool_stalled
         expr: |
           (
             basin_workpool_tasks_queued + basin_workpool_submitters_waiting > 0
@@ -13,16 +13,23 @@ groups:
           )
           and rate(basin_workpool_tasks_completed_total[2m]) + rate(basin_workpool_tasks_panicked_total[2m]) == 0
           unless basin_workpool_paused == 1
+
+      - record: basin:workpool_stalled:since
+        expr: basin:workpool_stalled:since and basin:workpool_stalled or timestamp(basin:workpool_stalled)
+
+      - alert: BasinWorkPoolStuck
+        expr: basin:workpool_stalled
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: 'Workpool {{ $labels.pool }} is full or has work waiting, and finishes none.'
           description: Its tasks are blocked. Set StuckAfter to see where.
 
-      # At once, so that a burst between two scrapes is caught too.
+      # At once, so that a burst between two scrapes is caught too. A task that its
+      # own caller or group gave up is dropped, but not shed.
       - alert: BasinWorkPoolShedding
         expr: |
-          (rate(basin_workpool_tasks_rejected_total[5m]) + rate(basin_workpool_tasks_dropped_total[5m]))
+          (rate(basin_workpool_tasks_rejected_total[5m]) + rate(basin_workpool_tasks_dropped_total[5m]) - rate(basin_workpool_tasks_cancelled_total[5m]))
             / (rate(basin_workpool_tasks_rejected_total[5m]) + rate(basin_workpool_tasks_accepted_total[5m])) > 0.01
         labels: {severity: warning}
         annotations:
@@ -37,6 +44,17 @@ groups:
         annotations:
           summary: '{{ $value | humanizePercentage }} of the tasks of workpool {{ $labels.pool }} time out.'
           description: What the tasks call is slow, or they spend most of their time in the queue.
+
+      # Many errors are answers, such as "not found", so it takes half of the tasks for a while.
+      - alert: BasinTasksFail
+        expr: |
+          rate(basin_workpool_tasks_failed_total[2m]) / rate(basin_workpool_tasks_completed_total[2m]) >= 0.5
+          and increase(basin_workpool_tasks_failed_total[5m]) >= 50
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the tasks of workpool {{ $labels.pool }} return an error.'
+          description: Whoever waits for each task gets its error. See whether what the tasks call is up.
 
       - alert: BasinPoolPaused
         expr: basin_workpool_paused == 1 or (basin_subpool_paused == 1 unless ignoring (subpool, depth) basin_workpool_paused == 1)
@@ -110,26 +128,77 @@ groups:
           summary: 'The tasks of workpool {{ $labels.pool }} run for about what it costs to hand one over.'
           description: Call them directly, or put many in one task.
 
+      - alert: BasinQueueStuck
+        expr: |
+          (basin_dispatch_jobs_for_worker > 0 or basin_dispatch_jobs_for_order + basin_dispatch_jobs_for_limit > 0 and basin_dispatch_jobs_running > 0)
+          and rate(basin_dispatch_jobs_succeeded_total[2m]) + rate(basin_dispatch_jobs_failed_total[2m])
+            + rate(basin_dispatch_retries_total[2m]) + changes(basin_dispatch_jobs_for_retry[2m]) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Queue {{ $labels.pool }} has jobs waiting, and ends none.'
+          description: Its jobs are blocked, or get no worker. Set the pool's TaskTimeout, and its StuckAfter to see where they are.
+
+      - alert: BasinQueueSaturated
+        expr: |
+          basin_dispatch_callers_waiting > 0
+          or basin_dispatch_jobs_for_worker > rate(basin_dispatch_jobs_succeeded_total[2m]) / 10 and rate(basin_dispatch_jobs_succeeded_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Queue {{ $labels.pool }} gets more jobs than it can run.'
+          description: The live page and the dashboard say what they wait for. Raise MaxWorkers, or that limit's MaxRunning or PerSecond.
+
+      - alert: BasinJobsRefused
+        expr: |
+          rate(basin_dispatch_jobs_rejected_total[5m])
+            / (rate(basin_dispatch_jobs_rejected_total[5m]) + rate(basin_dispatch_jobs_accepted_total[5m])) > 0.01
+        labels: {severity: warning}
+        annotations:
+          summary: 'Queue {{ $labels.pool }} has no room for {{ $value | humanizePercentage }} of its jobs.'
+          description: The queue, or one key's or tenant's share of it, is full. Raise MaxPending or MaxBytes for short bursts.
+
+      - alert: BasinJobsFail
+        expr: |
+          rate(basin_dispatch_jobs_failed_total[5m])
+            / (rate(basin_dispatch_jobs_failed_total[5m]) + rate(basin_dispatch_jobs_succeeded_total[5m])) > 0.05
+          and increase(basin_dispatch_jobs_failed_total[5m]) >= 3
+          or rate(basin_dispatch_jobs_panicked_total[5m]) + rate(basin_dispatch_jobs_dropped_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'Jobs of queue {{ $labels.pool }} fail for good, panic or are dropped.'
+          description: OnDone has each error, and by default logs it. If the trouble passes by itself, raise Retry's Attempts or MaxDelay.
+
+      # A sql.DB has no series of leases. The end of a wait is its only sign of life.
       - alert: BasinConnPoolStuck
         expr: |
           (basin_connpool_callers_waiting > 0 or rate(basin_connpool_timeouts_total[2m]) > 0)
           and rate(basin_connpool_leases_total[2m]) == 0
+          or (
+            basin_connpool_callers_waiting > 0 and basin_connpool_waits_total > 0 and rate(basin_connpool_waited_seconds_total[2m]) == 0
+            unless basin_connpool_leases_total
+          )
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: 'Connpool {{ $labels.pool }} has callers waiting and lends nothing.'
-          description: Leases have been lost, or the server does not answer. Set LeakAfter to see who holds them.
+          description: Leases, Rows or response bodies are never released, or the server does not answer. In a connpool, set LeakAfter to see who holds them.
 
+      # The second half is for pools that are not Basin's, which alone have a peak:
+      # somebody waits for half of the time, and not just for a dial.
       - alert: BasinConnPoolSaturated
         expr: |
           basin_connpool_connections_in_use >= basin_connpool_connections_limit
           and (basin_connpool_callers_waiting > 0 or rate(basin_connpool_timeouts_total[2m]) > 0)
           and rate(basin_connpool_leases_total[2m]) > 0
+          or rate(basin_connpool_waited_seconds_total[2m]) > 0.5
+          and rate(basin_connpool_waits_total[2m]) > 2 * rate(basin_connpool_dials_total[2m])
+          and basin_connpool_connections_peak
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: 'Connpool {{ $labels.pool }} has more callers than connections.'
-          description: Hold connections for less time, or raise MaxOpen if the server has room.
+          description: Hold connections for less time, or raise the limit if the server has room. That is MaxOpen, SetMaxOpenConns or MaxConnsPerHost.
 
       - alert: BasinCallersRefused
         expr: |
@@ -147,20 +216,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $value | humanizePercentage }} of the loans of connpool {{ $labels.pool }} fail.'
-          description: Calls time out or fail, and each loses its connection. If an error leaves it sound, say so with Reusable.
+          description: Calls time out or fail, and each loses its connection. If an error leaves it sound, tell a connpool so with Reusable.
 
       # As BasinWorkPoolLeaking, for leases that are never released.
       - alert: BasinConnPoolLeaking
         expr: |
           min_over_time(basin_connpool_connections_in_use[10m])
             > max_over_time(basin_connpool_connections_in_use[10m] offset 30m)
-          and rate(basin_connpool_leases_total[10m]) <= 1.25 * rate(basin_connpool_leases_total[10m] offset 30m)
           and basin_connpool_callers_waiting == 0
+          unless rate(basin_connpool_leases_total[10m]) > 1.25 * rate(basin_connpool_leases_total[10m] offset 30m)
         for: 25m
         labels: {severity: warning}
         annotations:
           summary: 'Connpool {{ $labels.pool }} has ever more connections borrowed, with no more load.'
-          description: Release every lease on every path, or use Do. Set LeakAfter to see who holds them.
+          description: Release every lease, and close every Rows, Tx and response Body, on every path. In a connpool, set LeakAfter to see who holds them.
 
       - alert: BasinDialsFail
         expr: rate(basin_connpool_dial_errors_total[2m]) > rate(basin_connpool_dials_total[2m])
@@ -168,15 +237,27 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: 'Most dials of connpool {{ $labels.pool }} fail.'
-          description: Acquire returns the error. See whether the server is up.
+          description: Callers get the error. See whether the server is up.
+
+      - alert: BasinIdleLimitTooLow
+        expr: |
+          rate(basin_connpool_connections_surplus_total[5m]) > 1.5
+          unless rate(basin_connpool_connections_surplus_total[5m]) < 0.05 * rate(basin_connpool_leases_total[5m])
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: 'Each second, {{ $labels.pool }} closes {{ $value | humanize }} connections because too many are idle.'
+          description: Raise SetMaxIdleConns or MaxIdleConnsPerHost, whose default is 2, to basin_connpool_connections_peak.
 
       - alert: BasinConnsNotReused
-        expr: rate(basin_connpool_dials_total[5m]) / (rate(basin_connpool_leases_total[5m]) > 1) > 0.5
+        expr: |
+          rate(basin_connpool_dials_total[5m]) / (rate(basin_connpool_leases_total[5m]) > 1) > 0.5
+          unless 2 * rate(basin_connpool_connections_surplus_total[5m]) > rate(basin_connpool_dials_total[5m])
         for: 15m
         labels: {severity: info}
         annotations:
           summary: '{{ $value | humanizePercentage }} of the leases of connpool {{ $labels.pool }} need a new connection.'
-          description: Connections are closed after little use. See MaxIdle, IdleTimeout and MaxLifetime.
+          description: Connections are closed after little use. See MaxIdle, IdleTimeout and MaxLifetime. With net/http, read every Body to its end, and see DisableKeepAlives.
 
       - alert: BasinValuesLeak
         expr: |

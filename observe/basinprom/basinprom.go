@@ -77,11 +77,24 @@ import (
 
 // NewCollector returns a collector that reads reg at each scrape, so it follows
 // pools that are added or removed later. It panics if reg is nil.
-func NewCollector(reg *observe.Registry) prometheus.Collector {
+//
+// The sub-pools of one workpool get at most 5,000 series, which is enough for
+// 357 of them, or for 71 with Timings. Places go to those that come first, the
+// shallowest before the rest, and a place is held for an hour after its sub-pool
+// has closed. So sub-pools that come and go cannot flood Prometheus either. Those
+// left out still count in the pools above them, and in subpools_omitted.
+func NewCollector(reg *observe.Registry) prometheus.Collector { return NewCollectorSize(reg, 5000) }
+
+// NewCollectorSize is like [NewCollector], but gives the sub-pools of each
+// workpool at most maxSeries series. It panics if that is negative.
+func NewCollectorSize(reg *observe.Registry, maxSeries int) prometheus.Collector {
 	if reg == nil {
 		panic("basinprom: the registry is nil")
 	}
-	c := &collector{reg: reg}
+	if maxSeries < 0 {
+		panic("basinprom: maxSeries is negative")
+	}
+	c := &collector{reg: reg, places: places{maxSeries: maxSeries}}
 	for _, m := range series.All() {
 		labels := []string{"pool"}
 		if m.Sub {
@@ -95,7 +108,11 @@ func NewCollector(reg *observe.Registry) prometheus.Collector {
 type collector struct {
 	reg      *observe.Registry
 	families []family
+	places   places
 }
+
+var omitted = prometheus.NewDesc("basin_workpool_subpools_omitted",
+	"Sub-pools that have no series of their own, to keep within the collector's bound.", []string{"pool"}, nil)
 
 type family struct {
 	series.Metric
@@ -106,10 +123,16 @@ func (c *collector) Describe(ch chan<- *prometheus.Desc) {
 	for _, f := range c.families {
 		ch <- f.desc
 	}
+	ch <- omitted
 }
 
 func (c *collector) Collect(ch chan<- prometheus.Metric) {
 	s := c.reg.Snapshot()
+	for i, p := range s.WorkPools {
+		s.WorkPools[i].Subs = c.places.admit(p, s.Time)
+		ch <- prometheus.MustNewConstMetric(omitted, prometheus.GaugeValue, float64(len(p.Subs)-len(s.WorkPools[i].Subs)), p.Name)
+	}
+	c.places.expire(s.Time)
 	for _, f := range c.families {
 		f.Read(&s, func(p series.Point) {
 			m, err := f.metric(p)

@@ -35,7 +35,8 @@ function badge(state) {
 
 // runs returns the unbroken stretches of a chart as lists of [x, y], each from
 // 0 to 100, over the last span seconds. A value holds since the one before: a
-// slope between two would draw traffic that never happened.
+// slope between two would draw traffic that never happened. Where nobody was
+// watching there is no value, and so a gap.
 function runs(times, chart, span) {
   const all = [[]];
   const x = (i) => Math.max(100 + (100 * times[i]) / span, 0).toFixed(2);
@@ -90,8 +91,9 @@ function clock(time, view) {
 
 function incident(i, view) {
   const start = clock(i.Start, view);
-  let when = `Since ${start}.`;
+  let when = i.Noticed ? `Began at some time between ${start} and ${clock(i.Noticed, view)}.` : `Since ${start}.`;
   if (i.End && i.Unwatched) when = `At some time between ${start} and ${clock(i.End, view)}.`;
+  else if (i.End && clock(i.End, view) === start) when = `At ${start}.`;
   else if (i.End) when = `From ${start} to ${clock(i.End, view)}.`;
   const cost = i.Cost ? ` Cost: ${i.Cost}.` : "";
   return element("li", "", badge(i.State), name(i), element("span", "text", when + cost), element("span", "advice", i.Text));
@@ -102,22 +104,53 @@ function verdict({ Findings, Incidents, Page, Watched }) {
   const troubled = new Set(Findings.map(key)).size;
   if (pools === 0) return "No pools yet: add some with Registry.Add.";
   if (troubled > 0) return `${troubled} of ${count(pools, "pool")} ${troubled === 1 ? "needs" : "need"} attention`;
+  const early = Watched < Page.Patience;
+  if (early && Incidents.length > 0) return `Too early to say if all is well now, after ${count(Incidents.length, "incident")}`;
+  if (early) return `Nothing refused or failed in ${count(pools, "pool")}; other findings take ${Page.Patience} s or more`;
   if (Incidents.length > 0) return `Nothing wrong now, after ${count(Incidents.length, "incident")}`;
-  if (Watched < Page.Patience) return `Nothing refused or failed in ${count(pools, "pool")}; other findings take ${Page.Patience} s or more`;
   return `Nothing wrong seen in ${count(pools, "pool")}`;
+}
+
+// held reports whether the reader is selecting text in e, or has selected some.
+function held(e) {
+  const selection = getSelection();
+  return e.matches(":active") || (!selection.isCollapsed && selection.getRangeAt(0).intersectsNode(e));
+}
+
+// fill makes the children of parent show items. A child that is held stays as
+// it is, where it is, so that its text can be copied.
+function fill(parent, items, keyOf, show) {
+  const kept = new Map();
+  for (const e of [...parent.children]) {
+    if (held(e)) kept.set(e.dataset.key, e);
+    else e.remove();
+  }
+  let next = parent.firstChild;
+  for (const item of items) {
+    const k = keyOf(item);
+    if (kept.has(k)) {
+      next = kept.get(k).nextSibling;
+      kept.delete(k);
+    } else {
+      const e = show(item);
+      e.dataset.key = k;
+      parent.insertBefore(e, next);
+    }
+  }
 }
 
 function draw(view) {
   const { Findings, Page, Watched } = view;
-  const span = Math.min(Page.Window, 30 * Math.max(Math.ceil(Watched / 30), 1));
+  const oldest = Math.max(1, ...Page.Panels.map((pool) => -pool.Times[0]));
+  const span = Math.min(Page.Window, 30 * Math.ceil(oldest / 30));
   const time = new Date(view.Time).toLocaleTimeString();
   byID("status").textContent = `At ${time}, after ${Math.round(Watched)} s of watching`;
   const words = verdict(view);
   if (byID("verdict").textContent !== words) byID("verdict").textContent = words; // announce only changes
-  byID("findings").replaceChildren(...Findings.slice(0, Page.Panels.length * 2).map(finding));
+  fill(byID("findings"), Findings.slice(0, Page.Panels.length * 3), (f) => key(f) + f.State, finding);
   byID("past").hidden = view.Incidents.length === 0;
-  byID("incidents").replaceChildren(...view.Incidents.slice(0, Page.Panels.length + 20).map((i) => incident(i, view)));
-  byID("panels").replaceChildren(...Page.Panels.map((pool) => panel(pool, span)));
+  fill(byID("incidents"), view.Incidents.slice(0, Page.Panels.length + 20), (i) => key(i) + i.Start, (i) => incident(i, view));
+  fill(byID("panels"), Page.Panels, key, (pool) => panel(pool, span));
   byID("omitted").hidden = Page.Omitted === 0;
   byID("omitted").textContent = `Not shown: ${count(Page.Omitted, "more pool")}, none in a graver state. The JSON has them all.`;
 }

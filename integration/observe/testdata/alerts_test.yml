@@ -141,6 +141,7 @@ tests:
       - {series: 'basin_workpool_tasks_completed_total{pool="burst"}', values: 0x56 8x3}
       - {series: 'basin_workpool_tasks_rejected_total{pool="burst"}', values: 0x56 128x3}
       - {series: 'basin_workpool_tasks_dropped_total{pool="burst"}', values: 0x56 64x3}
+      - {series: 'basin_workpool_tasks_cancelled_total{pool="burst"}', values: 0x60}
       - {series: 'basin_workpool_tasks_panicked_total{pool="burst"}', values: 0x60}
       - {series: 'basin_workpool_tasks_limit{pool="stale"}', values: 4x60}
       - {series: 'basin_workpool_tasks_running{pool="stale"}', values: 0x60}
@@ -150,6 +151,7 @@ tests:
       - {series: 'basin_workpool_tasks_completed_total{pool="stale"}', values: 0+65x60}
       - {series: 'basin_workpool_tasks_rejected_total{pool="stale"}', values: 0x60}
       - {series: 'basin_workpool_tasks_dropped_total{pool="stale"}', values: 0+35x60}
+      - {series: 'basin_workpool_tasks_cancelled_total{pool="stale"}', values: 0x60}
       - {series: 'basin_workpool_tasks_panicked_total{pool="stale"}', values: 0x60}
       - {series: 'basin_workpool_tasks_limit{pool="hung"}', values: 4x60}
       - {series: 'basin_workpool_tasks_running{pool="hung"}', values: 4x60}
@@ -159,6 +161,7 @@ tests:
       - {series: 'basin_workpool_tasks_completed_total{pool="hung"}', values: 7x60}
       - {series: 'basin_workpool_tasks_rejected_total{pool="hung"}', values: 0x60}
       - {series: 'basin_workpool_tasks_dropped_total{pool="hung"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_cancelled_total{pool="hung"}', values: 0x60}
       - {series: 'basin_workpool_tasks_panicked_total{pool="hung"}', values: 0x60}
       - {series: 'basin_workpool_tasks_limit{pool="paused"}', values: 4x60}
       - {series: 'basin_workpool_tasks_running{pool="paused"}', values: 0x60}
@@ -168,6 +171,7 @@ tests:
       - {series: 'basin_workpool_tasks_completed_total{pool="paused"}', values: 7x60}
       - {series: 'basin_workpool_tasks_rejected_total{pool="paused"}', values: 0x60}
       - {series: 'basin_workpool_tasks_dropped_total{pool="paused"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_cancelled_total{pool="paused"}', values: 0x60}
       - {series: 'basin_workpool_tasks_panicked_total{pool="paused"}', values: 0x60}
       - {series: 'basin_workpool_paused{pool="paused"}', values: 1x60}
       - {series: 'basin_workpool_tasks_completed_total{pool="late"}', values: 0+100x60}
@@ -240,3 +244,121 @@ tests:
           - {labels: '{alertname="BasinConnsNotReused", pool="redialling"}', value: 1}
           - {labels: '{alertname="BasinValuesLeak", pool="objects"}', value: 1}
           - {labels: '{alertname="BasinValuesLeak", pool="buffers"}', value: 1}
+
+  - name: errors, cancellations and long tasks
+    interval: 1m
+    input_series:
+      - {series: 'basin_workpool_tasks_accepted_total{pool="cancelling"}', values: 0+100x60}
+      - {series: 'basin_workpool_tasks_rejected_total{pool="cancelling"}', values: 0x60}
+      - {series: 'basin_workpool_tasks_dropped_total{pool="cancelling"}', values: 0+90x60}
+      - {series: 'basin_workpool_tasks_cancelled_total{pool="cancelling"}', values: 0+90x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="one failed group"}', values: 0x52 99x7}
+      - {series: 'basin_workpool_tasks_failed_total{pool="one failed group"}', values: 0x52 99x7}
+      - {series: 'basin_workpool_tasks_completed_total{pool="some errors"}', values: 0+600x60}
+      - {series: 'basin_workpool_tasks_failed_total{pool="some errors"}', values: 0+60x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="erring"}', values: 0+600x60}
+      - {series: 'basin_workpool_tasks_failed_total{pool="erring"}', values: 0+590x60}
+      - {series: 'basin_workpool_tasks_limit{pool="patient"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_running{pool="patient"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="patient"}', values: 0+1x40 40x19}
+      - {series: 'basin_workpool_tasks_panicked_total{pool="patient"}', values: 0x60}
+      - {series: 'basin_workpool_stuck_after_seconds{pool="patient"}', values: 1800x60}
+      - {series: 'basin_workpool_tasks_limit{pool="overdue"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_running{pool="overdue"}', values: 4x60}
+      - {series: 'basin_workpool_tasks_completed_total{pool="overdue"}', values: 0+1x40 40x19}
+      - {series: 'basin_workpool_tasks_panicked_total{pool="overdue"}', values: 0x60}
+      - {series: 'basin_workpool_stuck_after_seconds{pool="overdue"}', values: 600x60}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+        exp_samples:
+          - {labels: '{alertname="BasinTasksFail", pool="erring"}', value: 1}
+          - {labels: '{alertname="BasinWorkPoolStuck", pool="overdue"}', value: 1}
+          - {labels: '{alertname="BasinWorkPoolStuck", pool="patient"}', value: 1}
+
+  - name: pools of connections that are not Basin's
+    interval: 1m
+    input_series:
+      - {series: 'basin_connpool_connections_peak{pool="sound db"}', values: 8x70}
+      - {series: 'basin_connpool_connections_in_use{pool="sound db"}', values: 4x70}
+      - {series: 'basin_connpool_callers_waiting{pool="sound db"}', values: 0x70}
+      - {series: 'basin_connpool_waits_total{pool="sound db"}', values: 0+9x70}
+      - {series: 'basin_connpool_waited_seconds_total{pool="sound db"}', values: 0+0.1x70}
+      - {series: 'basin_connpool_dials_total{pool="sound db"}', values: 8x70}
+      - {series: 'basin_connpool_connections_surplus_total{pool="sound db"}', values: 0+6x70}
+      - {series: 'basin_connpool_connections_surplus_total{pool="churning db"}', values: 0+600x70}
+      - {series: 'basin_connpool_dials_total{pool="churning db"}', values: 0+600x70}
+      - {series: 'basin_connpool_connections_peak{pool="crowded db"}', values: 8x70}
+      - {series: 'basin_connpool_waits_total{pool="crowded db"}', values: 0+600x70}
+      - {series: 'basin_connpool_waited_seconds_total{pool="crowded db"}', values: 0+120x70}
+      - {series: 'basin_connpool_dials_total{pool="crowded db"}', values: 8x70}
+      - {series: 'basin_connpool_callers_waiting{pool="stuck db"}', values: 0+9x70}
+      - {series: 'basin_connpool_waits_total{pool="stuck db"}', values: 0+9x70}
+      - {series: 'basin_connpool_waited_seconds_total{pool="stuck db"}', values: 3x70}
+      - {series: 'basin_connpool_connections_in_use{pool="leaking db"}', values: 0+1x70}
+      - {series: 'basin_connpool_callers_waiting{pool="leaking db"}', values: 0x70}
+      - {series: 'basin_connpool_connections_peak{pool="churning client"}', values: 8x70}
+      - {series: 'basin_connpool_leases_total{pool="churning client"}', values: 0+800x70}
+      - {series: 'basin_connpool_dials_total{pool="churning client"}', values: 0+600x70}
+      - {series: 'basin_connpool_connections_surplus_total{pool="churning client"}', values: 0+600x70}
+      - {series: 'basin_connpool_waits_total{pool="churning client"}', values: 0+600x70}
+      - {series: 'basin_connpool_waited_seconds_total{pool="churning client"}', values: 0+120x70}
+      - {series: 'basin_connpool_leases_total{pool="busy client"}', values: 0+60000x70}
+      - {series: 'basin_connpool_dials_total{pool="busy client"}', values: 0+600x70}
+      - {series: 'basin_connpool_connections_surplus_total{pool="busy client"}', values: 0+600x70}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 69m
+        exp_samples:
+          - {labels: '{alertname="BasinIdleLimitTooLow", pool="churning db"}', value: 1}
+          - {labels: '{alertname="BasinConnPoolSaturated", pool="crowded db"}', value: 1}
+          - {labels: '{alertname="BasinConnPoolStuck", pool="stuck db"}', value: 1}
+          - {labels: '{alertname="BasinConnPoolLeaking", pool="leaking db"}', value: 1}
+          - {labels: '{alertname="BasinIdleLimitTooLow", pool="churning client"}', value: 1}
+
+  - name: queues
+    interval: 1m
+    input_series:
+      - {series: 'basin_dispatch_jobs_for_worker{pool="sound"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_order{pool="sound"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_limit{pool="sound"}', values: 9x60}
+      - {series: 'basin_dispatch_jobs_running{pool="sound"}', values: 1x60}
+      - {series: 'basin_dispatch_jobs_succeeded_total{pool="sound"}', values: 0+600x60}
+      - {series: 'basin_dispatch_jobs_failed_total{pool="sound"}', values: 0+1x60}
+      - {series: 'basin_dispatch_retries_total{pool="sound"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_retry{pool="sound"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_worker{pool="retrying"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_order{pool="retrying"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_limit{pool="retrying"}', values: 9x60}
+      - {series: 'basin_dispatch_jobs_running{pool="retrying"}', values: 1x60}
+      - {series: 'basin_dispatch_jobs_succeeded_total{pool="retrying"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_failed_total{pool="retrying"}', values: 0x60}
+      - {series: 'basin_dispatch_retries_total{pool="retrying"}', values: 0+60x60}
+      - {series: 'basin_dispatch_jobs_for_retry{pool="retrying"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_worker{pool="stuck"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_order{pool="stuck"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_limit{pool="stuck"}', values: 9x60}
+      - {series: 'basin_dispatch_jobs_running{pool="stuck"}', values: 1x60}
+      - {series: 'basin_dispatch_jobs_succeeded_total{pool="stuck"}', values: 7x60}
+      - {series: 'basin_dispatch_jobs_failed_total{pool="stuck"}', values: 0x60}
+      - {series: 'basin_dispatch_retries_total{pool="stuck"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_retry{pool="stuck"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_for_worker{pool="starved"}', values: 99x60}
+      - {series: 'basin_dispatch_jobs_succeeded_total{pool="starved"}', values: 0+600x60}
+      - {series: 'basin_dispatch_callers_waiting{pool="blocking"}', values: 3x60}
+      - {series: 'basin_dispatch_jobs_accepted_total{pool="full"}', values: 0+600x60}
+      - {series: 'basin_dispatch_jobs_rejected_total{pool="full"}', values: 0+60x60}
+      - {series: 'basin_dispatch_jobs_succeeded_total{pool="failing"}', values: 0+600x60}
+      - {series: 'basin_dispatch_jobs_failed_total{pool="failing"}', values: 0+60x60}
+      - {series: 'basin_dispatch_jobs_panicked_total{pool="stopped"}', values: 0x60}
+      - {series: 'basin_dispatch_jobs_dropped_total{pool="stopped"}', values: 0x56 9x3}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+        exp_samples:
+          - {labels: '{alertname="BasinQueueStuck", pool="stuck"}', value: 1}
+          - {labels: '{alertname="BasinQueueSaturated", pool="starved"}', value: 1}
+          - {labels: '{alertname="BasinQueueSaturated", pool="blocking"}', value: 1}
+          - {labels: '{alertname="BasinJobsRefused", pool="full"}', value: 1}
+          - {labels: '{alertname="BasinJobsFail", pool="failing"}', value: 1}
+          - {labels: '{alertname="BasinJobsFail", pool="stopped"}', value: 1}

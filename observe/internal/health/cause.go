@@ -1,28 +1,49 @@
 package health
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // A pool's figures include its sub-pools', so one trouble shows at every level
 // above it, and a full pool holds up every level below. This file keeps each
 // finding only where its cause is.
 
-// oneForEachCause returns the findings of a tree: a subject, and after it those
-// that are deeper.
-func oneForEachCause(tree []subject) []Finding {
-	root := tree[0]
-	var below []Finding
-	for rest := tree[1:]; len(rest) > 0; {
-		n := treeSize(rest)
-		below = append(below, oneForEachCause(rest[:n])...)
-		rest = rest[n:]
+// link tells each subject what is above and below it. Each comes before its
+// sub-pools.
+func link(subjects []subject) {
+	for i := len(subjects) - 1; i >= 0; i-- {
+		s, end := &subjects[i], i+1
+		for end < len(subjects) && subjects[end].Depth > s.Depth {
+			subjects[end].parent = s
+			end += 1 + len(subjects[end].below)
+		}
+		s.below = subjects[i+1 : end]
 	}
-	var own []Finding
+}
+
+// tops yields those of the linked subjects that are below none of the others.
+func tops(subjects []subject) iter.Seq[*subject] {
+	return func(yield func(*subject) bool) {
+		for i := 0; i < len(subjects) && yield(&subjects[i]); {
+			i += 1 + len(subjects[i].below)
+		}
+	}
+}
+
+// oneForEachCause judges a pool and its sub-pools, and returns their findings.
+func oneForEachCause(root *subject) []Finding {
+	var own, below []Finding
+	for sub := range tops(root.below) {
+		below = append(below, oneForEachCause(sub)...)
+	}
+	root.findings = judge(root)
 	for _, f := range root.findings {
 		related := func(g Finding) bool { return g.group == f.group }
 		switch {
 		case f.rulesAll:
 			below = slices.DeleteFunc(below, related)
-		case slices.ContainsFunc(below, func(g Finding) bool { return related(g) && g.explains(f) }):
+		case f.explainedBy(below):
 			continue
 		default:
 			below = slices.DeleteFunc(below, func(g Finding) bool { return related(g) && g.State == f.State })
@@ -32,15 +53,20 @@ func oneForEachCause(tree []subject) []Finding {
 	return append(own, below...)
 }
 
-// explains reports whether a sub-pool's finding accounts for that of a pool
-// above it. They were read a moment apart, so the figures may differ a little.
-func (f Finding) explains(above Finding) bool { return 10*f.size >= 9*above.size }
-
-// treeSize returns how many subjects make up the first one's tree.
-func treeSize(subjects []subject) int {
-	n := 1
-	for n < len(subjects) && subjects[n].Depth > subjects[0].Depth {
-		n++
+// explainedBy reports whether the findings of its sub-pools account for f: one
+// alone, or a few together if f is a count of harm. Harm that is done in more
+// sub-pools than those is better told once.
+func (f Finding) explainedBy(below []Finding) bool {
+	const few = 3
+	var n, largest, sum int64
+	for _, g := range below {
+		if g.group == f.group {
+			n, largest, sum = n+1, max(largest, g.size), sum+g.size
+		}
 	}
-	return n
+	if n <= few && f.spell != nil {
+		largest = sum
+	}
+	// The pools were read a moment apart, so their figures may differ a little.
+	return n > 0 && 10*largest >= 9*f.size
 }

@@ -2,12 +2,14 @@ package health
 
 import (
 	"slices"
+	"sort"
 	"time"
 )
 
 // A point is a sample and the time since the watch began.
 type point struct {
-	at time.Duration
+	at       time.Duration
+	afterGap bool // nobody watched since the point before
 	Sample
 }
 
@@ -17,24 +19,23 @@ type history []point
 // add returns h with p as its last point.
 func (h history) add(p point) history {
 	n := len(h)
-	// A time without change needs only its two ends, so idle pools are cheap
-	// and a stall is remembered for as long as it lasts.
-	if n > 1 && (h[n-1].at-h[n-2].at < spacing || h[n-1].Sample == p.Sample && h[n-2].Sample == p.Sample) {
+	// A time without change needs only its two ends, so idle pools are cheap.
+	if n > 1 && (h[n-1].at-h[n-2].at < spacing ||
+		h[n-1].afterGap == p.afterGap && h[n-1].Sample == p.Sample && h[n-2].Sample == p.Sample) {
 		h = h[:n-1]
 	}
 	return append(h, p).tail(window)
 }
 
-func (h history) now() point { return h[len(h)-1] }
+func (h history) now() *point { return &h[len(h)-1] }
 
 func (h history) span() time.Duration { return h.now().at - h[0].at }
 
 // tail returns the shortest tail of h that spans d, or all of h.
 func (h history) tail(d time.Duration) history {
-	for len(h) > 1 && h[1:].span() >= d {
-		h = h[1:]
-	}
-	return h
+	start := h.now().at - d
+	tooShort := sort.Search(len(h), func(i int) bool { return h[i].at > start })
+	return h[max(tooShort-1, 0):]
 }
 
 // recent is like tail, but cuts a time without change at its start down to

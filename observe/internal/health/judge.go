@@ -13,7 +13,7 @@ type State string
 const (
 	Stuck     State = "stuck"     // every slot is held or work waits, and nothing moves
 	Leaking   State = "leaking"   // things are taken and not given back
-	Failing   State = "failing"   // dials or loans fail, or tasks panic or time out
+	Failing   State = "failing"   // dials or loans fail, or tasks panic, time out or return errors
 	Saturated State = "saturated" // work moves, but more arrives than fits
 	Paused    State = "paused"
 	Closed    State = "closed"
@@ -35,7 +35,9 @@ type Finding struct {
 	Text   string // what was seen
 	Advice string // what to do next
 
+	of       *subject
 	from, to time.Time // of the evidence
+	spell    *spell    // the evidence, if the finding is a count of harm
 	group    int       // of the rule that found it
 	size     int64     // of the trouble, to compare with a sub-pool's
 	rulesAll bool      // it accounts for whatever ails the pool's sub-pools
@@ -53,25 +55,42 @@ const (
 	handOff = 500 * time.Nanosecond
 )
 
-// A rule returns a finding without its ID, or the zero Finding.
-type rule func(subject) Finding
+// A rule returns a finding without its ID, or nil.
+type rule func(*subject) *Finding
+
+// The groups of rules. Most kinds have only the first.
+const (
+	flowGroup = iota
+	panicGroup
+	errorGroup
+	numGroups
+)
 
 // rules lists each kind's rules. A group yields at most its first finding, for
 // a stuck pool also sheds load and a leaking one also misses.
 var rules = map[Kind][][]rule{
-	WorkPool: {{closed, paused, tasksStuck, tasksTimeOut, tasksSaturate, tasksShed, tasksLeak, tasksTooShort}, {tasksPanic}},
-	ConnPool: {{closed, connsStuck, dialsFail, connsLeak, loansFail, connsSaturate, callersRefused, connsNotReused}},
+	WorkPool: {
+		flowGroup:  {closed, paused, tasksStuck, tasksTimeOut, tasksSaturate, tasksShed, tasksLeak, tasksTooShort},
+		panicGroup: {tasksPanic},
+		errorGroup: {tasksErr},
+	},
+	Queue:    {flowGroup: {jobsStuck, jobsDropped, jobsFail, jobsRefused, jobsSaturate}, panicGroup: {jobsPanic}},
+	Batcher:  {{batchesFail, batchesStuck, batchesTooSmall}},
+	ConnPool: connRules,
+	SQL:      connRules,
+	HTTP:     connRules,
+	Foreign:  connRules,
 	ObjPool:  {{valuesLeak, valuesMiss}},
 	BufPool:  {{valuesLeak, valuesMiss}},
 }
 
-func judge(s subject) []Finding {
+func judge(s *subject) []Finding {
 	var findings []Finding
 	for i, group := range rules[s.Kind] {
 		for _, rule := range group {
-			if f := rule(s); f.State != "" {
-				f.ID, f.group = s.ID, i
-				findings = append(findings, f)
+			if f := rule(s); f != nil {
+				f.ID, f.of, f.group = s.ID, s, i
+				findings = append(findings, *f)
 				break
 			}
 		}
@@ -79,27 +98,26 @@ func judge(s subject) []Finding {
 	return findings
 }
 
-func (s subject) state() State {
+func (s *subject) state() State {
 	if len(s.findings) > 0 {
 		return slices.MinFunc(s.findings, graverFirst).State
 	}
 	switch change := s.history.recent(patience).change(); {
-	case s.history.span() < patience:
+	case s.last.time.Sub(s.watched) < patience:
 		return Watching
-	case change == Sample{} && s.Backlog == 0 && (s.Busy == 0 || s.Limit == 0):
+	case s.Taken == 0 && s.Busy+s.Kept > 0 && (s.Kind == SQL || s.Kind == Foreign):
+		return Healthy // it counts no loans, so it may well be at work
+	case change == Sample{} && s.Backlog == 0 && (s.Busy == 0 || s.Limit == 0) && s.Reasons == Reasons{}:
 		return Idle
 	}
 	return Healthy
 }
 
-// found returns a finding that has held for as long as the evidence spans.
-func (s subject) found(state State, evidence history, advice, format string, args ...any) Finding {
-	f := Finding{State: state, Text: fmt.Sprintf(format, args...), Advice: advice, from: s.last.time, to: s.last.time, size: s.Backlog}
-	if evidence != nil {
-		f.from = f.to.Add(-evidence.span())
-	}
-	if s.fresh(s.shed) {
-		f.size += s.shed.change().lost()
+// found returns a finding that has held for the given time.
+func (s *subject) found(state State, lasted time.Duration, advice, format string, args ...any) *Finding {
+	f := &Finding{State: state, Text: fmt.Sprintf(format, args...), Advice: advice, from: s.last.time.Add(-lasted), to: s.last.time, size: s.Backlog}
+	if s.fresh(&s.shed) {
+		f.size += s.lately(&s.shed).lost()
 	}
 	if state == Leaking {
 		f.size = s.Busy
@@ -108,21 +126,21 @@ func (s subject) found(state State, evidence history, advice, format string, arg
 }
 
 // harmed returns a finding of the harm that was done in a spell.
-func (s subject) harmed(state State, in spell, advice, format string, args ...any) Finding {
-	f := s.found(state, nil, advice, format+" within %s.", append(args, roughly(in.to.Sub(in.from)))...)
-	f.from, f.to = in.from, in.to
+func (s *subject) harmed(state State, in *spell, advice, format string, args ...any) *Finding {
+	f := s.found(state, 0, advice, format+" within %s.", append(args, roughly(in.to.Sub(in.from)))...)
+	f.from, f.to, f.spell = in.from, in.to, in
 	return f
 }
 
-func closed(s subject) Finding {
+func closed(s *subject) *Finding {
 	if !s.Closed {
-		return Finding{}
+		return nil
 	}
 	text := "Closed: it refuses all new work."
 	if left := s.Busy + s.Backlog; left > 0 {
 		text = "Closed: it refuses all new work, and has " + whole(left) + " still to finish."
 	}
-	f := s.found(Closed, nil, "If that is meant, remove it from the registry.", "%s", text)
+	f := s.found(Closed, 0, "If that is meant, remove it from the registry.", "%s", text)
 	f.from, f.rulesAll = s.halted, true
 	return f
 }

@@ -8,18 +8,6 @@ import (
 
 // This file recognises shapes in a history. The rules say what they mean.
 
-// stall returns the tail of h in which nothing finished and nothing started,
-// because the pool was full or in spite of demand.
-func (h history) stall() history {
-	now, i := h.now(), len(h)-1
-	for ; i > 0 && h[i-1].Done == now.Done && h[i-1].Busy == now.Busy; i-- {
-		if now.Busy < now.Limit && h[i-1].Backlog == 0 && h.step(i).change().lost() == 0 {
-			break
-		}
-	}
-	return h[i:]
-}
-
 // pressed reports whether the pool has been asked during h for more than it gave.
 func (h history) pressed() bool { return h.now().Backlog > 0 || h.change().lost() > 0 }
 
@@ -35,7 +23,7 @@ func (h history) streak(holds func(step history) bool) history {
 		} else if misses++; hits == 0 || misses > 1+hits/5 {
 			break
 		}
-		if i > 0 && h[i].at-h[i-1].at > patience/2 {
+		if i > 0 && h[i].at-h[i-1].at > blink {
 			break
 		}
 	}

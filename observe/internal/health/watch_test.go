@@ -76,12 +76,14 @@ func TestAQuietMinuteIsNotSaturation(t *testing.T) {
 	for _, watched := range []bool{true, false} {
 		w := watcher{kind: WorkPool}
 		w.run(3, full)
+		state := Watching
 		if watched {
+			state = Healthy
 			w.run(60, constant(Sample{Limit: 4, Taken: 300, Done: 300}))
 		} else {
 			w.time = w.time.Add(time.Minute)
 		}
-		want(t, w.run(5, func(i int64) Sample { return full(4 + i) }), Healthy)
+		want(t, w.run(5, func(i int64) Sample { return full(4 + i) }), state)
 		want(t, w.run(6, func(i int64) Sample { return full(9 + i) }), Saturated, "Saturated for 10 s: 4 tasks running and 9 waiting. Each second, 100 finish.")
 	}
 }
@@ -113,7 +115,7 @@ func TestQuietPoolsRateIsALineAndNotADot(t *testing.T) {
 func TestTwoLooksProveAStallButNotSaturation(t *testing.T) {
 	w := watcher{kind: WorkPool}
 	w.after(0, full(0))
-	want(t, w.after(time.Minute, full(1)), Healthy)
+	want(t, w.after(time.Minute, full(1)), Watching)
 	want(t, w.after(time.Minute, full(1)), Stuck, "Stuck for 60 s: no task has finished, with 4 running and 9 waiting.")
 }
 
@@ -184,8 +186,8 @@ func queue(rng *rand.Rand, perSecond, meanSeconds float64, lose int64) float64 {
 		s.Done += ends[second]
 		s.Busy = s.Taken - s.Done
 		if second >= warmUp {
-			h = h.add(point{time.Duration(second) * time.Second, s})
-			leaks += len(judge(subject{Reading: Reading{ID: ID{Kind: WorkPool}, Sample: s}, record: &record{history: h, last: look{time: time.Unix(0, 0)}}}))
+			h = h.add(point{at: time.Duration(second) * time.Second, Sample: s})
+			leaks += len(judge(&subject{Reading: &Reading{ID: ID{Kind: WorkPool}, Sample: s}, record: &record{history: h, last: look{time: time.Unix(0, 0)}, moved: time.Unix(0, 0)}}))
 		}
 	}
 	return float64(leaks) / looks
@@ -223,4 +225,21 @@ func TestWords(t *testing.T) {
 	if want := []string{"999", "1,234,567", "-123,456", "0.3", "2,000", "1.5 KiB", "0 B", "1.5 ms"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestOwnThresholdDecidesWhatIsStuck(t *testing.T) {
+	var w Watch
+	for i := range int64(602) {
+		s := Sample{Limit: 4, Busy: 4, Taken: 4 + i, Cancelled: i} // it changes, and so outruns the history
+		w.Look(time.Unix(i, 0), []Reading{{ID: ID{Kind: WorkPool, Pool: "p"}, Sample: s, StuckAfter: 10 * time.Minute}})
+		if stuck := len(w.findings) > 0; stuck != (i >= 600) {
+			t.Fatalf("after %d s the findings are %+v", i, w.findings)
+		}
+	}
+}
+
+func TestATrickleOfTimeoutsDoesNotDiluteABurst(t *testing.T) {
+	w := watcher{kind: WorkPool}
+	want(t, w.run(1001, func(i int64) Sample { return Sample{Limit: 4, Taken: 100 * i, Done: 100 * i, Broken: i} }), Healthy)
+	want(t, w.after(time.Second, Sample{Limit: 4, Taken: 100_100, Done: 100_100, Broken: 1090}), Failing, "90 of 100 tasks (90%) timed out within 1 s.")
 }

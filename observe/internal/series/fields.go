@@ -41,42 +41,102 @@ var rootFields = []field[observe.Work]{
 		"Worker goroutines, busy or idle.", func(p observe.Work) int { return p.Workers }),
 }
 
+var queueFields = []field[observe.Queue]{
+	level("jobs_limit", "job.limit", "{job}",
+		"Jobs that may be pending at once.", func(q observe.Queue) int { return q.MaxPending }),
+	level("limit_bytes", "memory.limit", "By",
+		"Bound on the Size of the pending jobs; 0 if there is none.", func(q observe.Queue) int { return q.MaxBytes }),
+	level("jobs_pending", "job.pending", "{job}",
+		"Jobs accepted and not done.", func(q observe.Queue) int { return q.Pending }),
+	level("pending_bytes", "memory.pending", "By",
+		"Size of the pending jobs.", func(q observe.Queue) int { return q.Bytes }),
+	level("callers_waiting", "caller.waiting", "{caller}",
+		"Calls of Add that wait for room.", func(q observe.Queue) int { return q.Waiting }),
+	level("jobs_running", "job.running", "{job}",
+		"Jobs in Run or OnDone.", func(q observe.Queue) int { return q.Running }),
+	level("jobs_for_worker", "job.for_worker", "{job}",
+		"Jobs that wait for a worker.", func(q observe.Queue) int { return q.ForWorker }),
+	level("jobs_for_order", "job.for_order", "{job}",
+		"Jobs that wait for an earlier one with their Order key.", func(q observe.Queue) int { return q.ForOrder }),
+	level("jobs_for_limit", "job.for_limit", "{job}",
+		"Jobs that wait for a limit's MaxRunning.", func(q observe.Queue) int { return q.ForLimit }),
+	level("jobs_for_rate", "job.for_rate", "{job}",
+		"Jobs that wait for a limit's PerSecond.", func(q observe.Queue) int { return q.ForRate }),
+	level("jobs_for_retry", "job.for_retry", "{job}",
+		"Jobs that wait for their next attempt.", func(q observe.Queue) int { return q.ForRetry }),
+	level("tenants", "tenant.count", "{tenant}",
+		"Tenants that have jobs pending.", func(q observe.Queue) int { return q.Tenants }),
+	level("keys", "key.count", "{key}",
+		"Keys of Order and Limits that are in use.", func(q observe.Queue) int { return q.Keys }),
+	total("jobs_accepted_total", "job.accepted", "{job}",
+		"Jobs accepted.", func(q observe.Queue) uint64 { return q.Accepted }),
+	total("jobs_rejected_total", "job.rejected", "{job}",
+		"Jobs refused for lack of room.", func(q observe.Queue) uint64 { return q.Rejected }),
+	total("jobs_succeeded_total", "job.succeeded", "{job}",
+		"Jobs whose last attempt returned nil.", func(q observe.Queue) uint64 { return q.Succeeded }),
+	total("jobs_failed_total", "job.failed", "{job}",
+		"Jobs whose last attempt returned an error or panicked.", func(q observe.Queue) uint64 { return q.Failed }),
+	total("jobs_dropped_total", "job.dropped", "{job}",
+		"Jobs that were waiting when the queue stopped.", func(q observe.Queue) uint64 { return q.Dropped }),
+	total("jobs_panicked_total", "job.panicked", "{job}",
+		"Failed jobs that panicked or called runtime.Goexit.", func(q observe.Queue) uint64 { return q.Panicked }),
+	total("retries_total", "retries", "{attempt}",
+		"Attempts after a job's first.", func(q observe.Queue) uint64 { return q.Retries }),
+}
+
 var connFields = []field[observe.ConnPool]{
 	level("connections_limit", "connection.limit", "{connection}",
 		"Connections that may be open at once.", func(p observe.ConnPool) int { return p.Limit }),
 	level("connections_open", "connection.open", "{connection}",
-		"Connections open, or being dialled or closed.", func(p observe.ConnPool) int { return p.Open }),
+		"Connections open, or being dialled or closed.", func(p observe.ConnPool) int { return p.Open }).when(seesIdle),
 	level("connections_idle", "connection.idle", "{connection}",
-		"Connections waiting for a borrower.", func(p observe.ConnPool) int { return p.Idle }),
+		"Connections waiting for a borrower.", func(p observe.ConnPool) int { return p.Idle }).when(seesIdle),
 	level("connections_in_use", "connection.used", "{connection}",
 		"Connections borrowed or being recycled.", func(p observe.ConnPool) int { return p.InUse }),
 	level("callers_waiting", "caller.waiting", "{caller}",
 		"Callers waiting for a connection.", func(p observe.ConnPool) int { return p.Waiting }),
 	total("leases_total", "leases", "{lease}",
-		"Leases given out.", func(p observe.ConnPool) uint64 { return p.Acquired }),
+		"Leases given out.", func(p observe.ConnPool) uint64 { return p.Acquired }).when(countsLoans),
 	total("waits_total", "waits", "{wait}",
 		"Callers that had to wait.", func(p observe.ConnPool) uint64 { return p.Waited }),
 	total("waited_seconds_total", "wait.time", "s",
 		"Time spent in waits that have ended, however they ended.", func(p observe.ConnPool) float64 { return p.WaitTime.Seconds() }),
 	total("timeouts_total", "timeouts", "{wait}",
-		"Waits ended by AcquireTimeout or the caller's deadline.", func(p observe.ConnPool) uint64 { return p.Timeouts }),
+		"Waits ended by AcquireTimeout or the caller's deadline.", func(p observe.ConnPool) uint64 { return p.Timeouts }).when(seesCallers),
 	total("dials_total", "dials", "{dial}",
 		"Dials that succeeded.", func(p observe.ConnPool) uint64 { return p.Dialed }),
 	total("dial_errors_total", "dial.errors", "{dial}",
-		"Dials that failed.", func(p observe.ConnPool) uint64 { return p.DialErrors }),
+		"Dials that failed.", func(p observe.ConnPool) uint64 { return p.DialErrors }).when(seesCallers),
 	total("connections_retired_total", "connection.retired", "{connection}",
-		"Connections closed or hijacked.", func(p observe.ConnPool) uint64 { return p.Retired }),
+		"Connections closed or hijacked.", func(p observe.ConnPool) uint64 { return p.Retired }).when(seesIdle),
 	total("refusals_total", "refusals", "{caller}",
-		"Callers given a dial's error or ErrTooManyWaiters.", func(p observe.ConnPool) uint64 { return p.Refused }),
+		"Callers given a dial's error or ErrTooManyWaiters.", func(p observe.ConnPool) uint64 { return p.Refused }).when(seesCallers),
 	total("discards_total", "discards", "{lease}",
-		"Loans that ended in an error, Discard or a failed Recycle.", func(p observe.ConnPool) uint64 { return p.Discarded }),
+		"Loans that ended in an error, Discard or a failed Recycle.", func(p observe.ConnPool) uint64 { return p.Discarded }).when(seesCallers),
+	total("connections_surplus_total", "connection.surplus", "{connection}",
+		"Connections closed because too many were idle.", func(p observe.ConnPool) uint64 { return p.Surplus }).when(countsSurplus),
+	level("connections_peak", "connection.peak", "{connection}",
+		"The most connections seen to be needed at once.", func(p observe.ConnPool) int { return p.Peak }).when(isForeign),
 	level("keys", "key.count", "{key}",
-		"Keys of a Keyed that have a pool.", func(p observe.ConnPool) int { return p.Keys }),
-	flag("closed", "1 once the pool is closed.", func(p observe.ConnPool) bool { return p.Closed }),
+		"Keys of a Keyed that have a pool.", func(p observe.ConnPool) int { return p.Keys }).when(isBasins),
+	flag("closed", "1 once the pool is closed.", func(p observe.ConnPool) bool { return p.Closed }).when(isBasins),
 	histogram("lease_wait_seconds", "lease.wait.duration",
 		"Time that a caller waited for its lease.", func(p observe.ConnPool) *observe.Histogram { return p.Wait }),
 	histogram("lease_hold_seconds", "lease.hold.duration",
 		"Time for which a lease was held.", func(p observe.ConnPool) *observe.Histogram { return p.Hold }),
+}
+
+func isBasins(p observe.ConnPool) bool    { return p.Source == "" }
+func isForeign(p observe.ConnPool) bool   { return p.Source != "" }
+func seesIdle(p observe.ConnPool) bool    { return p.Source != observe.FromHTTP }
+func seesCallers(p observe.ConnPool) bool { return p.Source != observe.FromSQL }
+
+func countsLoans(p observe.ConnPool) bool {
+	return p.Source == "" || p.Source == observe.FromHTTP || p.Acquired > 0
+}
+
+func countsSurplus(p observe.ConnPool) bool {
+	return p.Source == observe.FromSQL || p.Source == observe.FromHTTP
 }
 
 var objFields = []field[observe.ObjPool]{

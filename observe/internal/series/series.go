@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/basin/basin/observe"
 )
@@ -42,8 +43,10 @@ type Point struct {
 	Histogram *observe.Histogram // instead of Value
 }
 
-// All returns every metric.
-func All() []Metric {
+// All returns every metric. The caller must not change them.
+var All = sync.OnceValue(all)
+
+func all() []Metric {
 	return slices.Concat(
 		metrics("workpool", slices.Concat(workFields, rootFields), func(s *observe.Snapshot, yield func(observe.Work, ...string)) {
 			for _, p := range s.WorkPools {
@@ -55,6 +58,11 @@ func All() []Metric {
 				for _, sub := range p.Subs {
 					yield(sub.Work, p.Name, sub.Path, strconv.Itoa(sub.Depth))
 				}
+			}
+		}),
+		metrics("dispatch", queueFields, func(s *observe.Snapshot, yield func(observe.Queue, ...string)) {
+			for _, q := range s.Queues {
+				yield(q, q.Name)
 			}
 		}),
 		metrics("connpool", connFields, func(s *observe.Snapshot, yield func(observe.ConnPool, ...string)) {
@@ -114,6 +122,17 @@ func level[P any](prom, otel, unit, help string, get func(P) int) field[P] {
 		}
 		return Point{Value: float64(n)}, true
 	}}
+}
+
+// when returns f for only the pools that know its value. A zero in its place
+// would pass for a measurement, and could raise an alert.
+func (f field[P]) when(known func(P) bool) field[P] {
+	get := f.get
+	f.get = func(p P) (Point, bool) {
+		point, ok := get(p)
+		return point, ok && known(p)
+	}
+	return f
 }
 
 func flag[P any](name, help string, get func(P) bool) field[P] {
