@@ -28,12 +28,12 @@ var bufferPools = []bufferPool{
 		harness.Basin,
 		func(n, size int) {
 			for range n {
-				b := bufpool.Get(size)
+				b := bufpool.GetDirty(size)
 				b[0]++
 				bufpool.Put(b)
 			}
 		},
-		func(size int) func() { b := bufpool.Get(size); return func() { bufpool.Put(b) } },
+		func(size int) func() { b := bufpool.GetDirty(size); return func() { bufpool.Put(b) } },
 	},
 	{
 		"mcache",
@@ -187,7 +187,7 @@ func init() {
 	register(
 		harness.Workload{
 			Name: "Buffer", Unit: "pair", Targets: pair,
-			About: "Get and Put of 4,000 bytes.",
+			About: "GetDirty and Put of 4,000 bytes.",
 			Arms:  bufferArms(func(b *harness.B, p bufferPool) { b.Time(p.pairsOf(4000)) }),
 		},
 		harness.Workload{
@@ -203,8 +203,9 @@ func init() {
 		},
 		harness.Workload{
 			Name: "BufferWriteSmall", Unit: "message",
-			About: "BufferWrite, with 300 bytes.",
-			Arms:  writeArms(3),
+			About:   "BufferWrite, with 300 bytes.",
+			Arms:    writeArms(3),
+			Targets: []harness.Target{harness.Beats(harness.Time, 1, "sync.Pool"), harness.NoAllocs()},
 		},
 		harness.Workload{
 			Name: "Pinned", Unit: "run",

@@ -8,6 +8,7 @@ package aftergc
 import (
 	"math"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"slices"
 	"sync"
@@ -71,22 +72,20 @@ func run() {
 }
 
 // Only run reads into these, and it never overlaps itself.
-var (
-	limit = []metrics.Sample{{Name: "/gc/gomemlimit:bytes"}}
-	usage = []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"},
-		{Name: "/memory/classes/heap/stacks:bytes"},
-		{Name: "/memory/classes/metadata/other:bytes"},
-		{Name: "/memory/classes/metadata/mspan/inuse:bytes"},
-		{Name: "/memory/classes/other:bytes"},
-	}
-)
+var usage = []metrics.Sample{
+	{Name: "/gc/heap/live:bytes"},
+	{Name: "/memory/classes/heap/stacks:bytes"},
+	{Name: "/memory/classes/metadata/other:bytes"},
+	{Name: "/memory/classes/metadata/mspan/inuse:bytes"},
+	{Name: "/memory/classes/other:bytes"},
+}
 
 // tight reports whether what the collector cannot free fills four fifths of
 // the memory limit. From there on it runs four times as often as by default.
 func tight() bool {
-	metrics.Read(limit)
-	ceiling := limit[0].Value.Uint64()
+	// This only reads the limit. Package metrics would first build its tables,
+	// which a program with no limit need not pay for.
+	ceiling := uint64(debug.SetMemoryLimit(-1))
 	if ceiling == math.MaxInt64 {
 		return false
 	}
