@@ -8,8 +8,6 @@ import (
 	"math"
 	"slices"
 	"unicode/utf8"
-
-	"github.com/basin/basin/objpool"
 )
 
 var errNegativeRead = errors.New("bufpool: reader returned a negative count")
@@ -38,19 +36,10 @@ type Buffer struct {
 	read int       // mem[:read] has been consumed
 	peak int       // the longest that mem was at a Reset
 	undo undo
+	use  use
 
 	wiped bool // none of another user's bytes lie beyond the end of mem
-	snug  bool // it neither follows nor teaches the pool's usual size
 }
-
-// An outgrown is memory that a buffer has left. It is held until Release,
-// because the caller may still have a slice of it.
-type outgrown struct {
-	mem  []byte
-	next *outgrown
-}
-
-var outgrowns = objpool.Pool[*outgrown]{New: func() *outgrown { return new(outgrown) }}
 
 // noCopy has go vet report copies.
 type noCopy struct{}
@@ -68,70 +57,6 @@ func (p *Pool) Buffer() *Buffer {
 	return &Buffer{pool: p}
 }
 
-// Release empties the buffer and returns its memory to the pool. It may be
-// repeated, and the buffer may be used again.
-func (b *Buffer) Release() {
-	mem, peak := b.mem, max(b.peak, len(b.mem))
-	b.mem, b.read, b.peak, b.undo, b.wiped = nil, 0, 0, undoNothing, false
-	if mem == nil {
-		return
-	}
-	if usual := &b.pool.state.Load().usual; !b.snug && !usual.suits(peak) {
-		usual.learn(peak)
-	}
-	b.pool.Put(mem)
-	if b.old != nil {
-		b.releaseOutgrown()
-	}
-}
-
-func (b *Buffer) releaseOutgrown() {
-	for o := b.old; o != nil; o = b.old {
-		b.pool.Put(o.mem)
-		b.old, *o = o.next, outgrown{}
-		outgrowns.Put(o)
-	}
-}
-
-// makeRoom makes n bytes available.
-func (b *Buffer) makeRoom(n int) {
-	unread := b.mem[b.read:]
-	need := len(unread) + n
-	if need < 0 {
-		panic(bytes.ErrTooLarge)
-	}
-	// Slide down only to fill at most half. A nearly full queue is then not
-	// copied on every write, and the n bytes last consumed stay intact, as
-	// b.Write(b.Next(n)) needs.
-	if need > b.Cap() || len(unread) > 0 && need > b.Cap()/2 {
-		b.pool = cmp.Or(b.pool, &std)
-		b.moveTo(b.pool.getLarger(b.Cap(), need, b.snug))
-	}
-	b.mem, b.read = append(b.mem[:0], unread...), 0
-}
-
-// moveTo gives the buffer other memory, without copying to it.
-func (b *Buffer) moveTo(mem []byte) {
-	switch {
-	case b.mem == nil:
-	case uint(b.Cap()) > b.pool.state.Load().maxSize:
-		b.pool.Put(b.mem) // it is only counted: nobody else will get it
-	default:
-		o := outgrowns.Get()
-		*o = outgrown{b.mem, b.old}
-		b.old = o
-	}
-	b.mem, b.wiped = mem, false
-}
-
-// wipe zeroes the available bytes, unless that has been done for this memory.
-func (b *Buffer) wipe() {
-	if !b.wiped && b.mem != nil {
-		clear(b.mem[len(b.mem):cap(b.mem)])
-		b.wiped = true
-	}
-}
-
 // Grow makes room for n more bytes. It panics if n is negative, and with
 // [bytes.ErrTooLarge] if it cannot.
 func (b *Buffer) Grow(n int) {
@@ -140,7 +65,7 @@ func (b *Buffer) Grow(n int) {
 	}
 	if b.mem == nil && n > 0 { // the caller knows better than the usual size
 		b.pool = cmp.Or(b.pool, &std)
-		b.mem = b.pool.getLarger(0, n, true)[:0]
+		b.mem = b.pool.getLarger(0, n, 0)[:0]
 	}
 	b.grow(n)
 	b.wipe() // the caller may extend Bytes over the room
@@ -157,43 +82,23 @@ func (b *Buffer) grow(n int) {
 
 // Write appends p. The error is always nil.
 func (b *Buffer) Write(p []byte) (int, error) {
-	write(b, p, (*Buffer).writeLarger)
+	write(b, p, (*Buffer).makeRoom)
 	return len(p), nil
 }
 
 // WriteString appends s. The error is always nil.
 func (b *Buffer) WriteString(s string) (int, error) {
-	write(b, s, (*Buffer).writeStringLarger)
+	write(b, s, (*Buffer).makeRoom)
 	return len(s), nil
 }
 
-// write appends p if it fits, and otherwise leaves that to larger. The compiler
-// counts a call of a parameter as cheap, so write and its callers are inlined.
-func write[P []byte | string](b *Buffer, p P, larger func(*Buffer, P)) {
-	b.undo = undoNothing
+// write appends p. The compiler counts a call of a parameter as cheap, so write
+// and its callers are inlined.
+func write[P []byte | string](b *Buffer, p P, makeRoom func(*Buffer, int)) {
 	if len(p) > cap(b.mem)-len(b.mem) {
-		larger(b, p)
-	} else {
-		b.mem = append(b.mem, p...)
+		makeRoom(b, len(p))
 	}
-}
-
-func (b *Buffer) writeLarger(p []byte) {
-	if size := b.startSize(); len(p) <= size {
-		b.mem = b.pool.GetDirty(size)[:0]
-	} else {
-		b.makeRoom(len(p))
-	}
-	b.mem = append(b.mem, p...)
-}
-
-func (b *Buffer) writeStringLarger(s string) {
-	if size := b.startSize(); len(s) <= size {
-		b.mem = b.pool.GetDirty(size)[:0]
-	} else {
-		b.grow(len(s))
-	}
-	b.mem = append(b.mem, s...)
+	b.mem, b.undo = append(b.mem, p...), undoNothing
 }
 
 // WriteByte appends c. The error is always nil.

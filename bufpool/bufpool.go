@@ -78,16 +78,19 @@ type Pool struct {
 	Zero bool
 
 	state atomic.Pointer[state]
+	usual [uses]atomic.Pointer[bin] // the bin of each use's usual size, or nil
 }
 
 // A state is a pool's insides, made on first use.
 type state struct {
 	maxSize uint
-	bins    []magazine.Bin[bytesptr.Ptr] // by class; Cost is the capacity of its slices
+	bins    []bin // by class
 	store   *magazine.Store[bytesptr.Ptr]
 	ledger  *ledger // in checked mode
-	usual   usualSize
 }
+
+// A bin holds the slices of one class. Its Cost is their capacity.
+type bin = magazine.Bin[bytesptr.Ptr]
 
 var std Pool
 
@@ -197,16 +200,13 @@ func (p *Pool) Put(b []byte) {
 		p.init().ledger.Put(b[:cap(b)])
 	}
 	s := p.state.Load()
-	if s == nil {
-		s = p.init()
-	}
-	if uint(cap(b)-1) >= s.maxSize {
-		s.refuse(b)
+	if s == nil || uint(cap(b)-1) >= s.maxSize {
+		p.putOdd(b)
 		return
 	}
 	bin := &s.bins[classOf(cap(b))]
 	if bin.Cost != cap(b) {
-		p.putCutDown(b)
+		p.putOdd(b)
 		return
 	}
 	p.retire(b)
@@ -229,16 +229,24 @@ func (p *Pool) Put(b []byte) {
 		}
 	}
 	procpin.Unpin(id)
-	if !s.store.Put(bin, x) && checkmode.Enabled {
+	if s := p.state.Load(); !s.store.Put(bin, x) && checkmode.Enabled {
 		s.ledger.drop(b)
 	}
 }
 
-// putCutDown is Put for a slice whose capacity lies between two classes.
-func (p *Pool) putCutDown(b []byte) {
-	s, class := p.state.Load(), classOf(cap(b))-1
+// putOdd is Put for a slice that Get did not leave in any of p's classes.
+func (p *Pool) putOdd(b []byte) {
+	s, class := p.init(), -1
+	if uint(cap(b)-1) < s.maxSize {
+		if class = classOf(cap(b)); s.bins[class].Cost > cap(b) {
+			class--
+		}
+	}
 	if class < 0 {
-		s.refuse(b)
+		s.store.Refuse()
+		if checkmode.Enabled {
+			s.ledger.Forget(b)
+		}
 		return
 	}
 	bin := &s.bins[class]
@@ -255,13 +263,6 @@ func (p *Pool) retire(b []byte) {
 		p.state.Load().ledger.watch(b)
 	} else if p.Zero {
 		clear(b[:cap(b)])
-	}
-}
-
-func (s *state) refuse(b []byte) {
-	s.store.Refuse()
-	if checkmode.Enabled {
-		s.ledger.Forget(b)
 	}
 }
 
@@ -300,7 +301,7 @@ func (p *Pool) init() *state {
 		panic(fmt.Sprintf("bufpool: IdleTimeout is negative: %v", p.IdleTimeout))
 	}
 	maxSize := cmp.Or(p.MaxSize, defaultMaxSize)
-	s := &state{maxSize: uint(maxSize), bins: make([]magazine.Bin[bytesptr.Ptr], classOf(maxSize)+1)}
+	s := &state{maxSize: uint(maxSize), bins: make([]bin, classOf(maxSize)+1)}
 	for class := range s.bins {
 		// The last class is cut to MaxSize, so that Put keeps what Get made.
 		size := int(min(sizeOf(class), s.maxSize))

@@ -2,9 +2,9 @@ package bufpool
 
 import (
 	"bytes"
+	"math/bits"
 	"math/rand/v2"
 	"runtime"
-	"sync/atomic"
 )
 
 // A buffer's memory starts at firstSize and quadruples up to quickSize, where
@@ -18,53 +18,58 @@ const (
 	maxUsual  = 1 << 20
 )
 
-// A usualSize is a power of two that about four in five of a pool's buffers
-// have lately fitted in.
-type usualSize struct{ doublings atomic.Uint32 } // of firstSize
+// A use is a kind of buffer. Each has its own usual size.
+type use uint8
 
-func (u *usualSize) get() int { return firstSize << u.doublings.Load() }
+const (
+	forCaller use = iota
+	forReadAll
+	forJSON
+	uses
+)
 
-// suits reports whether n bytes fit, and would not fit a size smaller.
-func (u *usualSize) suits(n int) bool {
-	size := u.get()
-	return n <= size && (n > size/2 || size == firstSize)
+// usualSize returns the size that buffers of a use are likely to reach.
+func (p *Pool) usualSize(u use) int {
+	if bin := p.usual[u].Load(); bin != nil {
+		return bin.Cost
+	}
+	return firstSize
 }
 
-// learn takes account of a buffer that came to hold n bytes, which the size does
-// not suit. It steps toward n only now and then, so that processors seldom write
-// to the word they share, and four times as readily up as down.
-func (u *usualSize) learn(n int) {
-	d := u.doublings.Load()
-	switch size := firstSize << d; {
+// suits reports whether n bytes fit in size, and would not fit a size smaller.
+func suits(size, n int) bool { return n <= size && (n > size/2 || size <= firstSize) }
+
+// learn keeps a use's usual size at a power of two that about four in five of
+// its buffers have lately fitted in. It is told of one that came to hold n bytes.
+// It steps toward n only now and then, so that processors seldom write to the
+// word they share, and four times as readily up as down.
+func (p *Pool) learn(u use, n int) {
+	size := p.usualSize(u)
+	switch {
+	case p.usual[u].Load() == nil:
+	case suits(size, n):
+		return
 	case n > size && size < maxUsual && rand.N(16) == 0:
-		u.doublings.Store(d + 1)
-	case n < size && size > firstSize && rand.N(64) == 0:
-		u.doublings.Store(d - 1)
+		size *= 2
+	case n < size && rand.N(64) == 0:
+		size = 1 << bits.Len(uint(size-1)) / 2 // size is no power of two if it is MaxSize
+	default:
+		return
+	}
+	bins := p.state.Load().bins
+	if bin := &bins[min(classOf(size), len(bins)-1)]; bin != p.usual[u].Load() {
+		p.usual[u].Store(bin)
 	}
 }
 
-// startSize is a short cut past getLarger for a first write. It returns the size
-// to start at, or zero if the short cut does not apply.
-func (b *Buffer) startSize() int {
-	if b.mem == nil && b.pool != nil && !b.snug {
-		if s := b.pool.state.Load(); s != nil {
-			return min(s.usual.get(), quickSize, int(s.maxSize))
-		}
-	}
-	return 0
-}
-
-// getLarger returns at least need bytes to replace a slice of capacity had. If
-// snug, it ignores the usual size.
-func (p *Pool) getLarger(had, need int, snug bool) []byte {
+// getLarger returns at least need bytes to replace a slice of capacity had, in a
+// buffer that is likely to reach the usual size.
+func (p *Pool) getLarger(had, need, usual int) []byte {
 	s := p.init()
-	n := max(need, firstSize, 4*min(had, quickSize/4), 2*had)
-	if usual := s.usual.get(); !snug && n < usual {
-		if need <= quickSize && had < quickSize {
-			usual = min(usual, quickSize)
-		}
-		n = usual
+	if need <= quickSize && had < quickSize {
+		usual = min(usual, quickSize)
 	}
+	n := max(need, usual, firstSize, 4*min(had, quickSize/4), 2*had)
 	// Stop once at the largest size that is pooled.
 	if largest := int(s.maxSize); had < largest && need <= largest {
 		return p.GetDirty(min(n, largest))

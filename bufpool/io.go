@@ -29,7 +29,7 @@ func (p *Pool) ReadAll(r io.Reader, limit int) ([]byte, error) {
 	if limit < 0 {
 		return nil, fmt.Errorf("bufpool: ReadAll with a negative limit: %d", limit)
 	}
-	b := Buffer{pool: p, snug: true}
+	b := Buffer{pool: p, use: forReadAll}
 	defer b.Release()
 	b.grow(bytes.MinRead)
 	// Any room will do for a read, which may only be finding EOF.
@@ -39,11 +39,14 @@ func (p *Pool) ReadAll(r io.Reader, limit int) ([]byte, error) {
 	if b.Len() > limit {
 		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
 	}
+	if b.Cap()/4 > max(b.Len(), bytes.MinRead/4) { // an unusually small input must not hold the usual size
+		all := p.Get(b.Len())
+		copy(all, b.mem)
+		return all, nil
+	}
+	p.learn(forReadAll, b.Len()+1) // with room to find EOF
 	b.wipe()
-	b.releaseOutgrown()
-	all := b.mem
-	b.mem = nil // it is the caller's now
-	return all, nil
+	return b.detach(), nil
 }
 
 // A jsonEncoder is an encoder tied to its buffer.
@@ -54,7 +57,7 @@ type jsonEncoder struct {
 
 var jsonEncoders = objpool.Pool[*jsonEncoder]{
 	New: func() *jsonEncoder {
-		e := &jsonEncoder{out: Buffer{snug: true}}
+		e := &jsonEncoder{out: Buffer{use: forJSON}}
 		e.Encoder = json.NewEncoder(&e.out)
 		return e
 	},
