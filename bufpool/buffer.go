@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
 	"unicode/utf8"
 )
 
@@ -98,7 +97,10 @@ func write[P []byte | string](b *Buffer, p P, makeRoom func(*Buffer, int)) {
 	if len(p) > cap(b.mem)-len(b.mem) {
 		makeRoom(b, len(p))
 	}
-	b.mem, b.undo = append(b.mem, p...), undoNothing
+	b.undo = undoNothing
+	end := len(b.mem)
+	b.mem = b.mem[:end+len(p)]
+	copy(b.mem[end:], p)
 }
 
 // WriteByte appends c. The error is always nil.
@@ -150,7 +152,7 @@ func (b *Buffer) String() string {
 	if b == nil {
 		return "<nil>"
 	}
-	return string(b.mem[b.read:])
+	return string(b.unread())
 }
 
 // Bytes returns the unread bytes, without copying them. The slice has spare
@@ -159,7 +161,7 @@ func (b *Buffer) Bytes() []byte {
 	if b.wiped {
 		return b.mem[b.read:]
 	}
-	return slices.Clip(b.mem[b.read:])
+	return b.unread()
 }
 
 // Len returns the number of unread bytes.

@@ -85,7 +85,7 @@ func (b *Buffer) makeRoom(n int) {
 }
 
 func (b *Buffer) slideOrMove(n int) {
-	unread := b.mem[b.read:]
+	unread := b.unread()
 	need := len(unread) + n
 	if need < 0 {
 		panic(bytes.ErrTooLarge)

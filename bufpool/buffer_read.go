@@ -21,6 +21,9 @@ var (
 	errUnreadRune = new(bytes.Buffer).UnreadRune()
 )
 
+// unread returns the unread bytes, with no capacity to show what lies beyond them.
+func (b *Buffer) unread() []byte { return b.mem[b.read:len(b.mem):len(b.mem)] }
+
 // drained reports whether nothing is left to read, and if so rewinds the buffer.
 func (b *Buffer) drained() bool {
 	if b.Len() > 0 {
@@ -33,7 +36,7 @@ func (b *Buffer) drained() bool {
 // Next consumes up to n bytes and returns them, without copying.
 func (b *Buffer) Next(n int) []byte {
 	b.undo = undoNothing
-	next := b.Bytes()[:min(n, b.Len())]
+	next := b.unread()[:min(n, b.Len())]
 	if len(next) > 0 {
 		b.read, b.undo = b.read+len(next), undoByte
 	}
@@ -44,9 +47,9 @@ func (b *Buffer) Next(n int) []byte {
 // are fewer, it returns those and [io.EOF].
 func (b *Buffer) Peek(n int) ([]byte, error) {
 	if n > b.Len() {
-		return b.Bytes(), io.EOF
+		return b.unread(), io.EOF
 	}
-	return b.Bytes()[:n], nil
+	return b.unread()[:n], nil
 }
 
 // Read moves up to len(p) bytes to p. The error is [io.EOF] if the buffer is
@@ -73,7 +76,7 @@ func (b *Buffer) ReadRune() (r rune, size int, err error) {
 	if b.drained() {
 		return 0, 0, io.EOF
 	}
-	r, size = utf8.DecodeRune(b.Bytes())
+	r, size = utf8.DecodeRune(b.unread())
 	b.read, b.undo = b.read+size, undo(size)
 	return r, size, nil
 }
@@ -119,7 +122,7 @@ func (b *Buffer) ReadString(delim byte) (string, error) {
 }
 
 func (b *Buffer) nextThrough(delim byte) (line []byte, err error) {
-	n := bytes.IndexByte(b.Bytes(), delim) + 1
+	n := bytes.IndexByte(b.unread(), delim) + 1
 	if n == 0 {
 		n, err = b.Len(), io.EOF
 	}
@@ -134,7 +137,7 @@ func (b *Buffer) WriteTo(w io.Writer) (int64, error) {
 		return 0, nil
 	}
 	b.undo = undoNothing
-	unread := b.Bytes()
+	unread := b.unread()
 	n, err := w.Write(unread)
 	if n < 0 || n > len(unread) {
 		panic("bufpool: writer returned an impossible count")

@@ -87,7 +87,7 @@ func randomCall(rng *rand.Rand) func(buffer) []any {
 	calls := []func(buffer) []any{
 		func(b buffer) []any { return all(b.Write([]byte(text))) },
 		func(b buffer) []any { return all(b.WriteString(text)) },
-		func(b buffer) []any { return all(b.WriteByte(byte(n))) },
+		func(b buffer) []any { return all(b.WriteByte(byte(n) % poison)) },
 		func(b buffer) []any { return all(b.WriteRune(r)) },
 		func(b buffer) []any { return all(b.Write(append(b.AvailableBuffer(), text...))) },
 		func(b buffer) []any { return all(b.Write(b.Bytes()[:min(n, b.Len())])) },
