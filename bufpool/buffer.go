@@ -64,7 +64,7 @@ func (b *Buffer) Grow(n int) {
 	}
 	if b.mem == nil && n > 0 { // the caller knows better than the usual size
 		b.pool = cmp.Or(b.pool, &std)
-		b.mem = b.pool.getLarger(0, n, 0)[:0]
+		b.moveTo(b.pool.getLarger(0, n, 0))
 	}
 	b.grow(n)
 	b.wipe() // the caller may extend Bytes over the room

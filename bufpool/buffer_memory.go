@@ -102,16 +102,17 @@ func (b *Buffer) slideOrMove(n int) {
 
 // moveTo gives the buffer other memory, without copying to it.
 func (b *Buffer) moveTo(mem []byte) {
+	largest := int(b.pool.state.Load().maxSize)
 	switch {
 	case b.mem == nil:
-	case uint(b.Cap()) > b.pool.state.Load().maxSize:
+	case b.Cap() > largest:
 		b.pool.Put(nil) // nobody else would get it, so it need only be counted
 	default:
 		o := outgrowns.Get()
 		*o = outgrown{b.mem, b.old}
 		b.old = o
 	}
-	b.mem, b.wiped = mem, false
+	b.mem, b.wiped = mem[:0], b.pool.Zero || cap(mem) > largest
 }
 
 // wipe zeroes the available bytes, unless that has been done for this memory.

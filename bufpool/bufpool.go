@@ -266,9 +266,9 @@ func (p *Pool) retire(b []byte) {
 	}
 }
 
-// Clear lets go of every idle slice. Those in use may still be put back. One
-// slice of a class for each busy processor may outlast the rest by a few
-// collections.
+// Clear lets go of every idle slice. Those in use may still be put back. Of
+// each class up to 32 KiB, one slice for each busy processor may outlast the rest
+// by a few collections.
 func (p *Pool) Clear() { p.init().store.Clear() }
 
 // Stats counts what a pool has done. Gets minus Puts is the number of slices in

@@ -166,10 +166,20 @@ func TestHugeBuffersGoWhileSmallTrafficContinues(t *testing.T) {
 	})
 }
 
-func TestIdleProcessLetsGoWithoutACollection(t *testing.T) {
-	p := bufpool.Pool{IdleTimeout: 10 * time.Millisecond}
+func TestIdleProcessIsRidOfItsSlicesAtTheFirstCollection(t *testing.T) {
+	p := bufpool.Pool{IdleTimeout: 20 * time.Millisecond}
 	use(&p, 10, 1<<20)
+	for range rounds(3000) { // enough to earn a private cache
+		p.Put(p.GetDirty(64 << 10))
+	}
+	b := p.GetDirty(64 << 10)
+	last := weak.Make(&b[0])
+	p.Put(b)
 	memtest.WaitUntil(t, "nothing is retained", func() bool { return p.Stats().RetainedBytes == 0 })
+	if runtime.GC(); last.Value() != nil {
+		t.Error("a slice outlived the collection")
+	}
+	runtime.KeepAlive(&p)
 }
 
 func TestUnreachablePoolIsCollected(t *testing.T) {

@@ -14,10 +14,23 @@ import (
 )
 
 func Example() {
-	b := bufpool.Get(1000)
+	b := bufpool.Get(4000) // zeroed, as from make
 	defer bufpool.Put(b)
-	fmt.Println(len(b), cap(b))
-	// Output: 1000 1024
+
+	buf := bufpool.NewBuffer() // has the methods of bytes.Buffer
+	defer buf.Release()
+
+	fmt.Fprint(buf, len(b), cap(b), b[0])
+	fmt.Println(buf)
+	// Output: 4000 4096 0
+}
+
+func ExampleGetDirty() {
+	b := bufpool.GetDirty(4000)
+	defer bufpool.Put(b)
+	n, err := strings.NewReader("filled").Read(b)
+	fmt.Printf("%s %v\n", b[:n], err) // the rest of b may be another user's
+	// Output: filled <nil>
 }
 
 func ExamplePool() {

@@ -24,7 +24,7 @@ type use uint8
 const (
 	forCaller use = iota
 	forReadAll
-	forJSON
+	forJSON // written all at once, so it stays at firstSize
 	uses
 )
 
@@ -47,7 +47,7 @@ func (p *Pool) learn(u use, n int) {
 	size := p.usualSize(u)
 	switch {
 	case p.usual[u].Load() == nil:
-	case suits(size, n):
+	case u == forJSON || suits(size, n):
 		return
 	case n > size && size < maxUsual && rand.N(16) == 0:
 		size *= 2

@@ -94,6 +94,42 @@ func TestReadAllDoesNotGrowToLookForEOF(t *testing.T) {
 	}
 }
 
+func TestReadAllLearnsTheUsualSizeButReturnsLittleSpare(t *testing.T) {
+	var p bufpool.Pool
+	read := func(size int) (gets uint64, capacity int) {
+		before := p.Stats().Gets
+		b := must(p.ReadAll(strings.NewReader(long[:size]), math.MaxInt))
+		defer p.Put(b)
+		if string(b) != long[:size] || showsSecret(b) {
+			t.Fatalf("%d bytes were read as %q", size, b[:cap(b)])
+		}
+		return p.Stats().Gets - before, cap(b)
+	}
+	for tries := 0; ; tries++ { // learning takes about a hundred
+		if gets, _ := read(10_000); gets == 1 {
+			break
+		} else if tries == 10_000 {
+			t.Fatalf("10,000 bytes still take %d slices", gets)
+		}
+	}
+	soil(&p, 16<<10)
+	if _, capacity := read(100); capacity > 512 {
+		t.Errorf("100 bytes hold %d", capacity)
+	}
+	wantAllReturned(t, &p)
+}
+
+func TestEncodeJSONHoldsASliceOfTheRightClass(t *testing.T) {
+	var p bufpool.Pool
+	for range 200 {
+		_ = p.EncodeJSON(io.Discard, long[:5000])
+	}
+	p.Clear()
+	if err := p.EncodeJSON(io.Discard, 1); err != nil || p.Stats().RetainedBytes > 256 {
+		t.Errorf("two bytes took %d, %v", p.Stats().RetainedBytes, err)
+	}
+}
+
 // nested encodes itself through the pool that is encoding it.
 type nested struct{ p *bufpool.Pool }
 

@@ -13,9 +13,9 @@ import (
 // secret is a byte that only another user writes. In checked mode Put replaces it with poison.
 const secret, poison = 0xfe, 0xf7
 
-// soil leaves slices of every size up to max in p, full of another user's bytes.
-func soil(p *bufpool.Pool, max int) {
-	for n := 64; n <= max; n++ {
+// soil leaves slices of every size up to largest in p, full of another user's bytes.
+func soil(p *bufpool.Pool, largest int) {
+	for n := 64; n <= largest; n++ {
 		b := p.GetDirty(n)
 		n = cap(b)
 		copy(b[:n], bytes.Repeat([]byte{secret}, n))

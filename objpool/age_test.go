@@ -36,6 +36,7 @@ func TestIdleValuesAreFreedByTheFirstCollectionAfterTheTimeout(t *testing.T) {
 			t.Error("a value outlived the collection")
 		}
 	}
+	runtime.KeepAlive(&p)
 }
 
 func TestBusyProcessorsValuesAreLetGoWithoutACollection(t *testing.T) {

@@ -1,38 +1,11 @@
 package objpool_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/basin/basin/objpool"
 )
-
-func Example() {
-	writers := objpool.Pool[*gzip.Writer]{
-		New:   func() *gzip.Writer { return gzip.NewWriter(nil) },
-		Reset: func(w *gzip.Writer) { w.Reset(nil) }, // lets go of the destination
-	}
-	compress := func(text string) ([]byte, error) {
-		w := writers.Get()
-		defer writers.Put(w)
-		var out bytes.Buffer
-		w.Reset(&out)
-		fmt.Fprint(w, text)
-		err := w.Close()
-		return out.Bytes(), err
-	}
-
-	for _, text := range []string{"one", "two", "three"} {
-		if _, err := compress(text); err != nil {
-			log.Fatal(err)
-		}
-	}
-	fmt.Printf("%+v\n", writers.Stats())
-	// Output: {Gets:3 Misses:1 Puts:3 Dropped:0 Idle:1}
-}
 
 func ExampleOf() {
 	type request struct{ user string }

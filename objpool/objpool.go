@@ -23,8 +23,8 @@
 //   - A processor that reuses a thousand values in a row may get up to 16 to
 //     itself, and then needs no atomic instruction. It gets none if such caches
 //     could take over a quarter of MaxIdle. A full pool may let those values go
-//     to make room for others, and one of them may be freed only by the third
-//     collection after it is let go.
+//     to make room for others. Whenever they go, one of them may outlast the
+//     rest by two collections.
 //   - While values keep passing from one processor to another, each keeps up to
 //     32 spare, so that they move in batches.
 //

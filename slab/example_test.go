@@ -48,3 +48,15 @@ func Example_perRequest() {
 	// [0 2]
 	// [0 0 3]
 }
+
+func ExampleSlab_Make() {
+	type Node struct{ children []Node }
+
+	var nodes slab.Slab[Node]
+	n := nodes.New()            // a zeroed *Node
+	n.children = nodes.Make(16) // a zeroed []Node
+	nodes.Reset()               // frees them all; n must not be used again
+
+	fmt.Println(len(nodes.New().children))
+	// Output: 0
+}

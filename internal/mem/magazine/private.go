@@ -24,14 +24,21 @@ type loan[T any] struct {
 	aged    time.Time // if not zero, its items have been unused since a period ended then
 }
 
-// maxPrivateItem keeps the slots of a private cache small.
-const maxPrivateItem = 1 << 10
+const (
+	// maxPrivateItem keeps the slots of a private cache small.
+	maxPrivateItem = 1 << 10
+
+	// maxPrivateCost keeps large slices out of the front, where one that has been
+	// let go stays reachable for two more collections. Beside the time that it
+	// takes to use them, an atomic instruction is nothing.
+	maxPrivateCost = 32 << 10
+)
 
 // mayLendLocked reports whether a cache of b may have room private slots.
 func (s *Store[T]) mayLendLocked(b *Bin[T], room int) bool {
 	return procpin.DelaysCollector &&
 		s.Evicted == nil && // abandoned items could not be reported
-		unsafe.Sizeof(*new(T)) <= maxPrivateItem &&
+		unsafe.Sizeof(*new(T)) <= maxPrivateItem && b.Cost <= maxPrivateCost &&
 		room*len(b.all()) <= s.Budget/b.Cost/4 // a small budget cannot spare them
 }
 
