@@ -26,8 +26,19 @@
 // Linux the turns of a round begin on the same processor, because processors
 // differ in speed.
 //
-// Each arm first grows its heap as a long run would, and starts at a random
-// point between two collections, so that a short trial sees its share of them.
+// An arm first warms up, in windows that double in length, until one is steady:
+// its speed is within a quarter of the range of those before it, and it took
+// little fresh memory. An arm that allocates and seldom collects does not wait
+// for that. Its heap is grown as a long run would grow it, and starts at a random
+// point between two collections. If it allocates over 32 MiB a second, trials last
+// at least five times as long as a collection.
+//
+// An arm's first warm-up is up to a second long, and the others last until the
+// last change that it saw. A trial in which the heap still grew is taken again
+// after a longer one. Work that changes only later needs --warmup. A warm-up may
+// take the arm's share of the budget for five trials, and at least 2 s, or 20 s
+// with no budget. If over a fifth of an arm's trials ran out of that, or of 2 GiB
+// of fresh memory, the arm is cold and has no ratio.
 //
 // The arms run one after another instead if one is idle for over a quarter of
 // the time, if its Setup or Teardown fails beside the others, on an overloaded
@@ -35,17 +46,18 @@
 // another in some other way, as by writing to the same file.
 //
 // A trial gives one ratio of throughputs. The estimate is the geometric mean of
-// these, and the interval is Student's on their logarithms. Allocation and the
-// collector's figures may be zero, so they get Fieller's interval. A scenario
-// may stop after 5, 8, 12, 18, 27, 40 or 60 trials if it is clear. Each such
-// look is another chance to be wrong, so they share half of the 1% risk, and
-// the last look has the rest. The p of a saved comparison does not allow for
-// them. In a file from the first release, trials are not paired, and the ratio
-// is that of the medians.
+// these, and the interval is Student's on their logarithms. Allocation, the
+// collector's figures and a benchmark's own metrics may be zero, so they get
+// Fieller's interval for the ratio of their means. A scenario may stop after 5,
+// 8, 12, 18, 27, 40 or 60 trials if it is clear. Each such look is another chance
+// to be wrong, so they share half of the 1% risk, and the last look has the rest.
+// The p of a saved comparison does not allow for them. In a file from the first
+// release, trials are not paired, and the ratio is that of the medians.
 //
-// An arm's own figures are the medians of its trials. Allocation, CPU time and
-// peak memory are those of the whole process. Short operations are timed at
-// random, about one every 20 µs, and quantiles are exact to 1%.
+// An arm's own figures are the means of its trials, geometric for speed and
+// latency, so they have the stated ratios. Allocation, CPU time and peak memory
+// are those of the whole process. Short operations are timed at random, about
+// one every 20 µs, and quantiles are exact to 1%.
 //
 // # How sweep measures
 //
@@ -55,11 +67,14 @@
 // --p99. Unless you set their length, trials grow to suit slow tasks, up to a
 // minute and as long again to warm up.
 //
-// A point is recommended only if it is sound: its queue turned over before
-// measuring began, and it obeys Little's law. That means that throughput is at
-// most 5% over workers / mean service time, and that the requests in the pool
-// are within 15%, plus one, of their rate times their mean time there. A pool
-// with no queue is the last choice, as it suits few callers.
+// Every trial first grows its heap as a long run would. A saturating load that
+// has a warm-up then prolongs it until the work is steady, as compare does.
+//
+// A point is recommended only if it is sound: it was steady, its queue turned
+// over before measuring began, and it obeys Little's law. That means that
+// throughput is at most 5% over workers / mean service time, and that the
+// requests in the pool are within 15%, plus one, of their rate times their mean
+// time there. A pool with no queue is the last choice, as it suits few callers.
 //
 // A point meets --p99 if 99% of the requests in all its trials succeeded within
 // it. Under a saturating load, one request that hangs is enough to miss it,

@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,5 +66,92 @@ func TestARevisionMayHaveVendoredOtherModules(t *testing.T) {
 	p.write("vendor/modules.txt", "")
 	if f := p.json(0, "compare --base HEAD --bench Print --trials 1 ./speed"); len(f.Results) != 1 || len(f.Results[0].Arms[0].Trials) != 1 {
 		t.Errorf("the results are %+v, want one trial", f.Results)
+	}
+}
+
+// change commits the files, and then replaces old with new in all of them.
+func (p *project) change(old, new string, files map[string]string) {
+	p.Helper()
+	p.write("go.mod", "module example.com/shop\ngo 1.24\n")
+	p.must(os.RemoveAll(filepath.Join(p.dir, "vendor")))
+	for name, text := range files {
+		p.write(name, text)
+	}
+	p.git("init")
+	p.git("add", ".")
+	p.git("commit", "-m", "Begin")
+	for name, text := range files {
+		p.write(name, strings.ReplaceAll(text, old, new))
+	}
+}
+
+func TestABenchmarksOwnMetricsAreCompared(t *testing.T) {
+	p := newProject(t)
+	p.change("each = 3", "each = 1", map[string]string{"m/m_test.go": `package m
+import ("math"; "testing")
+const each = 3
+func report(b *testing.B, dials int) {
+	b.ReportMetric(float64(dials)/float64(b.N), "dials/op")
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N), "ns/item")
+	b.ReportMetric(math.NaN(), "nothing")
+	b.ReportMetric(1, "\"odd\x01")
+}
+func BenchmarkLoop(b *testing.B) { n := 0; for b.Loop() { n += each }; report(b, n) }
+func BenchmarkN(b *testing.B) { n := 0; for range b.N { n += each }; report(b, n) }
+`})
+	f := p.json(0, "compare --base HEAD --bench . --trials 5 --duration 10ms --turn 1ms ./m")
+	for _, s := range f.Results {
+		if !slices.ContainsFunc(s.Comparisons[0].Changes, func(c result.Change) bool {
+			return c.Unit == "dials/op" && c.From == 3 && c.To == 1 && c.Direction == result.Lower
+		}) {
+			t.Errorf("%s has the changes %+v", s.Name, s.Comparisons[0].Changes)
+		}
+		// b.Elapsed must span what b.N counts, and not only the last of many turns.
+		if m := s.Arms[0].Summary; m.Own["ns/item"] < 1e9/m.Throughput/5 || len(m.Own) != 3 {
+			t.Errorf("%s took %v ns, and reported %v", s.Name, 1e9/m.Throughput, m.Own)
+		}
+	}
+	if len(f.Results) != 2 {
+		t.Errorf("%d benchmarks ran", len(f.Results))
+	}
+}
+
+func TestALargeHeapIsGrownBeforeItIsTimed(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("counts page faults as Linux does")
+	}
+	p := newProject(t)
+	p.change("", "", map[string]string{"m/m_test.go": `package m
+import ("syscall"; "testing")
+var fixture, sink = make([]byte, 128<<20), []byte{}
+func faults() int64 { var u syscall.Rusage; syscall.Getrusage(0, &u); return int64(u.Minflt) }
+func BenchmarkPage(b *testing.B) {
+	before := faults()
+	for range b.N { sink = make([]byte, 4096); for i := range sink { sink[i] = fixture[i] } }
+	b.ReportMetric(float64(faults()-before)/float64(b.N), "faults/op")
+}
+`})
+	for _, arm := range p.json(0, "compare --base HEAD --bench . --trials 2 --duration 10ms ./m").Results[0].Arms {
+		if faults, ok := arm.Summary.Own["faults/op"]; !ok || faults > 0.1 {
+			t.Errorf("%s had %v page faults for each page, where a young heap has 1", arm.Name, faults)
+		}
+	}
+}
+
+func TestAChangedHeaderIsTheRevisionsOwnOrRefused(t *testing.T) {
+	testenv.Program(t, "gcc")
+	for _, header := range []string{"size.h", "include/size.h", "../size.tbl"} {
+		p := newProject(t)
+		p.change("SIZE 3", "SIZE 1", map[string]string{
+			"m/" + header: "#define SIZE 3\n",
+			"m/m.go":      "package m\n// #include \"" + header + "\"\nimport \"C\"\nconst size = C.SIZE\n",
+			"m/m_test.go": "package m\nimport \"testing\"\nfunc BenchmarkC(b *testing.B) { for b.Loop() {}; b.ReportMetric(size, \"size\") }\n",
+		})
+		const line = "compare --base HEAD --bench . --trials 1 --duration 1ms ./m"
+		if header != "size.h" {
+			p.refuses(2, line, "cannot build with the old "+filepath.Join("m", header))
+		} else if arms := p.json(0, line).Results[0].Arms; arms[0].Summary.Own["size"] != 3 || arms[1].Summary.Own["size"] != 1 {
+			t.Errorf("the arms are %+v", arms)
+		}
 	}
 }

@@ -8,6 +8,8 @@
 //
 // A flag may have one dash or two. What follows "--", or belongs to a
 // passthrough command or argument, is left as it is.
+//
+// The package serves Basin's command, and makes no promise of stability.
 package cli
 
 import (

@@ -1,4 +1,6 @@
 // Package command is the lab's command line: compare, sweep and report.
+//
+// The package serves Basin's command, and makes no promise of stability.
 package command
 
 import (

@@ -26,7 +26,7 @@ type sweepCommand struct {
 	Tasks      *int64         `group:"Grid" placeholder:"N" xor:"length" help:"Tasks in each trial."`
 	Duration   *time.Duration `group:"Grid" placeholder:"TIME" xor:"length" help:"Length of each trial (default: 500ms, or 2s with --rate; longer for slow tasks)."`
 	Trials     *int           `group:"Grid" placeholder:"N" help:"Trials of each point (default: 3, or 1 with --tasks, --duration or --load)."`
-	Warmup     *time.Duration `group:"Grid" placeholder:"TIME" help:"Warm-up before each trial (default: a quarter of it, up to 500ms; none with --tasks or --load replay)."`
+	Warmup     *time.Duration `group:"Grid" placeholder:"TIME" help:"The least warm-up before each trial (default: a quarter of it, up to 500ms; none with --tasks or --load replay)."`
 
 	Load     string         `group:"Load" default:"saturate" enum:"saturate,constant,poisson,step,ramp,spike,replay" help:"One of saturate, constant, poisson, step, ramp, spike and replay."`
 	Rate     *float64       `group:"Load" placeholder:"N" help:"Requests a second for an open-loop load: the peak of step, ramp and spike."`

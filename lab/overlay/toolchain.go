@@ -9,6 +9,8 @@
 // patch compiles the standard library.
 //
 // Every error that the user can mend is one line, from [cli.Usagef].
+//
+// The package serves Basin's command, and makes no promise of stability.
 package overlay
 
 import (

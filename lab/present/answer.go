@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/basin/basin/lab/result"
@@ -15,7 +16,7 @@ import (
 // their place.
 func compareText(f *result.File, full bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n", Headline(f))
+	fmt.Fprintln(&b, strings.TrimSpace(Headline(f)+" "+Gist(f)))
 	section := func(title string, t Table, left int) {
 		if len(t.Rows) > 0 {
 			fmt.Fprintf(&b, "\n%s\n", title)
@@ -67,9 +68,18 @@ func verdicts(c *result.Compare) Table {
 	return t
 }
 
-// Notes returns which scenarios were not measured in turns, and why.
+// Notes returns what the tables cannot say of each scenario.
 func Notes(c *result.Compare) (notes []string) {
 	for _, s := range c.Results {
+		if main := Main(s); len(c.Results) > 1 && main.Reason == result.TooWide && main.Interval != nil {
+			notes = append(notes, fmt.Sprintf("In %s, %s is %s.", s.Name, main.Arm, bounds(main.Interval)))
+		}
+		for _, arm := range s.Arms {
+			if arm.Summary.Cold {
+				notes = append(notes, fmt.Sprintf("In %s, %s did not warm up in the time allowed, so there is no ratio: its heap kept growing, "+
+					"or its speed changing. Raise --budget or --warmup.", s.Name, arm.Name))
+			}
+		}
 		if s.Whole != "" {
 			notes = append(notes, fmt.Sprintf("%s ran in whole trials, not in turns, because %s.", s.Name, s.Whole))
 		}
@@ -77,23 +87,58 @@ func Notes(c *result.Compare) (notes []string) {
 	return notes
 }
 
-// A measure is how to word a [result.Measure].
+// A measure is how to word a [result.Change].
 type measure struct {
 	of     result.Measure
 	name   string
+	column string // its name as a benchmark prints it, if it is one of those
 	format func(float64) string
-	unit   string
+	per    string
 }
 
 var measures = []measure{
-	{result.Allocation, "allocation", Bytes, " an operation"},
-	{result.Collections, "collections", func(x float64) string { return Number(1e6 * x) }, " in a million operations"},
-	{result.CollectorTime, "collector time", Nanoseconds, " an operation"},
-	{result.P99, "p99", Nanoseconds, ""},
+	{result.Allocation, "bytes", "B/op", Bytes, " an operation"},
+	{result.Allocations, "allocations", "allocs/op", Number, " an operation"},
+	{result.Collections, "collections", "", func(x float64) string { return Number(1e6 * x) }, " in a million operations"},
+	{result.CollectorTime, "collector time", "", Nanoseconds, " an operation"},
+	{result.P99, "p99", "", Nanoseconds, ""},
 }
 
+// measureOf takes any measure that it does not know for one of the work's own.
+func measureOf(c result.Change) measure {
+	if i := slices.IndexFunc(measures, func(m measure) bool { return m.of == c.Of }); i >= 0 {
+		return measures[i]
+	}
+	name := cmp.Or(c.Unit, string(c.Of))
+	return measure{c.Of, name, name, own, ""}
+}
+
+// own formats a metric of the work's own, which may be tiny or negative.
+func own(x float64) string {
+	if x < 1 {
+		return strconv.FormatFloat(x, 'g', 3, 64)
+	}
+	return Number(x)
+}
+
+// measuresIn returns those that any of the scenarios' main comparisons judged.
+func measuresIn(scenarios ...result.Scenario) (list []measure) {
+	seen := make(map[[2]string]bool)
+	for _, s := range scenarios {
+		for _, c := range Main(s).Changes {
+			if key := [2]string{string(c.Of), c.Unit}; !seen[key] && len(list) < maxMeasures {
+				seen[key], list = true, append(list, measureOf(c))
+			}
+		}
+	}
+	return list
+}
+
+// maxMeasures is the most that a table shows.
+const maxMeasures = 24
+
 func (m measure) in(c result.Comparison) *result.Change {
-	if i := slices.IndexFunc(c.Changes, func(c result.Change) bool { return c.Of == m.of }); i >= 0 {
+	if i := slices.IndexFunc(c.Changes, func(c result.Change) bool { return c.Of == m.of && measureOf(c).name == m.name }); i >= 0 {
 		return &c.Changes[i]
 	}
 	return nil
@@ -104,35 +149,34 @@ func (m measure) in(c result.Comparison) *result.Change {
 func MainChanges(c *result.Compare) Table {
 	known := slices.DeleteFunc(slices.Clone(c.Results), func(s result.Scenario) bool { return len(Main(s).Changes) == 0 })
 	columns := []column[result.Scenario]{{"scenario", func(s result.Scenario) string { return s.Name }}}
-	for _, m := range measures {
-		if slices.ContainsFunc(known, func(s result.Scenario) bool { return m.in(Main(s)) != nil }) {
-			columns = append(columns, column[result.Scenario]{m.name, func(s result.Scenario) string { return Change(m.in(Main(s))) }})
-		}
+	for _, m := range measuresIn(known...) {
+		columns = append(columns, column[result.Scenario]{m.name, func(s result.Scenario) string { return trend(m.in(Main(s))) }})
 	}
 	return tabulate(known, columns)
 }
 
 // Changes returns a line for each thing besides throughput that a comparison judged.
 func Changes(c result.Comparison) (lines []string) {
-	for _, m := range measures {
-		if change := m.in(c); change != nil {
-			figures := fmt.Sprintf(" (from %s to %s%s)", m.format(change.From), m.format(change.To), m.unit)
-			lines = append(lines, m.name+": "+Change(change)+when(change.From+change.To > 0, figures))
-		}
+	for _, change := range c.Changes {
+		m := measureOf(change)
+		figures := fmt.Sprintf(" (from %s to %s%s)", m.format(change.From), m.format(change.To), m.per)
+		lines = append(lines, m.name+": "+trend(&change)+when(change.From != 0 || change.To != 0, figures))
 	}
 	return lines
 }
 
-// Change says in a few words which way a measure went, and how far at least and
+var directions = map[result.Direction]string{result.Lower: "down", result.Higher: "up"}
+
+// trend says in a few words which way a measure went, and how far at least and
 // at most.
-func Change(c *result.Change) string {
+func trend(c *result.Change) string {
 	if c == nil {
 		return none
 	}
 	if c.From == 0 && c.To == 0 {
 		return "none seen"
 	}
-	word := cmp.Or(map[result.Direction]string{result.Lower: "down", result.Higher: "up"}[c.Direction], string(c.Direction))
+	word := cmp.Or(directions[c.Direction], string(c.Direction))
 	if c.Interval == nil {
 		return word + when(c.From == 0 && c.Direction == result.Higher, " from none")
 	}

@@ -3,7 +3,9 @@ package present
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
@@ -68,6 +70,11 @@ func values(m result.Metrics) []benchfmt.Value {
 	}
 	for i, v := range list {
 		list[i].Value = math.Round(v.Value*100) / 100
+	}
+	// As in package testing, the work's own metric replaces another of its unit.
+	for _, unit := range slices.Sorted(maps.Keys(m.Own)) {
+		list = slices.DeleteFunc(list, func(v benchfmt.Value) bool { return v.Unit == unit })
+		list = append(list, benchfmt.Value{Unit: strings.Join(strings.Fields(Printable(unit)), "-"), Value: m.Own[unit]})
 	}
 	return list
 }

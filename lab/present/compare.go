@@ -3,8 +3,8 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/basin/basin/lab/result"
 )
@@ -32,7 +32,7 @@ func tabulate[T any](rows []T, columns []column[T]) Table {
 }
 
 // Arms returns a scenario's figures, one arm a row. It leaves out an arm that
-// has none.
+// has none, and a figure that no arm has.
 func Arms(s result.Scenario) Table {
 	type arm = result.Arm
 	var measured []arm
@@ -41,7 +41,7 @@ func Arms(s result.Scenario) Table {
 			measured = append(measured, a)
 		}
 	}
-	return tabulate(measured, []column[arm]{
+	columns := []column[arm]{
 		{"arm", func(a arm) string { return a.Name }},
 		{"ops/s", func(a arm) string { return Number(a.Summary.Throughput) }},
 		{"p50", func(a arm) string { return latency(a.Summary.Latency.P50) }},
@@ -51,12 +51,20 @@ func Arms(s result.Scenario) Table {
 		{"bytes/op", func(a arm) string { return Bytes(a.Summary.BytesPerOp) }},
 		{"allocs/op", func(a arm) string { return Number(a.Summary.AllocsPerOp) }},
 		{"GCs", func(a arm) string { return strconv.FormatInt(a.Summary.GCCycles, 10) }},
-		{"GC pause", func(a arm) string { return Duration(a.Summary.GCPause) }},
+		{"GC pause", func(a arm) string { return latency(a.Summary.GCPause) }},
 		{"CPU/op", func(a arm) string { return Nanoseconds(a.Summary.CPUPerOp) }},
 		{"peak memory", func(a arm) string {
 			return cmp.Or(when(a.Summary.PeakMemory == 0, none), Bytes(float64(a.Summary.PeakMemory)))
 		}},
-	})
+	}
+	for _, m := range measuresIn(s) {
+		if m.of == result.Own {
+			columns = append(columns, column[arm]{m.name, func(a arm) string { return own(a.Summary.Own[m.name]) }})
+		}
+	}
+	return tabulate(measured, slices.DeleteFunc(columns, func(c column[arm]) bool {
+		return len(measured) > 0 && !slices.ContainsFunc(measured, func(a arm) bool { return c.cell(a) != none })
+	}))
 }
 
 // Sentence gives the grounds for a comparison's verdict.
@@ -68,7 +76,9 @@ func Sentence(c result.Comparison) string {
 	if i := c.Interval; i != nil {
 		s += fmt.Sprintf(" (%.0f%% interval %s)", 100*i.Confidence, Interval(i))
 	}
-	if c.Reason != "" {
+	if c.Reason == result.TooWide && c.Interval != nil {
+		s += ", so it is " + bounds(c.Interval)
+	} else if c.Reason != "" {
 		s += "; " + c.Reason
 	}
 	return s
@@ -102,6 +112,10 @@ func compareHeadline(c *result.Compare) string {
 		result.Pays: "pays", result.Costs: "costs",
 		result.NoDifference: "makes no difference", result.Inconclusive: "is inconclusive",
 	}
+	if len(c.Results) == 1 && len(Main(c.Results[0]).Changes) > 0 { // the gist has more to say
+		phrases[result.NoDifference] += " to speed"
+		phrases[result.Inconclusive] += " on speed"
+	}
 	switch len(c.Results) {
 	case 0:
 		return "No scenario was measured."
@@ -119,8 +133,5 @@ func compareHeadline(c *result.Compare) string {
 		}
 	}
 	parts[0] += fmt.Sprintf(" of %d scenarios", len(c.Results))
-	if n := len(parts); n > 1 {
-		parts = append(parts[:n-2], parts[n-2]+" and "+parts[n-1])
-	}
-	return "Pooling " + strings.Join(parts, ", ") + "."
+	return "Pooling " + join(parts...) + "."
 }

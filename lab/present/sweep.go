@@ -32,10 +32,22 @@ func Points(f *result.File) Table {
 		{"p50", func(p point) string { return latency(p.Latency.P50) }},
 		{"p95", func(p point) string { return latency(p.Latency.P95) }},
 		{"p99", func(p point) string { return latency(p.Latency.P99) }},
+	}
+	// These are what a size must pass to meet the target.
+	if set := f.Settings; set.P99 > 0 {
+		if set.Rate > 0 {
+			columns = append(columns, column[point]{"p99 when full", func(p point) string { return latency(p.P99WhenFull()) }})
+		}
+		columns = append(columns, column[point]{"in time", func(p point) string {
+			served, missed := p.InTime(set)
+			return Number(math.Floor(1000*result.Ratio(float64(served), float64(served+missed)))/10) + "%"
+		}})
+	}
+	columns = append(columns, []column[point]{
 		{"mean wait", func(p point) string { return latency(p.Wait.Mean) }},
 		{"mean service", func(p point) string { return latency(p.Service.Mean) }},
 		{"errors", func(p point) string { return Number(float64(p.Errors)) }},
-	}
+	}...)
 	if f.Settings.Reject {
 		columns = append(columns, column[point]{"rejected", func(p point) string { return Number(float64(p.Rejected)) }})
 	}
@@ -186,7 +198,8 @@ func Findings(f *result.File) []string {
 		Size(p.Size), Number(p.Throughput), Number(best), Duration(p.Latency.P99))}
 
 	if target := Duration(f.Settings.P99); f.MeetsP99 != nil && *f.MeetsP99 {
-		list = append(list, fmt.Sprintf("That meets the p99 of %s. No longer queue that was measured would, when full.", target))
+		list = append(list, fmt.Sprintf("That meets the p99 of %s.%s No longer queue that was measured would meet it when full.",
+			target, when(f.Settings.Rate > 0, " With the queue full, p99 would be about "+Duration(p.P99WhenFull())+".")))
 	} else if f.MeetsP99 != nil {
 		list = append(list, fmt.Sprintf("No queue meets the p99 of %s: none that was measured serves 99%% of requests that fast, "+
 			"within 5%% of the best throughput.", target))

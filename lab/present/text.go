@@ -56,7 +56,7 @@ func Method(f *result.File) []Fact {
 		trials = fmt.Sprintf("%d a point, each %s", s.Trials, length)
 		facts = append(facts, sweepMethod(s)...)
 	}
-	return append(facts, Fact{"Trials", trials + when(s.Warmup > 0, " after a warm-up of "+Duration(s.Warmup)) + fmt.Sprintf(", seed %d", f.Seed)})
+	return append(facts, Fact{"Trials", trials + when(s.Warmup > 0, " after a warm-up of at least "+Duration(s.Warmup)) + fmt.Sprintf(", seed %d", f.Seed)})
 }
 
 func when(condition bool, text string) string {

@@ -1,5 +1,8 @@
 // Package present puts a result into words and tables, which the terminal and
 // the HTML report share.
+//
+// The package serves Basin's command and benchmarks, and makes no promise of
+// stability.
 package present
 
 import (

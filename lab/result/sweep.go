@@ -53,6 +53,24 @@ func (p Point) Sum(field func(Run) int64) (sum int64) {
 	return sum
 }
 
+// InTime counts the requests of all the point's trials that were answered within
+// the target for p99, and those that were not. Refusing, failing or never
+// answering a request is no way to be fast.
+func (p Point) InTime(set Settings) (served, missed int64) {
+	served = p.Sum(func(r Run) int64 { return r.Completed - r.Late })
+	missed = p.Sum(func(r Run) int64 { return r.Late + r.Errors + r.Rejected })
+	if set.Rate > 0 || set.Tasks > 0 { // a saturated pool is always full when its time is up
+		missed += p.Sum(func(r Run) int64 { return r.Unfinished })
+	}
+	return served, missed
+}
+
+// P99WhenFull estimates the p99 of requests that find the queue full, which a
+// scheduled load that the workers keep up with never does.
+func (p Point) P99WhenFull() time.Duration {
+	return p.Service.Mean*time.Duration(p.Queue)/time.Duration(max(p.Workers, 1)) + p.Service.P99
+}
+
 // A Run is one trial of a point. Offered is the sum of Completed, Errors,
 // Rejected and Unfinished.
 type Run struct {
@@ -90,7 +108,7 @@ type Run struct {
 }
 
 // Sound reports whether the run's figures agree well enough to base advice on.
-func (r Run) Sound() bool { return r.Completed > 0 && !r.Unsteady && r.Little.Holds }
+func (r Run) Sound() bool { return r.Completed > 0 && !r.Unsteady && !r.Cold && r.Little.Holds }
 
 // A Cause counts the errors that read alike, such as those of one HTTP status.
 type Cause struct {

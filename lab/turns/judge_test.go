@@ -184,3 +184,41 @@ func TestIntervalOfCollectorTimeCoversRareCollections(t *testing.T) {
 		}
 	}
 }
+
+func TestOwnMetricsAndAllocationsAreJudgedLikeTheRest(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	with := func(allocs, dials, hits, drift float64, only string) func() result.Metrics {
+		return func() result.Metrics {
+			return result.Metrics{Completed: 1e6, AllocsPerOp: allocs + 1e-5*random.Float64(), Own: map[string]float64{
+				"dials/op": dials, "hits": hits + random.NormFloat64(), "drift": drift, "fixed": -3, only: 1,
+			}}
+		}
+	}
+	got := changesOf(with(1, 0, 90, -1, "new"), with(3, 1, 50, -2, "old"))
+	for of, want := range map[result.Measure]result.Direction{
+		result.Allocations: result.Lower, result.Own + "dials/op": result.Lower, result.Own + "hits": result.Higher,
+		result.Own + "drift": result.Higher, result.Own + "fixed": result.Same, result.Own + "new": "", result.Own + "old": "",
+	} {
+		if got[of].Direction != want {
+			t.Errorf("%s: got %+v, want %q", of, got[of], want)
+		}
+	}
+}
+
+func TestArmsFiguresAreThoseThatTheirComparisonStates(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 6))
+	var arms [2]result.Arm
+	for i := range arms {
+		arms[i] = noisy(random, 9, 100, 0.5)
+		for j := range arms[i].Trials {
+			m := &arms[i].Trials[j]
+			m.BytesPerOp, m.Latency.P99 = 1000*random.ExpFloat64(), time.Duration(1e6*random.ExpFloat64())
+		}
+		arms[i].Summary = summarize(arms[i].Trials)
+	}
+	c, to, from := judge(arms[1], arms[0], alpha), arms[1].Summary, arms[0].Summary
+	bytes, p99 := c.Changes[0], c.Changes[len(c.Changes)-1]
+	if math.Abs(to.Throughput/from.Throughput-c.Ratio) > 1e-9 || bytes.To != to.BytesPerOp || time.Duration(p99.From) != from.Latency.P99 {
+		t.Errorf("the arms have %+v and %+v, but the comparison is %+v", from, to, c)
+	}
+}

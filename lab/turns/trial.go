@@ -106,13 +106,12 @@ func (c *contest) whole(ctx context.Context) []outcome {
 }
 
 // warm warms up arm i, and reports whether it became steady. It lengthens the
-// trials if the arm's collections are slow: a trial of less than a few would
-// give either the speed between two or that during one, and never their blend.
+// trials if the arm's collections are slow.
 func (c *contest) warm(ctx context.Context, i int, r runner) bool {
 	w := &c.warmups[i]
-	steady := r.once() || w.run(ctx, r)
-	c.duration = max(c.duration, 5*w.collection)
-	return steady
+	warm := r.once() || w.run(ctx, r)
+	c.duration = max(c.duration, steady.Span(w.collection))
+	return warm
 }
 
 // inTurns keeps every arm alive and lets them take turns. If it finds that they

@@ -3,6 +3,8 @@
 //
 // It adds a file to package testing, through which a benchmark works for a
 // turn whenever the lab asks. The user's own files are compiled as they are.
+//
+// The package serves Basin's command, and makes no promise of stability.
 package userbench
 
 import (
@@ -70,8 +72,8 @@ func (b *Builder) TempDir() (string, error) { return os.MkdirTemp(b.temp, "") }
 type Package struct {
 	ImportPath, Name, Dir, ForTest string
 
-	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
-	Imports, Deps, Match                         []string
+	GoFiles, CgoFiles, SFiles, TestGoFiles, XTestGoFiles []string
+	Imports, Deps, Match                                 []string
 
 	Module *struct{ Main bool }
 }
@@ -85,7 +87,7 @@ func (p *Package) Named() bool { return len(p.Match) > 0 && p.ForTest == "" }
 
 // List runs "go list" with the arguments, which end in patterns.
 func (b *Builder) List(ctx context.Context, args ...string) ([]*Package, error) {
-	const fields = "-json=ImportPath,Name,Dir,ForTest,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,Imports,Deps,Match,Module"
+	const fields = "-json=ImportPath,Name,Dir,ForTest,GoFiles,CgoFiles,SFiles,TestGoFiles,XTestGoFiles,Imports,Deps,Match,Module"
 	out, err := b.run(ctx, "list", slices.Concat([]string{fields}, args)...)
 	if err != nil {
 		return nil, err

@@ -42,6 +42,7 @@ type books struct {
 	longest                time.Duration // the longest service so far, in the warm-up too
 	overslept              time.Duration // summed over the samples
 	before                 meter.Reading
+	warmth                 warmth
 	warmed                 int             // requests that ended before the opening
 	pending                map[int64]entry // the requests in the pool; once closed, the stragglers
 	drain                  bool            // no more will be admitted
@@ -88,6 +89,7 @@ func (b *books) openLocked(now time.Duration) {
 	b.opened, b.openedAt, b.edgeDue = true, now, false
 	b.run.Offered, b.run.Warmup = int64(len(b.pending)), now
 	b.aged = -b.ageLocked(now)
+	b.warmth.open(now)
 	b.before = meter.Read()
 }
 
@@ -210,7 +212,9 @@ func (b *books) sample(s workpool.Stats, due time.Duration) {
 		patience := c.Warmup + max(c.Duration, c.Grace)
 		// Stretching is in vain for a queue that would not turn over even then.
 		vain := b.warmed >= c.Workers && now.Seconds()*float64(c.Workers+c.Queue) > c.Stretch.Seconds()*float64(b.warmed)
-		ready := now >= c.Warmup && !b.run.Unsteady || now >= patience && (vain || !b.stretchesLocked(now))
+		warm := b.warmth.settled(c.Warmup, now, b.warmed)
+		b.run.Cold = !warm
+		ready := now >= c.Warmup && !b.run.Unsteady && (warm || now >= maxWarmups*c.Warmup) || now >= patience && (vain || !b.stretchesLocked(now))
 		if b.awaitEdgeLocked(ready, now) || ready && b.warmed == 0 {
 			b.openLocked(now)
 		}
@@ -273,6 +277,7 @@ func (b *books) closeLocked(now time.Duration) {
 	b.run.Unfinished = int64(len(b.pending))
 	b.aged += b.ageLocked(now)
 	if b.config.steady() {
+		b.run.Cold = b.run.Cold || b.warmth.window(now).Grows()
 		b.keepStragglersLocked(now)
 	} else {
 		b.giveUpLocked(now)

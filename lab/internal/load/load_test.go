@@ -313,3 +313,24 @@ func TestMeasuringGoesOnFromTheWarmUpsLastRequest(t *testing.T) {
 		}
 	})
 }
+
+func TestSaturatedPoolIsMeasuredOnceItsSpeedHasSettled(t *testing.T) {
+	c := Config{Size: size(64, 16), Shape: Saturate, Duration: 100 * ms, Warmup: 100 * ms, Stretch: time.Minute}
+	var began atomic.Pointer[time.Time]
+	taking := func(length func(age time.Duration) time.Duration) op {
+		began.Store(nil)
+		return func(ctx context.Context) error {
+			began.CompareAndSwap(nil, new(time.Now()))
+			return sleep(length(time.Since(*began.Load())))(ctx)
+		}
+	}
+	// A task takes 8 ms at first, and 1 ms after 400 ms.
+	r, _ := run(t, c, taking(func(age time.Duration) time.Duration { return max(min(8*ms, 400*ms*ms/(age+1)), ms) }))
+	if about(t, "throughput", r.Throughput, 64_000, 0.05); !r.Sound() {
+		t.Errorf("not sound after %v", r.Warmup)
+	}
+	r, _ = run(t, c, taking(func(age time.Duration) time.Duration { return ms + age/20 }))
+	if !r.Cold || r.Sound() {
+		t.Errorf("a task that only slows down was steady after %v", r.Warmup)
+	}
+}

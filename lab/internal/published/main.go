@@ -1,5 +1,6 @@
 // Published measures what docs/experiments.md reports, and rewrites its tables.
-// Run it from the root of the repository, on an idle machine:
+// Run it from the root of the repository, on an idle machine. It takes about two
+// and a half minutes:
 //
 //	go run ./lab/internal/published DIR
 //
@@ -23,10 +24,9 @@ import (
 
 const begin, end = "<!-- begin generated tables -->\n", "<!-- end generated tables -->\n"
 
-// commands make the saved runs: two of compare, and then two of sweep.
+// commands make the saved runs: one of compare, and then two of sweep.
 var commands = [...]struct{ file, args string }{
-	{"live.json", "compare"},
-	{"empty.json", "compare --live-heap 0 --budget 80s"},
+	{"compare.json", "compare"},
 	{"workers.json", "sweep --sleep 10ms-59ms --workers 50,100,200,300 --tasks 10000"},
 	{"queues.json", "sweep --sleep 10ms-59ms --workers 100 --queue 10,100,1000 --duration 3s"},
 }
@@ -72,7 +72,7 @@ func rewrite(dir, page string) error {
 		if err != nil {
 			return err
 		}
-		if f.Interrupted || len(f.Failures) > 0 || (f.Compare != nil) != (i < 2) {
+		if f.Interrupted || len(f.Failures) > 0 || (f.Compare != nil) != (i == 0) {
 			return fmt.Errorf("%s is incomplete, or from the wrong command", name)
 		}
 		runs[i] = f
@@ -87,9 +87,8 @@ func rewrite(dir, page string) error {
 		return errors.New("the page lacks the comments that mark its tables")
 	}
 	var b strings.Builder
-	writeCompare(&b, runs[0], runs[1])
-	writeGzip(&b, runs[0], runs[1])
-	writeSweeps(&b, runs[2], runs[3])
+	writeCompare(&b, runs[0])
+	writeSweeps(&b, runs[1], runs[2])
 	return atomicfile.Write(page, []byte(before+begin+b.String()+end+after))
 }
 
@@ -115,9 +114,9 @@ func p99(m result.Metrics) string { return present.Duration(m.Latency.P99) }
 // summary has the operations of all. One trial has too few to go by.
 func totals(a result.Arm) result.Metrics {
 	m := a.Summary
-	m.GCCycles, m.GCPause, m.GCTime = 0, 0, 0
+	m.GCCycles, m.GCPause = 0, 0
 	for _, t := range a.Trials {
-		m.GCCycles, m.GCPause, m.GCTime = m.GCCycles+t.GCCycles, m.GCPause+t.GCPause, m.GCTime+t.GCTime
+		m.GCCycles, m.GCPause = m.GCCycles+t.GCCycles, m.GCPause+t.GCPause
 	}
 	return m
 }
@@ -146,6 +145,7 @@ var figures = []figure{
 	{"http-json", "GC pauses", "2.1 s / 0.9 s", pauses},
 	{"http-buffer", "requests a second", "12,000 / 28,500", rate},
 	{"http-buffer", "collections", "150 / 42", cycles},
+	{"http-gzip", "allocated a burst", "", bytesFor(1)},
 	{"recurse", "time for 10,000", "41.4 ms / 5.6 ms", timeFor(1)},
 }
 
@@ -175,46 +175,23 @@ func verdict(s result.Scenario, i int) string {
 	return fmt.Sprintf("%s, %s (%s)", c.Verdict, present.Times(c.Ratio), present.Interval(c.Interval))
 }
 
-func writeCompare(b *strings.Builder, live, empty *result.File) {
-	m := live.Machine
-	fmt.Fprintf(b, "\nMeasured with %s on %s/%s, %s of %s. The default `compare` took %.0f s.\n",
-		m.Go, m.OS, m.Arch, present.Count(m.Cores, "core"), m.CPU, live.Elapsed.Seconds())
-	heap := "Live heap of " + present.Bytes(float64(live.Settings.LiveHeap))
+func writeCompare(b *strings.Builder, f *result.File) {
+	m := f.Machine
+	fmt.Fprintf(b, "\nMeasured with %s on %s/%s, %s of %s, with a live heap of %s. The default `compare` took %.0f s.\n",
+		m.Go, m.OS, m.Arch, present.Count(m.Cores, "core"), m.CPU, present.Bytes(float64(f.Settings.LiveHeap)), f.Elapsed.Seconds())
 
-	table(b, "Verdicts", "Scenario", "Empty heap", heap, "The same, against the usual pool")
-	for _, s := range live.Results {
-		row(b, "`"+s.Name+"`", verdict(find(empty, s.Name), 0), verdict(s, 0), verdict(s, 1))
+	table(b, "Verdicts", "Scenario", "Against no pool", "Against the usual pool")
+	for _, s := range f.Results {
+		row(b, "`"+s.Name+"`", verdict(s, 0), verdict(s, 1))
 	}
 
-	if changes := present.MainChanges(live.Compare); len(changes.Rows) > 0 {
-		table(b, "What else Basin changes, with the live heap", changes.Header...)
-		for _, cells := range changes.Rows {
-			row(b, append([]string{"`" + cells[0] + "`"}, cells[1:]...)...)
-		}
-	}
-
-	table(b, "Figures", "Scenario", "Figure", "Published: no pool / pool", "Empty heap: no pool / usual / Basin", heap)
+	table(b, "Figures", "Scenario", "Figure", "Published: no pool / pool", "Measured: no pool / usual / Basin")
 	for _, fig := range figures {
-		arms := func(f *result.File) string {
-			var cells []string
-			for _, arm := range find(f, fig.scenario).Arms {
-				cells = append(cells, fig.measure(totals(arm)))
-			}
-			return strings.Join(cells, " / ")
+		var cells []string
+		for _, arm := range find(f, fig.scenario).Arms {
+			cells = append(cells, fig.measure(totals(arm)))
 		}
-		row(b, "`"+fig.scenario+"`", fig.name, fig.published, arms(empty), arms(live))
-	}
-}
-
-func writeGzip(b *strings.Builder, runs ...*result.File) {
-	table(b, "Gzip in bursts", "Live heap", "Arm", "Bursts a second", "Allocated a burst", "Collector time a burst", "Basin against it")
-	for _, f := range runs {
-		s := find(f, "http-gzip")
-		for i, arm := range s.Arms {
-			m := totals(arm)
-			collector := present.Nanoseconds(float64(m.GCTime) / float64(m.Completed))
-			row(b, present.Bytes(float64(f.Settings.LiveHeap)), arm.Name, rate(m), present.Bytes(m.BytesPerOp), collector, verdict(s, i))
-		}
+		row(b, "`"+fig.scenario+"`", fig.name, fig.published, strings.Join(cells, " / "))
 	}
 }
 

@@ -14,12 +14,12 @@ func TestRewriteReplacesOnlyTheTables(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for name, kind := range map[string]string{"live": "turns", "empty": "compare", "workers": "sweep", "queues": "sweep"} {
+	for name, kind := range map[string]string{"compare": "turns", "workers": "sweep", "queues": "sweep"} {
 		data, err := os.ReadFile("../../result/testdata/" + kind + "-v1.json")
 		if err != nil {
 			t.Fatal(err)
 		}
-		write(name+".json", strings.ReplaceAll(string(data), `"scenario": "same"`, `"scenario": "http-gzip"`))
+		write(name+".json", string(data))
 	}
 	write("page.md", "top\n"+begin+"stale\n"+end+"bottom\n")
 
@@ -29,7 +29,7 @@ func TestRewriteReplacesOnlyTheTables(t *testing.T) {
 	data, _ := os.ReadFile(filepath.Join(dir, "page.md"))
 	page := string(data)
 	if !strings.HasPrefix(page, "top\n"+begin) || !strings.HasSuffix(page, end+"bottom\n") || strings.Contains(page, "stale") ||
-		!strings.Contains(page, "| `buffer-1k` | down 100% |") || !strings.Contains(page, "| 16 MiB | third |") ||
+		!strings.Contains(page, "| `buffer-1k` | pays, ") ||
 		!strings.Contains(page, "| `buffer-1k` | allocated | 1,024 B / 0 B | 1.05 KiB / 0 B / 0 B |") {
 		t.Errorf("got:\n%s", page)
 	}

@@ -42,7 +42,7 @@ type page struct {
 // HTML returns the page. It loads nothing, and runs no script but its own.
 func HTML(f *result.File) ([]byte, error) {
 	t, err := template.New("page.html").Funcs(template.FuncMap{
-		"headline": present.Headline, "warnings": present.Warnings, "method": present.Method, "duration": present.Duration,
+		"headline": present.Headline, "gist": present.Gist, "warnings": present.Warnings, "method": present.Method, "duration": present.Duration,
 		"json": func(c chart) (string, error) {
 			data, err := json.Marshal(c)
 			return string(data), err

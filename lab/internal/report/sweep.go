@@ -39,7 +39,7 @@ func sweepSections(f *result.File) []section {
 	if p99 := f.Settings.P99; p99 > 0 {
 		target = &mark{"target " + present.Duration(p99), float64(p99)}
 	}
-	sections := []section{byWorkers(f.Sweep, chosen.Queue, workers, target), byQueue(f.Sweep, chosen.Workers, queue, target)}
+	sections := []section{byWorkers(f.Sweep, chosen.Queue, workers, target), byQueue(f, chosen.Workers, queue, target)}
 	if len(chosen.Timeline) > 0 {
 		sections = append(sections, byLoad(chosen, f.Settings.Load, target))
 	}
@@ -148,14 +148,17 @@ func fewQueues(queues []int, chosen int) (few []int) {
 	return append(few, chosen)
 }
 
-func byQueue(s *result.Sweep, workers int, choice, target *mark) section {
-	points := slices.DeleteFunc(slices.Clone(s.Points), func(p point) bool { return p.Workers != workers })
+func byQueue(f *result.File, workers int, choice, target *mark) section {
+	points := slices.DeleteFunc(slices.Clone(f.Points), func(p point) bool { return p.Workers != workers })
 	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.Queue, b.Queue) })
 	var queues []float64
 	for _, p := range points {
 		queues = append(queues, float64(p.Queue))
 	}
 	latency, parts := latencyCharts(points, "with "+present.Count(workers, "worker"), target)
+	if target != nil && f.Settings.Rate > 0 {
+		latency.Series = append(latency.Series, line("p99 when full", points, true, func(p point) float64 { return float64(p.P99WhenFull()) }))
+	}
 	return section{"Against queue length", over("queue length", queues, choice, latency, parts)}
 }
 

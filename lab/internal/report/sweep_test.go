@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/basin/basin/lab/result"
 )
@@ -42,6 +43,20 @@ func TestSweepChartsMarkTheChoiceAndDrawItsQueue(t *testing.T) {
 func TestSweepPageSaysWhatTheChoiceLost(t *testing.T) {
 	page, err := HTML(grid(&result.Size{Workers: 8, Queue: 8}))
 	for _, want := range []string{"<h1>Use 8 workers. The knee is at 4.", "60% of requests were rejected and 10% of requests failed", "<td>&lt;marquee&gt;</td>", "<td>270</td><td>25%</td>"} {
+		if err != nil || !strings.Contains(string(page), want) {
+			t.Errorf("the page lacks %q, with error %v", want, err)
+		}
+	}
+}
+
+func TestSweepPageShowsWhatTheTargetWasJudgedBy(t *testing.T) {
+	f := grid(&result.Size{Workers: 8, Queue: 8})
+	f.Settings.Rate, f.Settings.P99, f.MeetsP99 = 100, 50*time.Millisecond, new(true)
+	for i := range f.Points {
+		f.Points[i].Service = result.Latency{Mean: 10 * time.Millisecond, P99: 30 * time.Millisecond}
+	}
+	page, err := HTML(f)
+	for _, want := range []string{"p99 would be about 40 ms", "<td>40 ms</td><td>30%</td>", "&#34;p99 when full&#34;"} {
 		if err != nil || !strings.Contains(string(page), want) {
 			t.Errorf("the page lacks %q, with error %v", want, err)
 		}

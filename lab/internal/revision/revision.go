@@ -90,42 +90,53 @@ func (p Plan) build(ctx context.Context, g *Pairing) error {
 		g.Warnings = append(g.Warnings, "The submodule "+name+" has changed, and both sides use it as it is now.")
 	}
 
-	now, err := p.side(ctx, g, tool, nil)
+	old, err := p.builder(g, tool, diff.files)
+	if err != nil {
+		return err
+	}
+	// The go command reads the list of vendored modules past any overlay.
+	for _, root := range []string{tool.GOMOD, tool.GOWORK} {
+		if _, changed := diff.files[filepath.Join(filepath.Dir(root), "vendor", "modules.txt")]; changed {
+			old.Args = append(old.Args, "-mod=readonly")
+		}
+	}
+	lenient := append([]string{"-e"}, p.Packages...)                                               // a package may be new
+	if deps, err := old.List(ctx, append([]string{"-deps", "-test"}, lenient...)...); err == nil { // or side says why not
+		if err := repo.checkNative(ctx, commit, diff, deps); err != nil {
+			return err
+		}
+	}
+
+	current, err := p.builder(g, tool, nil)
+	if err != nil {
+		return err
+	}
+	now, err := p.side(ctx, "the working tree", current, p.Packages)
 	if err != nil {
 		return err
 	}
 	if len(now) == 0 {
 		return userbench.NoMatch(p.Bench, p.Packages)
 	}
-	then, err := p.side(ctx, g, tool, &diff)
+	then, err := p.side(ctx, p.Base, old, lenient)
 	if err != nil {
 		return fmt.Errorf("at %s: %w", p.Base, err)
 	}
 	return p.pair(g, then, now)
 }
 
-// side builds the working tree, changed by diff if there is one, and finds its
-// benchmarks.
-func (p Plan) side(ctx context.Context, g *Pairing, tool *overlay.Toolchain, diff *difference) ([]userbench.Benchmark, error) {
-	patch, name := overlay.Patch{KeepPool: true}, "the working tree"
-	if diff != nil {
-		patch.Files, name = diff.files, p.Base
+// builder returns one for the working tree, with the given files replaced.
+func (p Plan) builder(g *Pairing, tool *overlay.Toolchain, files map[string][]byte) (*userbench.Builder, error) {
+	b, err := userbench.NewBuilder(tool, p.Flags, overlay.Patch{KeepPool: true, Files: files})
+	if err == nil {
+		g.builders = append(g.builders, b)
 	}
-	b, err := userbench.NewBuilder(tool, p.Flags, patch)
-	if err != nil {
-		return nil, err
-	}
-	g.builders = append(g.builders, b)
-	list := p.Packages
-	if diff != nil {
-		list = append([]string{"-e"}, list...) // a package may be new
-		// The go command reads the list of vendored modules past any overlay.
-		for _, root := range []string{tool.GOMOD, tool.GOWORK} {
-			if _, changed := diff.files[filepath.Join(filepath.Dir(root), "vendor", "modules.txt")]; changed {
-				b.Args = append(b.Args, "-mod=readonly")
-			}
-		}
-	}
+	return b, err
+}
+
+// side builds the packages that "go list" gives for the arguments, and finds
+// their benchmarks.
+func (p Plan) side(ctx context.Context, name string, b *userbench.Builder, list []string) ([]userbench.Benchmark, error) {
 	packages, err := b.List(ctx, list...)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,11 @@ import "time"
 // pages, or the collector, then take about a hundredth of the time.
 const Brisk = 32 << 20
 
+// Span returns how long to measure work that allocates briskly, if a collection
+// with every processor takes so long. A shorter trial would give either the speed
+// between two collections or that during one, and never their blend.
+func Span(collection time.Duration) time.Duration { return 5 * collection }
+
 // A Window is a stretch of work.
 type Window struct {
 	Length    time.Duration
@@ -41,7 +46,8 @@ type Watch struct {
 // tolerance is how far a speed may lie outside all earlier ones.
 const tolerance = 1.25
 
-// Add takes the next window, and reports whether it is steady. The first is not.
+// Add takes the next window, and reports whether it is steady. The first is not,
+// nor the first that has a speed.
 //
 // A speed is set against the whole range of those before it. Noise soon widens
 // that range, whereas work that is still warming up keeps leaving it.
@@ -49,7 +55,7 @@ func (s *Watch) Add(w Window) bool {
 	steady := s.Total > 0 && !w.Grows()
 	if w.Speed > 0 {
 		if s.fastest == 0 {
-			s.slowest, s.fastest = w.Speed, w.Speed
+			s.slowest, s.fastest, steady = w.Speed, w.Speed, false
 		}
 		steady = steady && w.Speed >= s.slowest/tolerance && w.Speed <= s.fastest*tolerance
 		s.slowest, s.fastest = min(s.slowest, w.Speed), max(s.fastest, w.Speed)

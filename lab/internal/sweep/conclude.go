@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/basin/basin/lab/internal/load"
 	"github.com/basin/basin/lab/result"
@@ -79,25 +78,19 @@ func knee(points []result.Point, set result.Settings) *int {
 }
 
 // meets reports whether a point answered 99% of its requests within the target,
-// over all of its trials. Refusing, failing or never answering a request is no
-// way to be fast. A saturating load sends nothing in the place of a hung one, so
-// there even one could hide any amount of delay.
+// over all of its trials. A saturating load sends nothing in the place of a hung
+// request, so there even one could hide any amount of delay.
 func meets(p result.Point, set result.Settings) bool {
-	served := p.Sum(func(r result.Run) int64 { return r.Completed - r.Late })
-	missed := p.Sum(func(r result.Run) int64 { return r.Late + r.Errors + r.Rejected })
-	if set.Load != load.Saturate || set.Tasks > 0 {
-		missed += p.Sum(func(r result.Run) int64 { return r.Unfinished })
-	}
+	served, missed := p.InTime(set)
 	return served >= 99*missed && !hung(p) && !p.Unsteady && p.Latency.P99 <= set.P99
 }
 
 func hung(p result.Point) bool { return p.Sum(func(r result.Run) int64 { return r.Hung }) > 0 }
 
 // meetsWhenFull reports whether a point that meets the target still would with
-// its queue full. An open loop that the workers keep up with never fills it.
+// its queue full.
 func meetsWhenFull(p result.Point, set result.Settings) bool {
-	wait := p.Service.Mean * time.Duration(p.Queue) / time.Duration(p.Workers)
-	return set.Load == load.Saturate || wait+p.Service.P99 <= set.P99
+	return set.Load == load.Saturate || p.P99WhenFull() <= set.P99
 }
 
 // recommend picks among the sound points within 5% of the best throughput, and

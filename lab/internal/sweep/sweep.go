@@ -44,6 +44,8 @@ type sweeper struct {
 	order  *rand.Rand
 	failed map[result.Size]bool
 	stop   func() // ends the run early
+
+	allocates float64 // the most bytes a second of any trial so far
 }
 
 // Run carries out the plan with f's settings and seed, and adds what it finds
@@ -52,7 +54,7 @@ func (p Plan) Run(ctx context.Context, f *result.File) {
 	f.Sweep = &result.Sweep{Points: []result.Point{}}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &sweeper{p, f, rand.New(rand.NewPCG(f.Seed, 0)), make(map[result.Size]bool), stop}
+	s := &sweeper{p, f, rand.New(rand.NewPCG(f.Seed, 0)), make(map[result.Size]bool), stop, 0}
 	s.reach(ctx)
 	set := f.Settings
 	queues := set.Queues
@@ -143,7 +145,7 @@ func (s *sweeper) spec(size result.Size, round int) trial.Spec {
 	}
 	return trial.Spec{
 		Name: present.Size(size), LiveHeap: set.LiveHeap, Timeout: set.Timeout,
-		Point: &trial.Point{Load: config, Source: s.Source},
+		Point: &trial.Point{Load: config, Source: s.Source, Allocates: s.allocates},
 	}
 }
 
@@ -178,6 +180,7 @@ func (s *sweeper) try(ctx context.Context, size result.Size, round int) {
 	}
 	if failure == nil {
 		s.add(size, run)
+		s.allocates = max(s.allocates, run.BytesPerOp*run.Throughput)
 		if run.Completed == 0 {
 			failure = &result.Failure{Trial: name, Reason: whyNothing(run)}
 		}

@@ -40,6 +40,8 @@ func warnings(f *result.File) []string {
 	}, "Some requests were unanswered at the end, and count with their wait so far: if they are only slow, raise --grace")
 	warn(func(p result.Point) bool { return p.Unsteady && p.Completed > 0 },
 		"The queue had not turned over when measuring began, so latency is too low: raise --warmup")
+	warn(func(p result.Point) bool { return p.Cold && p.Completed > 0 },
+		"The heap was still growing or the speed still changing when measuring began, so the size is not recommended: raise --warmup")
 	warn(func(p result.Point) bool { return !p.Little.Holds && p.Completed > 0 },
 		"Little's law does not hold, so the run was too short or disturbed, or some tasks never end")
 	warn(func(p result.Point) bool {

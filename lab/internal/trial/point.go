@@ -4,7 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/basin/basin/lab/internal/child"
 	"github.com/basin/basin/lab/internal/load"
+	"github.com/basin/basin/lab/internal/steady"
 	"github.com/basin/basin/lab/internal/work"
 	"github.com/basin/basin/lab/result"
 )
@@ -13,6 +15,8 @@ import (
 type Point struct {
 	Load   load.Config
 	Source work.Source
+	// Allocates is the most bytes a second that any earlier trial did.
+	Allocates float64
 }
 
 // work returns the experiment's own task, or one with nothing to set up if the
@@ -30,7 +34,11 @@ func (p *Point) measure(ctx context.Context, w Work) (result.Run, error) {
 	if op == nil {
 		op = func(ctx context.Context, _ int64) error { return w.Op(ctx) }
 	}
-	return load.Run(ctx, p.Load, op)
+	c := p.Load
+	if collection := new(child.Heap).Age(p.Allocates); p.Allocates > steady.Brisk {
+		c.Duration = max(c.Duration, min(steady.Span(collection), c.Stretch))
+	}
+	return load.Run(ctx, c, op)
 }
 
 // longest returns the most time that measure should take.

@@ -69,7 +69,8 @@ type Runner func(context.Context, Spec) (result.Run, *result.Failure)
 // Run measures a point in a new process, and blocks until that has gone. If ctx
 // ends first, the process is killed and the trial fails.
 func Run(ctx context.Context, s Spec) (run result.Run, _ *result.Failure) {
-	report, failure := turns.Alone(ctx, s.Name, s.Command(), result.Settings{Duration: s.Point.longest(), Timeout: s.Timeout})
+	ageing := time.Duration(s.LiveHeap>>25) * time.Second // on a slow machine
+	report, failure := turns.Alone(ctx, s.Name, s.Command(), result.Settings{Duration: ageing + s.Point.longest(), Timeout: s.Timeout})
 	if failure != nil {
 		return run, failure
 	}

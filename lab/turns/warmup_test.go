@@ -1,0 +1,97 @@
+package turns
+
+import (
+	"math"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/basin/basin/lab/result"
+)
+
+// faulting makes a turn one that allocates, and pays for fresh pages while the
+// heap is young.
+func faulting(t *tally, young bool) {
+	if young {
+		t.ops /= 10
+		t.grown = t.ops * 10
+	}
+	t.allocated = t.ops * 10
+}
+
+func TestRatioIsThatOfTheSteadyState(t *testing.T) {
+	for name, shape := range map[string]func(*modelRunner, *tally){
+		"a large heap":                    func(r *modelRunner, t *tally) { faulting(t, !r.aged) },
+		"a heap that outgrows its ageing": func(r *modelRunner, t *tally) { faulting(t, r.worked < 2*time.Second) },
+		"a heap that grows only later": func(r *modelRunner, t *tally) {
+			faulting(t, r.started > 1 && r.worked > 50*time.Millisecond && r.worked < 300*time.Millisecond)
+		},
+		"a cache that is suddenly full": func(r *modelRunner, t *tally) {
+			if r.worked < 400*time.Millisecond {
+				t.ops /= 3
+			}
+		},
+		"a speed that falls": func(r *modelRunner, t *tally) {
+			if r.worked < 200*time.Millisecond {
+				t.ops *= 3
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				m := abc()
+				m.models["a"].shape = shape
+				if c := m.run(t.Context(), Defaults(1), 1, "ac").Results[0].Comparisons[0]; c.Verdict != result.Pays || math.Abs(c.Ratio-2) > 0.01 {
+					t.Errorf("got %+v, want a ratio of 2", c)
+				}
+			})
+		})
+	}
+}
+
+func TestArmThatNeverWarmsUpHasNoRatioButIsStillLeanerOrNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := abc()
+		a := m.models["a"]
+		a.report, a.shape = `{"bytes_per_op": 1000}`, func(_ *modelRunner, t *tally) { t.allocated, t.grown = t.ops*2, t.ops*2 }
+		set, began := Defaults(1), time.Now()
+		s := m.run(t.Context(), set, 1, "ac").Results[0]
+		c := s.Comparisons[0]
+		if c.Reason != result.NotSteady || c.Verdict != result.Inconclusive || c.Ratio != 0 || c.Interval != nil || !s.Arms[0].Summary.Cold || s.Arms[1].Summary.Cold {
+			t.Errorf("got %+v", c)
+		}
+		if len(c.Changes) != 2 || c.Changes[0].Direction != result.Lower {
+			t.Errorf("the changes are %+v, want only those of allocation", c.Changes)
+		}
+		if took := time.Since(began); took > set.Budget {
+			t.Errorf("took %v of %v", took, set.Budget)
+		}
+	})
+}
+
+func TestOnlyTheFirstWarmupIsLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, set := abc(), Defaults(1)
+		w := newWarmup(set, 2)
+		for _, want := range []time.Duration{1280 * time.Millisecond, set.Warmup} {
+			began, r := time.Now(), m.start(t.Context(), Arm{Name: "a"}, 0)
+			if warm := w.run(t.Context(), r); !warm || time.Since(began) != want {
+				t.Errorf("warm is %v after %v, want %v", warm, time.Since(began), want)
+			}
+			r.finish(t.Context())
+		}
+	})
+}
+
+func TestTrialSpansSeveralSlowCollections(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := abc()
+		a := m.models["a"]
+		a.collection, a.shape = 400*time.Millisecond, func(_ *modelRunner, t *tally) { faulting(t, false) }
+		for _, arm := range m.run(t.Context(), Defaults(1), 1, "ac").Results[0].Arms {
+			if e := arm.Trials[0].Elapsed; e != 2*time.Second {
+				t.Errorf("%s worked for %v", arm.Name, e)
+			}
+		}
+	})
+}
