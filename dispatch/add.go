@@ -47,7 +47,8 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 		}
 		sizes, total.bytes, largest = append(sizes, size), total.bytes+size, max(largest, size)
 	}
-	o := offer[T]{jobs, names, sizes, total}
+	var o offer[T] // a literal would be built and then copied, which is slow
+	o.jobs, o.names, o.sizes, o.total = jobs, names, sizes, total
 	from := runOf(ctx)
 
 	q.lock()
@@ -56,8 +57,8 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 		q.unlock()
 		return workpool.ErrClosed
 	}
-	l, ok := q.plan.admit(valuesOf(ctx), &o, len(jobs) > 0 && (!own || largest > q.cfg.MaxBytes))
-	if ok {
+	var l lack[T]
+	if q.plan.admit(valuesOf(ctx), &o, len(jobs) > 0 && (!own || largest > q.cfg.MaxBytes), &l) {
 		q.unlock()
 		return nil
 	}
@@ -67,11 +68,12 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 		return cmp.Or(err, workpool.ErrFull)
 	}
 	w := &waiter[T]{
-		ctx:    ctx,
 		offer:  offer[T]{slices.Clone(jobs), slices.Clone(names), slices.Clone(sizes), total},
+		lack:   l,
+		ctx:    ctx,
 		answer: make(chan error, 1),
 	}
-	q.join(w, l)
+	q.join(w)
 	q.unlock()
 	return q.await(w)
 }
@@ -96,14 +98,14 @@ func (q *Queue[T]) neverFits(o *offer[T]) error {
 	}
 	empty := new(plan[T])
 	empty.init(&q.cfg)
-	l, ok := empty.admit(context.Background(), o, true)
-	if ok {
+	var l lack[T]
+	if empty.admit(context.Background(), o, true, &l) {
 		return nil
 	}
 	bound := "MaxPending"
-	if l.table.allows(amount{jobs: l.part.jobs}, room.minus(total)) {
+	if l.at.table.allows(amount{jobs: l.need.jobs}, room.minus(total)) {
 		bound = "MaxBytes"
 	}
 	return fmt.Errorf("dispatch: %d jobs can never fit: the %d for %q would take more of %s than one key or tenant may",
-		total.jobs, l.part.jobs, l.name, bound)
+		total.jobs, l.need.jobs, l.at.name, bound)
 }

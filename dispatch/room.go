@@ -14,8 +14,11 @@ func (a amount) min(b amount) amount   { return amount{min(a.jobs, b.jobs), min(
 
 // allows reports whether a key of t may hold so much, when the queue has so much free.
 func (t *table[T]) allows(held, free amount) bool {
+	if t.only != nil || held.jobs == 1 {
+		return true
+	}
 	free = free.min(held) // so that the products cannot overflow
-	return t.only != nil || held.jobs == 1 || held.jobs <= t.greed*free.jobs && held.bytes <= t.greed*free.bytes
+	return held.jobs <= t.greed*free.jobs && held.bytes <= t.greed*free.bytes
 }
 
 // hold gives a new job its room and its keys, whether or not it fits.
@@ -79,32 +82,30 @@ type offer[T any] struct {
 	total amount
 }
 
-// A place is what may lack room: one key, or with no table the whole queue.
+// A lack says why an offer was refused.
+type lack[T any] struct {
+	at   place[T]
+	need amount // what the offer needs there
+}
+
+// A place is one key, or with no table the whole queue.
 type place[T any] struct {
 	table *table[T]
 	name  string
 }
 
-// A lack says why an offer was refused.
-type lack[T any] struct {
-	place[T]
-	part amount // what the offer needs of that place
-}
-
-// lacks reports whether an offer of the given total still has the lack.
-func (p *plan[T]) lacks(total amount, l lack[T]) bool {
+// lacks reports whether there is no room for jobs of the given total, part of which need the place.
+func (p *plan[T]) lacks(total, part amount, at place[T]) bool {
 	free := p.room.minus(p.held).minus(total)
-	if free.jobs < 0 || free.bytes < 0 {
-		return true
-	}
-	return l.table != nil && !l.table.allows(l.table.held(l.name).plus(l.part), free)
+	return free.jobs < 0 || free.bytes < 0 || at.table != nil && !at.table.allows(at.table.held(at.name).plus(part), free)
 }
 
 // admit accepts all of o's jobs, with the values of ctx. If bounded is set and they do
-// not fit, it accepts none, and says what is lacking.
-func (p *plan[T]) admit(ctx context.Context, o *offer[T], bounded bool) (l lack[T], ok bool) {
-	if l.part = o.total; bounded && p.lacks(o.total, l) {
-		return l, false
+// not fit, it accepts none, says why in l, and returns false.
+func (p *plan[T]) admit(ctx context.Context, o *offer[T], bounded bool, l *lack[T]) bool {
+	if bounded && p.lacks(o.total, o.total, place[T]{}) {
+		l.at, l.need = place[T]{}, o.total
+		return false
 	}
 	var jobs fifo[T]
 	for i, value := range o.jobs {
@@ -115,18 +116,18 @@ func (p *plan[T]) admit(ctx context.Context, o *offer[T], bounded bool) (l lack[
 	}
 	for j := jobs.first; bounded && j != nil; j = j.next {
 		if k := p.overdrawn(j); k != nil {
-			l = lack[T]{place[T]{k.table, k.name}, k.held}
+			l.at, l.need = place[T]{k.table, k.name}, k.held
 			for jobs.len > 0 {
 				p.release(jobs.pop())
 			}
-			l.part = l.part.minus(l.table.held(l.name))
-			return l, false
+			l.need = l.need.minus(l.at.table.held(l.at.name))
+			return false
 		}
 	}
 	for jobs.len > 0 {
 		p.accept(jobs.pop())
 	}
-	return l, true
+	return true
 }
 
 // overdrawn returns one of j's keys that holds more than it may, or nil.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/dispatch"
+	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/workpool"
 )
 
@@ -161,6 +162,28 @@ func TestMemoryFollowsWhatIsPending(t *testing.T) {
 		time.Sleep(time.Minute)
 		if idle, s := liveHeap()-before, q.Stats(); idle > 512<<10 || s.Succeeded != jobs || s.Keys+s.Tenants > 0 {
 			t.Errorf("%d bytes are held by an idle queue, with %+v", idle, s)
+		}
+	})
+}
+
+func TestWarmJobsDoNotAllocate(t *testing.T) {
+	const jobs = 100
+	if checkmode.Enabled {
+		t.Skip("the race detector changes what allocates")
+	}
+	bubble(t, func(t *testing.T) {
+		q, pool := open(t, 1, config{Tenant: byTenant, Order: byKey, Limits: limits{{Key: byKey, MaxRunning: 1}}})
+		j := task{tenant: "t", key: "k", run: func(context.Context) error { time.Sleep(1); return nil }}
+		allocs := testing.AllocsPerRun(20, func() {
+			pool.Pause()
+			for range jobs {
+				check(q.Add(t.Context(), j))
+			}
+			pool.Resume()
+			time.Sleep(time.Second)
+		})
+		if allocs > jobs/4 { // their tickets do
+			t.Errorf("%v allocations for %d jobs", allocs, jobs)
 		}
 	})
 }

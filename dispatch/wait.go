@@ -9,9 +9,9 @@ import (
 
 // A waiter is a call of Add that waits for room.
 type waiter[T any] struct {
+	offer[T]
+	lack[T]
 	ctx    context.Context
-	offer  offer[T]
-	lack   lack[T]
 	node   list.Node[*waiter[T]] // in the line for its lack, until it is answered
 	answer chan error
 }
@@ -24,15 +24,14 @@ type line[T any] struct {
 }
 
 // join puts w in the line for what it lacks.
-func (q *Queue[T]) join(w *waiter[T], l lack[T]) {
-	w.lack = l
-	ln := q.lines[l.place]
+func (q *Queue[T]) join(w *waiter[T]) {
+	ln := q.lines[w.at]
 	if ln == nil {
-		ln = &line[T]{least: l.part}
-		q.lines[l.place] = ln
+		ln = &line[T]{least: w.need}
+		q.lines[w.at] = ln
 		q.turns.PushBack(&ln.node, ln)
 	}
-	ln.least = ln.least.min(l.part)
+	ln.least = ln.least.min(w.need)
 	ln.waiters.PushBack(&w.node, w)
 	q.plan.stats.Waiting++
 }
@@ -41,9 +40,9 @@ func (q *Queue[T]) join(w *waiter[T], l lack[T]) {
 func (q *Queue[T]) leave(w *waiter[T]) {
 	w.node.Remove()
 	q.plan.stats.Waiting--
-	if ln := q.lines[w.lack.place]; ln.waiters.Len() == 0 {
+	if ln := q.lines[w.at]; ln.waiters.Len() == 0 {
 		ln.node.Remove()
-		delete(q.lines, w.lack.place)
+		delete(q.lines, w.at)
 	}
 }
 
@@ -62,7 +61,7 @@ func (q *Queue[T]) await(w *waiter[T]) error {
 	}
 	q.leave(w)
 	q.freed = true // for those that w kept waiting
-	q.plan.stats.Rejected += uint64(len(w.offer.jobs))
+	q.plan.stats.Rejected += uint64(len(w.jobs))
 	return err
 }
 
@@ -92,19 +91,19 @@ func (q *Queue[T]) letInFrom(ln *line[T], orderly bool) {
 	least := amount{math.MaxInt, math.MaxInt}
 	for w := range ln.waiters.All() {
 		switch {
-		case q.plan.lacks(ln.least, lack[T]{w.lack.place, ln.least}):
+		case q.plan.lacks(ln.least, ln.least, w.at):
 			return
-		case !q.plan.lacks(w.offer.total, w.lack):
+		case !q.plan.lacks(w.total, w.need, w.at):
 			q.leave(w)
-			if l, ok := q.plan.admit(valuesOf(w.ctx), &w.offer, true); ok {
+			if q.plan.admit(valuesOf(w.ctx), &w.offer, true, &w.lack) {
 				w.answer <- nil
 			} else {
-				q.join(w, l) // another line
+				q.join(w) // another line
 			}
 		case orderly:
 			return
 		default:
-			least = least.min(w.lack.part)
+			least = least.min(w.need)
 		}
 	}
 	ln.least = least
