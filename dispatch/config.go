@@ -61,7 +61,8 @@ type Limit[T any] struct {
 	MaxRunning int
 	// PerSecond is how many of a key's attempts may start in a second.
 	PerSecond float64
-	// Burst is how many may start together after a lull. Zero means 1.
+	// Burst is how many may start together after a lull. Zero means 1. Timers can be a
+	// millisecond late, so a rate of hundreds a second needs a larger Burst to be reached.
 	Burst int
 }
 

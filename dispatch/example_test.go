@@ -20,6 +20,7 @@ func send(ctx context.Context, e Event) error {
 	return nil
 }
 
+//nolint:gocritic // log.Fatal after defer keeps the example short
 func Example() {
 	ctx := context.Background()
 	pool, err := workpool.New(workpool.Config{MaxWorkers: 64, TaskTimeout: 10 * time.Second})

@@ -145,7 +145,7 @@ func TestMemoryFollowsWhatIsPending(t *testing.T) {
 		defer pool.Close()
 		name := func(job int) string { return fmt.Sprint(job % keys) }
 		q := must(dispatch.New(pool, dispatch.Config[int]{
-			Run:    func(context.Context, int) error { time.Sleep(1); return nil },
+			Run:    func(context.Context, int) error { time.Sleep(time.Nanosecond); return nil },
 			Tenant: name, Order: name, MaxPending: workpool.Unlimited,
 			Limits: []dispatch.Limit[int]{{Key: name, PerSecond: 1, Burst: 5}, {MaxRunning: 1}},
 		}))
@@ -173,7 +173,7 @@ func TestWarmJobsDoNotAllocate(t *testing.T) {
 	}
 	bubble(t, func(t *testing.T) {
 		q, pool := open(t, 1, config{Tenant: byTenant, Order: byKey, Limits: limits{{Key: byKey, MaxRunning: 1}}})
-		j := task{tenant: "t", key: "k", run: func(context.Context) error { time.Sleep(1); return nil }}
+		j := task{tenant: "t", key: "k", run: func(context.Context) error { time.Sleep(time.Nanosecond); return nil }}
 		allocs := testing.AllocsPerRun(20, func() {
 			pool.Pause()
 			for range jobs {

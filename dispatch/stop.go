@@ -33,7 +33,9 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	q.lock()
-	drained, ticket, jobs := q.drained, q.ticket, q.evict()
+	drained, jobs := q.drained, q.evict()
+	q.ticket = q.ticket && drained // or else the pool is about to drop it
+	ticket := q.ticket
 	q.unlock()
 	switch {
 	case !drained:
