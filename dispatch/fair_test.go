@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/basin/basin/dispatch"
@@ -125,5 +126,76 @@ func TestQueueSharesThePoolWithItsOtherTasks(t *testing.T) {
 		jobs := backlog(q, "", 1, 2*time.Millisecond)
 		time.Sleep(time.Second)
 		wantEqual(t, "time", &jobs.time, &others.time)
+	})
+}
+
+func TestThePastEarnsNeitherCreditNorDebt(t *testing.T) {
+	long := task{tenant: "a", run: func(context.Context) error { time.Sleep(5 * time.Second); return nil }}
+	for name, past := range map[string]func(*dispatch.Queue[task]){
+		"idle while others competed": func(q *dispatch.Queue[task]) {
+			for _, tenant := range []string{"b", "c"} {
+				j := task{tenant: tenant, run: func(context.Context) error { time.Sleep(100 * time.Millisecond); return nil }}
+				check(q.TryAdd(slices.Repeat([]task{j}, 100)...))
+			}
+			time.Sleep(time.Minute)
+		},
+		"alone on a long job": func(q *dispatch.Queue[task]) {
+			check(q.TryAdd(long))
+			time.Sleep(time.Minute)
+		},
+		"alone on most of a long job": func(q *dispatch.Queue[task]) {
+			check(q.TryAdd(long))
+			time.Sleep(5*time.Second - time.Millisecond)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T) {
+				q, _ := open(t, 1, config{Tenant: byTenant, Retry: dispatch.Retry{Attempts: 2, MinDelay: time.Hour}})
+				for _, tenant := range []string{"a", "b"} { // so that neither is forgotten
+					check(q.TryAdd(task{tenant: tenant, run: func(context.Context) error { return errScripted }}))
+				}
+				synctest.Wait()
+				past(q)
+				a, b := backlog(q, "a", 1, 10*time.Millisecond), backlog(q, "b", 1, 10*time.Millisecond)
+				time.Sleep(15 * time.Second)
+				wantEqual(t, "time", &a.time, &b.time)
+			})
+		})
+	}
+}
+
+func TestTenantThatIsBusyElsewhereKeepsItsTurnAtALimit(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 4, config{Tenant: byTenant, Order: byKey, Limits: limits{{
+			Key: func(j task) string { return fmt.Sprint(j.key == "") }, MaxRunning: 1,
+		}}})
+		check(q.TryAdd(task{tenant: "busy", run: hang}))
+		busy, other := backlog(q, "busy", 1, time.Millisecond), backlog(q, "other", 1, time.Millisecond)
+		time.Sleep(time.Second)
+		wantEqual(t, "time", &busy.time, &other.time)
+	})
+}
+
+func TestJobsThatALimitHeldBackAreNotOvertaken(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, pool := open(t, 1, config{Limits: limits{{Key: byKey, PerSecond: 1, Burst: 10}}})
+		var started record[int]
+		add := func(from, to int, key string) {
+			for i := from; i < to; i++ {
+				check(q.TryAdd(task{key: key, run: func(context.Context) error { started.add(i); return nil }}))
+			}
+		}
+		add(0, 13, "paced")
+		synctest.Wait()
+		pool.Pause()
+		time.Sleep(time.Minute)
+		add(13, 16, "paced")
+		add(100, 109, "other")
+		pool.Resume()
+		q.Close()
+		got := started.get()
+		if paced := slices.DeleteFunc(slices.Clone(got), func(i int) bool { return i >= 100 }); !slices.IsSorted(paced) || got[len(got)-1] < 100 {
+			t.Errorf("the jobs started in the order %v", got)
+		}
 	})
 }

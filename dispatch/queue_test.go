@@ -312,3 +312,17 @@ func TestJobsOnOneTicketKeepTheirOwnValues(t *testing.T) {
 		}
 	})
 }
+
+func TestNoJobStartsAfterItsTicketHasTimedOut(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := openOn(t, workpool.Config{MaxWorkers: 1, TaskTimeout: 10 * time.Microsecond}, config{})
+		j := task{run: func(ctx context.Context) error {
+			defer time.Sleep(15 * time.Microsecond)
+			return ctx.Err()
+		}}
+		check(q.TryAdd(j, j, j))
+		if q.Close(); q.Stats().Failed > 0 {
+			t.Errorf("%+v", q.Stats())
+		}
+	})
+}

@@ -187,3 +187,50 @@ func TestWarmJobsDoNotAllocate(t *testing.T) {
 		}
 	})
 }
+
+func TestAddThatGivesUpLetsInThoseBehindIt(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 1, config{MaxPending: 4})
+		check(q.TryAdd(task{run: func(context.Context) error { time.Sleep(time.Second); return nil }}, task{run: hang}, task{}, task{}))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		go func() { _ = q.Add(ctx, task{}, task{}) }() // times out
+		synctest.Wait()
+		check(q.Add(t.Context(), task{}))
+	})
+}
+
+func TestContextOfAFinishedRunPassesNoBound(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 1, config{MaxPending: 1})
+		kept := make(chan context.Context, 1)
+		check(q.TryAdd(task{run: func(ctx context.Context) error { kept <- ctx; return nil }}))
+		synctest.Wait()
+		fill(q, task{run: hang})
+		ctx, cancel := context.WithTimeout(<-kept, time.Second)
+		defer cancel()
+		if err := q.Add(ctx, task{}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestJobsThatAddOneAnotherKeepNoChain(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 1, config{})
+		before, left := liveHeap(), 20_000
+		var j task
+		j.run = func(ctx context.Context) error {
+			if left--; left > 0 {
+				time.Sleep(time.Nanosecond)
+				return q.Add(ctx, j)
+			}
+			if held := liveHeap() - before; held > 256<<10 {
+				t.Errorf("%d bytes are held for one job", held)
+			}
+			return nil
+		}
+		check(q.TryAdd(j))
+		q.Close()
+	})
+}
