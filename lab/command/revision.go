@@ -7,6 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/basin/basin/lab/cli"
+	"github.com/basin/basin/lab/internal/compare"
 	"github.com/basin/basin/lab/internal/revision"
 	"github.com/basin/basin/lab/result"
 	"github.com/basin/basin/lab/turns"
@@ -48,6 +49,7 @@ func (c *compareCommand) againstRevision(ctx context.Context, k *kong.Context, s
 		f.Settings.Budget, f.Machine.Go = set.Budget, sides.Go
 		f.Warnings = append(f.Warnings, sides.Warnings...)
 		turns.Run(ctx, f, sides.Contests, s.Err)
+		f.Warnings = append(f.Warnings, compare.Unsettled(f)...)
 		return errors.Join(err, sides.Close())
 	})
 }

@@ -91,13 +91,13 @@ func Notes(c *result.Compare) (notes []string) {
 type measure struct {
 	of     result.Measure
 	name   string
-	column string // its name as a benchmark prints it, if it is one of those
+	column string // its name in the first line, if it belongs there
 	format func(float64) string
 	per    string
 }
 
 var measures = []measure{
-	{result.Allocation, "bytes", "B/op", Bytes, " an operation"},
+	{result.Allocation, "bytes", "bytes/op", Bytes, " an operation"},
 	{result.Allocations, "allocations", "allocs/op", Number, " an operation"},
 	{result.Collections, "collections", "", func(x float64) string { return Number(1e6 * x) }, " in a million operations"},
 	{result.CollectorTime, "collector time", "", Nanoseconds, " an operation"},

@@ -61,12 +61,12 @@ func TestFirstLineSaysHowFastAndHowLean(t *testing.T) {
 		return result.Comparison{Verdict: result.Inconclusive, Reason: result.TooWide, Interval: &result.Interval{Low: low, High: high}, Changes: changes}
 	}
 	for want, comparisons := range map[string][]result.Comparison{
-		"pays in X. It is 4.00× as fast, and is leaner, with B/op down from 2 KiB to 64 B.":                                            {{Verdict: result.Pays, Ratio: 4, Changes: fewer}},
-		"is inconclusive on speed in X. It is at most 7% faster and at most 3% slower, and is leaner, with B/op down from 2 KiB to 64 B.": {open(0.975, 1.062, fewer)},
-		"is inconclusive in X. It is at most 2.50× as fast and no slower.":                                                               {open(1.01, 2.5, nil)},
-		"makes no difference to speed in X. It is as fast, and allocates the same, with dials/op down from 0.004 to 0.":                {{Verdict: result.NoDifference, Changes: dials}},
-		"is inconclusive on speed in X. It is leaner, with B/op down from 2 KiB to 64 B.":                                             {{Verdict: result.Inconclusive, Reason: result.NotSteady, Changes: fewer}},
-		"is inconclusive in 3 of 3 scenarios. Besides, B/op is down in 2; dials/op is down in 1.":                                     {open(0.9, 1.1, fewer), open(0.9, 1.1, fewer), open(0.9, 1.1, dials)},
+		"pays in X. It is 4.00× as fast, and is leaner, with bytes/op down from 2 KiB to 64 B.":                                               {{Verdict: result.Pays, Ratio: 4, Changes: fewer}},
+		"is inconclusive on speed in X. It is at most 7% faster and at most 3% slower, and is leaner, with bytes/op down from 2 KiB to 64 B.": {open(0.97, 1.07, fewer)},
+		"is inconclusive in X. It is at most 2.50× as fast and no slower.":                                                                    {open(1.01, 2.5, nil)},
+		"makes no difference to speed in X. It is as fast, and allocates the same, with dials/op down from 0.004 to 0.":                       {{Verdict: result.NoDifference, Changes: dials}},
+		"is inconclusive on speed in X. It is leaner, with bytes/op down from 2 KiB to 64 B.":                                                 {{Verdict: result.Inconclusive, Reason: result.NotSteady, Changes: fewer}},
+		"is inconclusive in 3 of 3 scenarios. It takes bytes/op down in 2, dials/op down in 1.":                                               {open(0.9, 1.1, fewer), open(0.9, 1.1, fewer), open(0.9, 1.1, dials)},
 	} {
 		f := &result.File{Compare: new(result.Compare)}
 		for _, c := range comparisons {

@@ -29,10 +29,10 @@ func Gist(f *result.File) string {
 			}
 		}
 		if m.column != "" && lower+higher > 0 {
-			parts = append(parts, m.column+" is "+join(when(lower > 0, fmt.Sprint("down in ", lower)), when(higher > 0, fmt.Sprint("up in ", higher))))
+			parts = append(parts, m.column+" "+join(when(lower > 0, fmt.Sprint("down in ", lower)), when(higher > 0, fmt.Sprint("up in ", higher))))
 		}
 	}
-	return when(parts != nil, "Besides, "+strings.Join(parts, "; ")+".")
+	return when(parts != nil, "It takes "+strings.Join(parts, ", ")+".")
 }
 
 func gistOfOne(c result.Comparison) string {
@@ -80,7 +80,7 @@ func speed(c result.Comparison) string {
 
 // bounds words what an interval that is too wide for a verdict still rules out.
 func bounds(i *result.Interval) string {
-	faster, slower := math.Ceil(100*(i.High-1)), math.Ceil(100*(1-i.Low))
+	faster, slower := math.Round(100*(i.High-1)), math.Round(100*(1-i.Low))
 	best, worst := fmt.Sprintf("at most %.0f%% faster", faster), fmt.Sprintf("at most %.0f%% slower", slower)
 	switch {
 	case faster <= 0:

@@ -68,7 +68,8 @@ func (p Point) InTime(set Settings) (served, missed int64) {
 // P99WhenFull estimates the p99 of requests that find the queue full, which a
 // scheduled load that the workers keep up with never does.
 func (p Point) P99WhenFull() time.Duration {
-	return p.Service.Mean*time.Duration(p.Queue)/time.Duration(max(p.Workers, 1)) + p.Service.P99
+	wait := p.Service.Mean * time.Duration(p.Queue) / time.Duration(max(p.Workers, 1))
+	return max(wait+p.Service.P99, p.Latency.P99)
 }
 
 // A Run is one trial of a point. Offered is the sum of Completed, Errors,

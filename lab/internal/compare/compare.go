@@ -73,12 +73,9 @@ const (
 )
 
 func warnings(f *result.File) []string {
-	var list, open []string
+	var list []string
 	var busiest float64
 	for _, s := range f.Results {
-		if s.Comparisons[0].Reason == result.TooWide {
-			open = append(open, s.Name)
-		}
 		for _, a := range s.Arms {
 			m := a.Summary
 			busiest = max(busiest, result.Ratio(float64(m.GCCycles), m.Elapsed.Seconds()))
@@ -92,16 +89,29 @@ func warnings(f *result.File) []string {
 			}
 		}
 	}
-	if len(open) > 0 {
-		advice := "a larger --budget"
-		if f.Settings.Budget == 0 {
-			advice = "more --trials"
-		}
-		list = append(list, fmt.Sprintf("To settle %s, use a quieter machine, %s or a longer --duration.", strings.Join(open, ", "), advice))
-	}
+	list = append(list, Unsettled(f)...)
 	if f.Settings.LiveHeap < smallHeap && busiest > 50 {
 		list = append(list, fmt.Sprintf("With so small a live heap the collector ran up to %s times a second, which flatters pooling. "+
 			"Set --live-heap to what your program holds.", present.Number(busiest)))
 	}
 	return list
+}
+
+// Unsettled returns a warning that says what to do, if more trials could settle
+// any of f's verdicts.
+func Unsettled(f *result.File) []string {
+	var open []string
+	for _, s := range f.Results {
+		if s.Comparisons[0].Reason == result.TooWide {
+			open = append(open, s.Name)
+		}
+	}
+	if open == nil {
+		return nil
+	}
+	advice := "a larger --budget"
+	if f.Settings.Budget == 0 {
+		advice = "more --trials"
+	}
+	return []string{fmt.Sprintf("To settle %s, use a quieter machine, %s or a longer --duration.", strings.Join(open, ", "), advice)}
 }

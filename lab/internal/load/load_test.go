@@ -325,7 +325,7 @@ func TestSaturatedPoolIsMeasuredOnceItsSpeedHasSettled(t *testing.T) {
 		}
 	}
 	// A task takes 8 ms at first, and 1 ms after 400 ms.
-	r, _ := run(t, c, taking(func(age time.Duration) time.Duration { return max(min(8*ms, 400*ms*ms/(age+1)), ms) }))
+	r, _ := run(t, c, taking(func(age time.Duration) time.Duration { return max(min(8*ms, time.Duration(4e5/(age+1).Seconds())), ms) }))
 	if about(t, "throughput", r.Throughput, 64_000, 0.05); !r.Sound() {
 		t.Errorf("not sound after %v", r.Warmup)
 	}

@@ -89,7 +89,7 @@
     const high = Math.max(0, ...values, chart.yMark?.at ?? 0) || 1;
     const top = Math.min(Math.max(high, ...guides), 1.5 * high) * 1.08;
     const low = Math.min(high, ...values);
-    const logarithmic = chart.unit === "ns" && low > 0 && high > 200 * low;
+    const logarithmic = chart.unit === "ns" && low > 0 && high > 30 * low;
 
     const marks = u => paint(u, (ctx, width, height) => {
       // A label is centred on x, as far as it then fits over the plot.
@@ -116,7 +116,7 @@
     const y = axis({ size: 62, values: (_, splits) => splits.map(v => v ? format(v, chart.unit) : "0") });
     if (chart.unit === "bytes") y.incrs = Array.from({ length: 40 }, (_, i) => 2 ** i);
     if (logarithmic) {
-      y.splits = (_, __, min, max) => Array.from({ length: 14 }, (_, i) => 10 ** i).filter(v => v >= min && v <= max);
+      y.splits = (_, __, min, max) => Array.from({ length: 14 }, (_, i) => 10 ** i).flatMap(v => max > 1000 * min ? v : [v, 3 * v]).filter(v => v >= min && v <= max);
       y.filter = (_, splits) => splits;
     }
 

@@ -34,8 +34,11 @@ func (r repository) checkNative(ctx context.Context, commit string, d difference
 	if len(cgo) == 0 {
 		return nil
 	}
-	lines, _ := r.git(ctx, "", "grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "-E", `#[[:space:]]*include`, commit, "--") // fails if there are none
-	includers := make(map[string][]string)                                                                                                      // their directories, by the base name of what they include
+	// This fails if there are no such lines.
+	lines, _ := r.git(ctx, "", "grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "-E", `#[[:space:]]*include`, commit, "--")
+
+	// These are the directories of the files that include each base name.
+	includers := make(map[string][]string)
 	for _, m := range include.FindAllStringSubmatch(lines, -1) {
 		name, from := filepath.Base(m[2]), filepath.Join(r.root, strings.TrimPrefix(m[1], commit+":"))
 		includers[name] = append(includers[name], filepath.Dir(from))
