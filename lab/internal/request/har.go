@@ -21,15 +21,19 @@ import (
 
 // readHAR reads each field by itself, whatever its type, since no two programs
 // that write HAR files agree on them.
-func (r *recorder) readHAR(in io.Reader) error {
-	data, err := io.ReadAll(in)
-	if err != nil {
+func (r *recorder) readHAR(in io.Reader, size int64) error {
+	if size > maxHAR {
+		return overLimit(maxHAR)
+	}
+	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := text.ReadFrom(in); err != nil {
 		return err
 	}
+	data := text.Bytes()
 	if !json.Valid(data) {
 		return whyInvalid(data)
 	}
-	log := members(gjson.GetBytes(data, "log"))
+	log := members(gjson.Get(string(data), "log"))
 	if !log["entries"].IsArray() {
 		return errors.New(`it is not a HAR file: its "log" has no list of "entries"`)
 	}

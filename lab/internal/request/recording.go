@@ -45,7 +45,7 @@ func (r *Recording) At(n int64) Request {
 // Keep drops all but the first n requests.
 func (r *Recording) Keep(n int) {
 	if n < r.Rows.Len() {
-		r.Rows = Rows{r.Rows.Data[:r.Rows.Ends[n-1]], r.Rows.Ends[:n]}
+		r.Rows = Rows{r.Rows.Data[:r.Rows.start(n)], r.Rows.Ends[:n*endSize]}
 		r.Times = r.Times[:min(n, len(r.Times))]
 	}
 }
@@ -56,7 +56,7 @@ var isHAR = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`).Match
 // the parts that it left out.
 func ReadRecording(name string, consent Consent) (_ *Recording, notes []string, _ error) {
 	r := &recorder{Consent: consent, unit: "line", indexes: make(map[[2]string]int)}
-	err := readFile(name, maxLog, func(file io.Reader) error {
+	err := readFile(name, maxLog, func(file io.Reader, size int64) error {
 		file, err := unpack(name, file, maxLog)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func ReadRecording(name string, consent Consent) (_ *Recording, notes []string, 
 		in := bufio.NewReaderSize(text(file), maxLine)
 		if start, _ := in.Peek(1 << 10); isHAR(start) { // an error will come again
 			r.unit = "entry"
-			err = r.readHAR(&limited{r: in, limit: maxHAR})
+			err = r.readHAR(&limited{r: in, limit: maxHAR}, size)
 		} else {
 			err = r.readLines(in)
 		}

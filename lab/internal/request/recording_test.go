@@ -145,7 +145,7 @@ func TestUselessRecordingNamesItsCause(t *testing.T) {
 
 func TestEveryCutOfAHARFileIsCalledTruncated(t *testing.T) {
 	for n := len(`{"log": {`); n < len(har); n++ {
-		wantError(t, new(recorder).readHAR(strings.NewReader(har[:n])), "truncated")
+		wantError(t, new(recorder).readHAR(strings.NewReader(har[:n]), 0), "truncated")
 	}
 }
 

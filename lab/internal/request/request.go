@@ -109,15 +109,16 @@ func text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// readFile passes the contents of a file to read, and adds the file's name to
-// any error.
-func readFile(name string, limit int64, read func(io.Reader) error) error {
+// readFile passes the contents and size of a file to read, and adds the file's
+// name to any error.
+func readFile(name string, limit int64, read func(r io.Reader, size int64) error) error {
 	f, err := os.Open(name)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	switch info, err := f.Stat(); {
+	info, err := f.Stat()
+	switch {
 	case err != nil:
 		return err
 	case info.IsDir():
@@ -125,7 +126,7 @@ func readFile(name string, limit int64, read func(io.Reader) error) error {
 	case info.Size() > limit:
 		return fmt.Errorf("%s: %w", name, overLimit(limit))
 	}
-	if err := read(&limited{r: f, limit: limit}); err != nil {
+	if err := read(&limited{r: f, limit: limit}, info.Size()); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
@@ -144,7 +145,7 @@ func unpack(name string, r io.Reader, limit int64) (io.Reader, error) {
 }
 
 func readBody(name string) (body string, err error) {
-	err = readFile(name, maxBody, func(r io.Reader) error {
+	err = readFile(name, maxBody, func(r io.Reader, _ int64) error {
 		data, err := io.ReadAll(r)
 		body = string(data)
 		return err

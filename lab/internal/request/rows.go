@@ -8,18 +8,30 @@ import (
 // Rows holds rows of strings without a pointer for each, so that a million of
 // them do not keep the collector busy while a trial is measured.
 type Rows struct {
-	Data []byte   // each string follows its length
-	Ends []uint32 // of the rows
+	Data []byte // each string follows its length
+	Ends []byte // of the rows, in endSize bytes each: JSON is slow with lists of numbers
 }
 
+const endSize = 4
+
 // Len returns the number of rows.
-func (r *Rows) Len() int { return len(r.Ends) }
+func (r *Rows) Len() int { return len(r.Ends) / endSize }
+
+// start returns where row i begins in Data, and so where the one before it ends.
+func (r *Rows) start(i int) uint32 {
+	if i == 0 {
+		return 0
+	}
+	return binary.LittleEndian.Uint32(r.Ends[(i-1)*endSize:])
+}
+
+func (r *Rows) endRow() { r.Ends = binary.LittleEndian.AppendUint32(r.Ends, uint32(len(r.Data))) }
 
 func (r *Rows) add(row ...string) {
 	for _, s := range row {
 		r.Data = append(binary.AppendUvarint(r.Data, uint64(len(s))), s...)
 	}
-	r.Ends = append(r.Ends, uint32(len(r.Data)))
+	r.endRow()
 }
 
 // checkHeld returns an error if rows, with those that they refer to, are too much to hold.
@@ -30,12 +42,7 @@ func checkHeld(rows, shared *Rows) error {
 	return nil
 }
 
-func (r *Rows) packed(i int) []byte {
-	if i == 0 {
-		return r.Data[:r.Ends[0]]
-	}
-	return r.Data[r.Ends[i-1]:r.Ends[i]]
-}
+func (r *Rows) packed(i int) []byte { return r.Data[r.start(i):r.start(i+1)] }
 
 // at returns row n. After the last row it starts again.
 func (r *Rows) at(n int64) (row []string) {
@@ -49,10 +56,10 @@ func (r *Rows) at(n int64) (row []string) {
 
 // pick returns the given rows, in the given order.
 func (r *Rows) pick(order []int) Rows {
-	picked := Rows{make([]byte, 0, len(r.Data)), make([]uint32, 0, len(order))}
+	picked := Rows{make([]byte, 0, len(r.Data)), make([]byte, 0, len(r.Ends))}
 	for _, i := range order {
 		picked.Data = append(picked.Data, r.packed(i)...)
-		picked.Ends = append(picked.Ends, uint32(len(picked.Data)))
+		picked.endRow()
 	}
 	return picked
 }

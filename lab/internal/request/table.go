@@ -23,7 +23,7 @@ const (
 // ReadTable reads the rows that fill in the template, and returns what the user
 // should know about them.
 func (t *Template) ReadTable(name string) (notes []string, err error) {
-	err = readFile(name, maxTable, func(r io.Reader) error {
+	err = readFile(name, maxTable, func(r io.Reader, _ int64) error {
 		data, err := io.ReadAll(text(r))
 		if err == nil {
 			notes, err = t.parseTable(string(data))

@@ -233,7 +233,7 @@ func TestOversizedFilesAreRefusedUnread(t *testing.T) {
 	_, _, err = ReadRecording(name, Consent{})
 	wantError(t, err, "not an access log")
 
-	full := Rows{Ends: make([]uint32, maxRows)}
+	full := Rows{Ends: make([]byte, maxRows*endSize)}
 	full.add("x")
 	wantError(t, checkHeld(&full, &Rows{}), "over the limit of 5000000 requests")
 }
