@@ -57,7 +57,7 @@ func printAdvice(w io.Writer, r *advise.Report) {
 	}
 	for i, f := range r.Findings {
 		fmt.Fprintf(w, "\n%d. %s: %s; use %s\n", i+1, f.Function, f.Kind, f.Pool)
-		printSite(w, f.Site)
+		printCosts(w, f)
 		var saved []string
 		if f.MaxSavedBytes > 0 {
 			saved = append(saved, "at most "+byteSize(f.MaxSavedBytes)+" of garbage")
@@ -67,33 +67,32 @@ func printAdvice(w io.Writer, r *advise.Report) {
 		}
 		printField(w, "saves", strings.Join(saved, ", and "))
 		printField(w, "how", f.Advice)
-	}
-	if len(r.Skipped) > 0 {
-		fmt.Fprintln(w, "\nCostly, but not a job for a pool:")
-	}
-	for _, s := range r.Skipped {
-		fmt.Fprintf(w, "\n-  %s\n", s.Function)
-		printSite(w, s.Site)
-		printField(w, "why", s.Reason)
+		printCode(w, "once", f.Declare)
+		printCode(w, "write", f.Code)
 	}
 	if len(r.Notes) > 0 {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(r.Notes, "\n"))
 	}
 }
 
-func printSite(w io.Writer, s advise.Site) {
-	fmt.Fprintf(w, "   at     %s:%d\n", s.File, s.Line)
-	if s.Via != "" {
-		printField(w, "calls", s.Via)
-	}
+func printCosts(w io.Writer, f advise.Finding) {
+	fmt.Fprintf(w, "   at     %s:%d\n", f.File, f.Line)
 	var costs []string
-	if s.Bytes > 0 {
-		costs = append(costs, fmt.Sprintf("%s of bytes (%s in about %.0f allocations)", percentOf(s.ByteShare), byteSize(s.Bytes), s.Allocations))
+	if f.Bytes > 0 {
+		costs = append(costs, fmt.Sprintf("%s of bytes (%s in about %.0f allocations)", percentOf(f.ByteShare), byteSize(f.Bytes), f.Allocations))
 	}
-	if s.CPUShare > 0 {
-		costs = append(costs, percentOf(s.CPUShare)+" of CPU")
+	if f.CPUShare > 0 {
+		costs = append(costs, percentOf(f.CPUShare)+" of CPU")
 	}
 	printField(w, "costs", strings.Join(costs, ", "))
+}
+
+// printCode prints a label and lines of Go, if there are any.
+func printCode(w io.Writer, label, code string) {
+	for line := range strings.Lines(code) {
+		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("   %-6s %s", label, strings.ReplaceAll(line, "\t", "    ")), " \n"))
+		label = ""
+	}
 }
 
 // printField prints a label and its text, wrapped to 80 columns.

@@ -1,10 +1,9 @@
 // Package advise finds, in the allocs and CPU profiles of a Go program, the
 // places where reuse would pay.
 //
-// Each sample is charged to a place: the innermost function of the user's own
-// on its stack, together with the cause that the frames below it reveal. Each
-// place is then judged on its share, the sizes that it allocates, and whether
-// those allocations become garbage.
+// Each sample is charged to a place: the line of the user's own that a recipe
+// would change. A place that costs enough, and whose allocations repeat and
+// become garbage, is a finding. What no recipe fits is not reported.
 package advise
 
 import (
@@ -25,9 +24,7 @@ const (
 )
 
 const (
-	tinySize      = 16   // the runtime packs allocations of up to this size together
-	smallSize     = 128  // below this, Get and Put cost about as much as allocating
-	minStateSize  = 1024 // of a library value that is worth keeping
+	smallSize     = 128 // below this, Get and Put cost about as much as allocating
 	enoughSamples = 100
 )
 
@@ -38,13 +35,11 @@ type Kind string
 const (
 	Object      Kind = "fixed-size object"
 	Buffer      Kind = "growing buffer"
-	Slice       Kind = "slice" // of a size that only an allocs profile would show
+	Slice       Kind = "slice"
 	Goroutine   Kind = "goroutine starts"
 	StackGrowth Kind = "stack growth"
 	PoolMiss    Kind = "pool misses"
-	Connection  Kind = "new connections"
-	// PoolOverhead is time spent in another library's goroutine pool.
-	PoolOverhead Kind = "goroutine pool overhead"
+	Compilation Kind = "repeated compilation"
 )
 
 // A Report is the advice for one program. Shares run from 0 to 1.
@@ -52,7 +47,6 @@ type Report struct {
 	Allocs   *AllocTotals `json:"allocs,omitempty"` // nil without an allocs profile
 	CPU      *CPUTotals   `json:"cpu,omitempty"`    // nil without a CPU profile
 	Findings []Finding    `json:"findings"`         // best first
-	Skipped  []Skipped    `json:"skipped"`          // costliest first
 	Notes    []string     `json:"notes"`
 }
 
@@ -70,53 +64,46 @@ type CPUTotals struct {
 	StackGrowth float64 `json:"stack_growth_share"`
 }
 
-// A Site is a line of the program and what it costs.
-type Site struct {
+// A Finding is a line of the program where reuse would pay.
+type Finding struct {
 	Function    string  `json:"function"`
 	File        string  `json:"file"`
 	Line        int64   `json:"line"`
-	Via         string  `json:"via,omitempty"` // the library function that it calls
 	Bytes       float64 `json:"bytes"`
 	ByteShare   float64 `json:"byte_share"`
 	Allocations float64 `json:"allocations"`
-	CPUShare    float64 `json:"cpu_share"` // spent at the site itself
-}
+	CPUShare    float64 `json:"cpu_share"` // spent at the line itself
 
-// A Finding is a site where reuse would pay.
-type Finding struct {
-	Site
-	Kind   Kind   `json:"kind"`
-	Pool   string `json:"pool"`
-	Advice string `json:"advice"`
+	Kind    Kind   `json:"kind"`
+	Pool    string `json:"pool"` // what to use
+	Advice  string `json:"advice"`
+	Declare string `json:"declare,omitempty"` // Go to write once, in the package
+	Code    string `json:"code"`              // Go to write in the function
+
 	// MaxSavedBytes is the part of Bytes that became garbage.
 	MaxSavedBytes float64 `json:"max_saved_bytes"`
-	// MaxSavedCPUShare is CPUShare plus the site's part of garbage collection,
+	// MaxSavedCPUShare is CPUShare plus the line's part of garbage collection,
 	// or of goroutine exits. It is the most that the profile can trace to the
-	// site. The gain can be larger, as page faults and cache misses on fresh
+	// line. The gain can be larger, as page faults and cache misses on fresh
 	// memory look like ordinary work.
 	MaxSavedCPUShare float64 `json:"max_saved_cpu_share"`
-}
 
-// Skipped is a costly site where a pool would not help.
-type Skipped struct {
-	Site
-	Reason string `json:"reason"`
+	recipe *recipe
 }
 
 // Analyze advises on profiles of one program. Those of a kind are summed, except
 // for one that another includes. If own is not empty, it lists the packages
 // that, with those below them, are the user's code.
+//
+// It reads the source files that the profiles name, where it can find them.
 func Analyze(given []*Profile, own []string) *Report {
 	profiles := withoutRepeats(given)
-	t := tally{symbols: newSymbols(profiles, own), costs: map[place]*cost{}, entries: map[string]frame{}}
+	t := tally{symbols: newSymbols(profiles, own), source: newSource(), costs: map[place]*cost{}, entries: map[string]frame{}}
 	for _, p := range profiles {
 		t.add(p)
 	}
-	t.joinStartsWithClosures()
-	t.joinMissesWithGrowth()
-	t.joinPoolOverheads()
-
-	r := &Report{Findings: []Finding{}, Skipped: []Skipped{}, Notes: t.notes(own)}
+	r := &Report{Findings: t.findings()}
+	r.Notes = t.notes(r.Findings, own)
 	if n := len(given) - len(profiles); n > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("Left out %d of the profiles, as another has the same allocations. "+
 			"The heap and allocs profiles of one run do, and so does a later profile of the same process.", n))
@@ -128,72 +115,70 @@ func Analyze(given []*Profile, own []string) *Report {
 		r.CPU = &CPUTotals{t.cpu / 1e9, share(t.allocating, t.cpu), share(t.collecting, t.cpu),
 			share(t.starting+t.exiting, t.cpu), share(t.growing, t.cpu)}
 	}
-	for _, f := range t.ranked() {
-		if f.Pool == "" {
-			r.Skipped = append(r.Skipped, Skipped{f.Site, f.Advice})
-		} else {
-			r.Findings = append(r.Findings, f)
-		}
-	}
 	return r
 }
 
-// ranked returns the costly places, by the CPU that they could save and then by bytes.
-func (t *tally) ranked() []Finding {
-	var all []Finding
+// findings returns the places that are worth changing, by the CPU that they
+// could save and then by bytes.
+func (t *tally) findings() []Finding {
+	all := []Finding{}
 	for _, k := range t.costs {
-		f := Finding{Site: t.site(k), MaxSavedBytes: k.bytes - k.live, MaxSavedCPUShare: t.savedCPU(k)}
-		manyBytes := f.ByteShare >= minByteShare && f.Bytes >= minBytes
+		f := Finding{
+			Function: k.function, File: k.file, Line: k.costliestLine(),
+			Bytes: k.bytes, ByteShare: share(k.bytes, t.bytes), Allocations: k.count, CPUShare: share(k.cpu, t.cpu),
+			MaxSavedBytes: k.bytes - k.live, MaxSavedCPUShare: t.savedCPU(k),
+		}
+		// Bytes count for nothing if a good CPU profile shows that they cost no time.
+		manyBytes := f.ByteShare >= minByteShare && f.Bytes >= minBytes && (t.cpuSamples < enoughSamples || f.MaxSavedCPUShare >= minCPUShare)
 		muchCPU := f.MaxSavedCPUShare >= minCPUShare && f.MaxSavedCPUShare*t.cpuSamples >= minSamples
-		if !manyBytes && !muchCPU {
+		if !manyBytes && !muchCPU || k.site.inTest() {
 			continue
 		}
-		c := k.verdict()
-		if c.pool != "" && !muchCPU && t.cpuSamples >= enoughSamples && f.MaxSavedCPUShare < minCPUShare {
-			c = &cause{advice: fmt.Sprintf("it costs under %g%% of the CPU", 100*minCPUShare)}
+		r, name, caveat := k.choose(t.source)
+		if r == nil {
+			continue
 		}
-		if c.pool != "" && f.MaxSavedBytes < minBytes/2 && f.MaxSavedCPUShare == 0 {
-			c = stillInUse
-		}
-		f.Kind, f.Pool, f.Advice = c.kind, c.pool, c.advice
+		c := r.write(name, t.usesBasin(frame{k.site, f.Line}), k.largest())
+		f.Kind, f.Advice, f.recipe = r.kind, r.how+caveat, r
+		f.Pool, f.Declare, f.Code = c.use, c.declare, c.code
 		all = append(all, f)
 	}
 	slices.SortFunc(all, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.MaxSavedCPUShare, a.MaxSavedCPUShare), cmp.Compare(b.Bytes, a.Bytes),
-			cmp.Compare(a.Function, b.Function), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Via+a.Advice, b.Via+b.Advice))
+			cmp.Compare(a.Function, b.Function), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Advice, b.Advice))
 	})
 	return all
 }
 
-func (t *tally) site(k *cost) Site {
-	line := slices.MaxFunc(slices.Sorted(maps.Keys(k.lines)), func(a, b int64) int {
-		return cmp.Or(cmp.Compare(k.lines[a].bytes, k.lines[b].bytes), cmp.Compare(k.lines[a].cpu, k.lines[b].cpu))
-	})
-	return Site{
-		Function: k.function, File: k.file, Line: line, Via: k.via,
-		Bytes: k.bytes, ByteShare: share(k.bytes, t.bytes), Allocations: k.allocations(), CPUShare: share(k.cpu, t.cpu),
+// usesBasin reports whether f's module does. Without its go.mod, the profiles tell.
+func (t *tally) usesBasin(f frame) bool {
+	if uses, known := t.source.requiresBasin(f); known {
+		return uses
 	}
+	for _, f := range t.symbols {
+		if isBasin(f.pkg) && !within(f.pkg, basinModule+"/lab") {
+			return true
+		}
+	}
+	return false
 }
 
 // savedCPU returns the share of the CPU that would go if k cost nothing.
 // Collections come in proportion to bytes allocated; without an allocs
 // profile, time spent allocating stands in for those.
 func (t *tally) savedCPU(k *cost) float64 {
-	var garbage float64
-	for _, ns := range k.shapes {
-		garbage += share(ns, t.allocating)
-	}
+	garbage := share(k.allocating, t.allocating)
 	if t.bytes > 0 {
 		garbage = share(k.bytes, t.bytes)
 	}
 	saved := k.cpu + garbage*t.collecting
-	if k.cause == goroutineStart {
+	if k.recipe == goroutineStart {
 		saved += min(1, share(k.cpu, t.starting)) * t.exiting
 	}
 	return share(saved, t.cpu)
 }
 
-func (t *tally) notes(own []string) []string {
+func (t *tally) notes(findings []Finding, own []string) []string {
 	notes := []string{}
 	if t.hasCPU && t.cpuSamples < enoughSamples {
 		notes = append(notes, fmt.Sprintf("The CPU profile has only %.0f samples. Profile for longer, under load.", t.cpuSamples))
@@ -207,14 +192,15 @@ func (t *tally) notes(own []string) []string {
 	if !t.hasAllocs {
 		notes = append(notes, "Add an allocs profile to see sizes, and to tell garbage from memory that stays in use.")
 	}
-	var foreign float64
-	for _, k := range t.costs {
-		if !k.own {
-			foreign += k.bytes
-		}
+	rest := t.bytes
+	for _, f := range findings {
+		rest -= f.Bytes
 	}
-	if part := share(foreign, t.bytes); part > 0.5 {
-		notes = append(notes, fmt.Sprintf("Libraries allocate %.0f%% of the bytes on their own. If you maintain one of them, name it with --own.", 100*part))
+	if part := share(rest, t.bytes); part > 0.5 && t.bytes >= minBytes {
+		notes = append(notes, fmt.Sprintf("There is no advice for %.0f%% of the bytes. go tool pprof shows where they go.", 100*part))
+	}
+	if part := share(t.foreign, t.bytes); part > 0.5 {
+		notes = append(notes, fmt.Sprintf("Dependencies allocate %.0f%% of the bytes. If you maintain one of them, name it with --own.", 100*part))
 	}
 	if len(own) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(t.symbols)), func(f *function) bool { return f.own }) {
 		notes = append(notes, fmt.Sprintf("No function in the profiles belongs to %s.", strings.Join(own, " or ")))

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	basinModule = "github.com/basin/basin/"
+	basinModule = "github.com/basin/basin"
 	// labScenarios is what a profile from "basin compare --profile" is about.
-	labScenarios = basinModule + "cmd/basin/internal/scenario"
+	labScenarios = basinModule + "/cmd/basin/internal/scenario"
 
 	// cpuStackLimit is the depth at which the runtime cuts off a CPU sample.
 	cpuStackLimit = 64
@@ -20,8 +20,11 @@ const (
 type function struct {
 	name, file, pkg string
 	instance        string // name, with its type arguments
-	own             bool   // part of the user's code
-	handler         bool   // see looksLikeHandler
+	start           int64  // its first line, if known
+	role            role
+	own             bool // part of the user's code
+	standard        bool
+	runtime         bool
 }
 
 type frame struct {
@@ -32,43 +35,41 @@ type frame struct {
 // A stack lists frames from the innermost outward, inlined calls included.
 type stack []frame
 
-// index returns the innermost frame whose name has one of the prefixes, or -1.
-func (s stack) index(prefixes ...string) int {
-	return slices.IndexFunc(s, func(f frame) bool { return f.is(prefixes...) })
-}
+func (s stack) has(match func(frame) bool) bool { return slices.ContainsFunc(s, match) }
 
-func (s stack) has(prefixes ...string) bool { return s.index(prefixes...) >= 0 }
-
-func (f *function) is(prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(f.name, p) })
-}
-
-func (f *function) inRuntime() bool { return f.is("runtime.", "internal/runtime/") }
-
-// cut splits s at the frame that is to blame for it: the innermost of the
-// user's own that does more than pass a call on. Failing that it is the
-// innermost of a dependency, and failing that the outermost. cut returns the
-// calls below that frame, and the frame.
-func (s stack) cut() (calls stack, site frame) {
-	for i := 0; i < len(s); i++ {
-		if !s[i].own {
-			continue
-		}
-		if i == 0 || !s[i-1].handler {
-			return s[:i], s[i]
-		}
-		first := i
-		for i+1 < len(s) && s[i+1].own {
-			i++
-		}
-		if i+1 == len(s) || s[i+1].inRuntime() || s[i+1].pkg == "main" { // no library called it, so it is no middleware
-			return s[:first], s[first]
-		}
+// roles returns the roles of all its frames.
+func (s stack) roles() (all role) {
+	for _, f := range s {
+		all |= f.role
 	}
-	if i := slices.IndexFunc(s, frame.inDependency); i >= 0 {
-		return s[:i], s[i]
-	}
-	return s, s[len(s)-1]
+	return all
 }
 
-func (f frame) inDependency() bool { return !f.own && !isStandard(f.pkg) && !isBasinPool(f.pkg) }
+// withoutRuntime returns s from the frame that called the runtime.
+func (s stack) withoutRuntime() stack {
+	for len(s) > 0 && s[0].runtime {
+		s = s[1:]
+	}
+	return s
+}
+
+// cut splits s before the innermost frame of the user's own, if it has one.
+func (s stack) cut() (calls, from stack) {
+	if i := slices.IndexFunc(s, func(f frame) bool { return f.own }); i >= 0 {
+		return s[:i], s[i:]
+	}
+	return s, nil
+}
+
+// truncated reports whether a CPU sample may lack its outer frames. The
+// runtime counts frames that the profile then leaves out, hence the margin.
+func (s stack) truncated() bool { return len(s) >= cpuStackLimit-2 }
+
+// is reports whether f's name has one of the prefixes.
+func (f *function) is(prefixes ...string) bool { return hasPrefix(f.name, prefixes) }
+
+func (f *function) inTest() bool { return strings.HasSuffix(f.file, "_test.go") }
+
+func hasPrefix(s string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(s, p) })
+}
