@@ -163,7 +163,7 @@ func TestAdaptiveLeavesNoGoroutineBehindAPile(t *testing.T) {
 	keepBusy(t, 8*runtime.GOMAXPROCS(0), runtime.Gosched)
 	buf := make([]byte, 1<<20)
 	looking := func() bool {
-		return strings.Contains(string(buf[:runtime.Stack(buf, true)]), "(*pileGauge).look")
+		return strings.Contains(string(buf[:runtime.Stack(buf, true)]), "(*PileGauge).Look")
 	}
 	for range 5 {
 		p := newPool(t, workpool.Config{MaxWorkers: 1, Adaptive: true})

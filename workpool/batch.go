@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -14,8 +13,8 @@ import (
 	"github.com/basin/basin/workpool/internal/sched"
 )
 
-// keepAdders is how many records of blocked calls a Batcher keeps for reuse.
-const keepAdders = 64
+// pendingBatches is how many batches' worth a Batcher holds, unless told otherwise.
+const pendingBatches = 16
 
 // BatchConfig describes a [Batcher]. Flush, MaxItems and MaxDelay are required.
 // Flush and OnError must not keep the slice that they get, or call the Batcher.
@@ -24,8 +23,11 @@ type BatchConfig[T any] struct {
 	// turned away because the pool is full.
 	Flush func(context.Context, []T) error
 	// OnError gets a batch whose Flush failed or panicked, or that the pool
-	// dropped or was too closed to take. The default logs the error, but not
-	// the items, with [log/slog].
+	// dropped or was too closed to take. The Batcher then goes on.
+	//
+	// Without it a failure is logged, though not its items, and is never forgotten:
+	// every later Flush and Close returns the first. An Ordered Batcher also stops
+	// there. It flushes nothing more, and Add returns the error.
 	OnError func(batch []T, err error)
 
 	// MaxItems is the size of a full batch.
@@ -34,7 +36,7 @@ type BatchConfig[T any] struct {
 	// It goes on filling until it has a worker.
 	MaxDelay time.Duration
 	// MaxBytes, if not zero, bounds the sum of Size over a batch. An item that
-	// is larger goes alone.
+	// is larger goes alone. At most 16 times MaxBytes are pending, or one such item.
 	MaxBytes int
 	// Size returns the bytes of an item. It is required with MaxBytes.
 	Size func(T) int
@@ -69,27 +71,46 @@ func (c BatchConfig[T]) check() error {
 // Items that wait for their batch hold no worker. Make one with [NewBatcher].
 // Its methods may be called concurrently.
 //
-// An accepted item reaches Flush once, or else OnError. Close the Batcher before
-// its pool: a batch that is still filling when the pool has closed has nowhere to
-// run, and goes to OnError.
+// An accepted item reaches Flush once, or else its batch fails; see
+// [BatchConfig.OnError]. Closing the pool flushes what the Batcher holds.
 type Batcher[T any] struct {
-	cfg     BatchConfig[T]
-	pool    *Pool
-	flushes sched.Set
+	cfg             BatchConfig[T]
+	maxPendingBytes int
+	pool            *Pool
+	flushes         sched.Set
+	ctx             sched.Follower // theirs
+	cancel          context.CancelCauseFunc
+	sink            sched.Sink
 
-	mu      lock.Mutex // taken before the engine's lock, never after
-	closed  bool
-	pending int                  // items in batches
-	serial  uint64               // batches ever opened
-	batches list.List[*batch[T]] // those that have not ended, oldest first
-	filling *batch[T]            // the newest, if it takes more items
-	timer   *time.Timer          // for filling's MaxDelay
-	adders  list.List[*adder[T]] // calls of Add that wait for room, oldest first
-	waiters list.List[*flushWaiter]
+	mu       lock.Mutex // taken before the engine's lock, never after
+	listed   bool       // the pool has sink, as it must while there are batches
+	draining bool       // the pool is closing
+	closed   bool
+	stopped  error // why no more batches are flushed
+	stats    BatchStats
+	serial   uint64               // batches ever opened
+	batches  list.List[*batch[T]] // those that have not ended, oldest first
+	filling  *batch[T]            // the newest, if it takes more items
+	timer    *time.Timer          // for filling's MaxDelay
+
+	firstErr      error // that of the first batch to fail, if there is no OnError
+	failedBatches int
+
+	adders, flushers list.List[*batchWaiter[T]] // oldest first
 
 	spareBatches list.Spares[batch[T]]
-	spareAdders  list.Spares[adder[T]]
-	spareCalls   []sched.Call
+	spareWaiters list.Spares[batchWaiter[T]]
+	spareFlushes []flush[T]
+}
+
+// BatchStats describes a [Batcher]. Every accepted item is pending, flushed or failed.
+type BatchStats struct {
+	Pending      int // items whose batch has not ended
+	PendingBytes int // the sum of their sizes, if there is a Size
+
+	Flushed uint64 // items whose Flush returned nil
+	Failed  uint64 // items whose batch failed
+	Batches uint64 // batches that have ended, either way
 }
 
 // NewBatcher returns a Batcher that flushes on p, or an error that names the
@@ -101,33 +122,31 @@ func NewBatcher[T any](p *Pool, cfg BatchConfig[T]) (*Batcher[T], error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	cfg.MaxPending = cmp.Or(cfg.MaxPending, max(cfg.MaxItems, 16*min(cfg.MaxItems, Unlimited/16)))
-	if cfg.OnError == nil {
-		cfg.OnError = func(batch []T, err error) {
-			slog.Error("workpool: batch not flushed", "pool", p.Name(), "items", len(batch), "err", err)
-		}
-	}
-	b := &Batcher[T]{cfg: cfg, pool: p}
+	const most = Unlimited / pendingBatches
+	cfg.MaxPending = cmp.Or(cfg.MaxPending, max(cfg.MaxItems, pendingBatches*min(cfg.MaxItems, most)))
+	b := &Batcher[T]{cfg: cfg, pool: p, maxPendingBytes: pendingBatches * min(cfg.MaxBytes, most)}
 	b.flushes.Init(p.core)
+	b.sink.Drain = b.drain
+	var ctx context.Context
+	ctx, b.cancel = context.WithCancelCause(context.Background())
+	b.ctx.Init(p.core, ctx)
 	return b, nil
 }
 
-// An adder is a call of Add that waits for room.
-type adder[T any] struct {
-	item     T
-	size     int
-	node     list.Node[*adder[T]]
-	answered atomic.Bool
-	answer   chan error // has room for the one answer
+func (b *Batcher[T]) onError(items []T, err error) {
+	if b.cfg.OnError != nil {
+		b.cfg.OnError(items, err)
+		return
+	}
+	slog.Error("workpool: batch not flushed", "pool", b.pool.Name(), "items", len(items), "err", err)
 }
 
-// Add puts item in the next batch. It blocks only while MaxPending items are
-// pending, and then returns ctx.Err() if ctx ends first. It returns [ErrClosed]
-// if the Batcher is closed, or if the pool is and a new batch would be needed.
-// After an error the item is the caller's. Once warm, Add does not allocate.
+// Add puts item in the next batch. It blocks only while the Batcher holds all that it
+// may, and then returns ctx.Err() if ctx ends first. It returns [ErrClosed] if the
+// Batcher or its pool is closed, though a pool's tasks may add while it drains. If
+// the Batcher has stopped at a failure, Add returns that.
 //
-// A running task that passes its context may add while the pool drains, and
-// lends its slot to the flushes while it waits.
+// After an error the item is the caller's. Once warm, Add does not allocate.
 func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	if ctx == nil {
 		return errNilContext
@@ -136,110 +155,129 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	if b.cfg.Size != nil {
 		size = max(b.cfg.Size(item), 0)
 	}
+	core := b.pool.core
 	b.mu.Lock()
-	if b.filling == nil && b.pool.Closed() {
+	if !b.listed && !b.draining && b.refusal() == nil {
+		b.listed = core.AddSink(&b.sink)
+		b.draining = !b.listed
+	}
+	if b.draining {
 		b.mu.Unlock()
-		if !b.pool.core.Accepts(b.pool.core.Caller(ctx)) {
+		if !core.Accepts(core.Caller(ctx)) {
 			return ErrClosed
 		}
 		b.mu.Lock()
 	}
+	err := b.refusal()
 	switch {
-	case b.closed:
-		b.mu.Unlock()
-		return ErrClosed
-	case b.pending < b.cfg.MaxPending:
+	case err != nil:
+	case b.adders.Len() == 0 && b.hasRoom(size):
 		b.accept(item, size)
-		b.mu.Unlock()
-		return nil
+	default:
+		w := b.spareWaiters.Get()
+		w.item, w.size = item, size
+		err = b.await(ctx, &b.adders, w)
+		b.recycle(w)
 	}
-	a := b.spareAdders.Get()
-	if a.answer == nil {
-		a.answer = make(chan error, 1)
-	}
-	a.item, a.size = item, size
-	a.answered.Store(false)
-	b.adders.PushBack(&a.node, a)
 	b.mu.Unlock()
-	return b.awaitRoom(ctx, a)
-}
-
-// awaitRoom returns a's answer, which is ctx's error if that comes first.
-func (b *Batcher[T]) awaitRoom(ctx context.Context, a *adder[T]) (err error) {
-	heard := false
-	if caller := b.pool.core.Caller(ctx); caller.Live() {
-		err = b.flushes.Await(ctx, caller, a.answered.Load)
-	} else { // the engine need not look at this wait after each flush
-		select {
-		case err = <-a.answer:
-			heard = true
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !heard && a.answered.Load() {
-		err = <-a.answer
-	}
-	a.node.Remove()
-	if a.item = *new(T); len(b.spareAdders) < keepAdders {
-		b.spareAdders.Put(a)
-	}
 	return err
 }
 
-func (a *adder[T]) tell(err error) {
-	a.node.Remove()
-	a.answered.Store(true)
-	a.answer <- err
-}
-
-// A flushWaiter is a call of Flush. It waits for the oldest batches.
-type flushWaiter struct {
-	node   list.Node[*flushWaiter]
-	newest uint64       // the serial number of the last of them
-	left   atomic.Int64 // how many have not ended
-	errs   []error
+// refusal returns why b takes no more items, or nil. It needs the lock.
+func (b *Batcher[T]) refusal() error {
+	if b.closed {
+		return ErrClosed
+	}
+	return b.stopped
 }
 
 // Flush sends the batch that is filling, and blocks until every item accepted so
-// far has been through Flush or OnError. It returns the errors of the batches
-// that it waited for, which OnError gets too, or ctx.Err() if ctx ends first. The
-// batches are unaffected by ctx. A running task that passes its context lends
-// its slot while it waits.
+// far has been flushed or has failed, or until ctx ends, when it returns ctx.Err().
+// The batches are unaffected by ctx.
+//
+// If there is an OnError, Flush returns the errors of the batches that it waited
+// for. Otherwise it returns the first error that any batch has had, with a count.
 func (b *Batcher[T]) Flush(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	w := new(flushWaiter)
-	b.mu.Lock()
-	if last := b.batches.Back(); last != nil {
-		w.newest = last.serial
-		w.left.Store(int64(b.batches.Len()))
-		b.waiters.PushBack(&w.node, w)
-	}
-	b.seal()
-	b.mu.Unlock()
+	_, err := b.flush(ctx)
+	return err
+}
 
-	err := b.flushes.Await(ctx, b.pool.core.Caller(ctx), func() bool { return w.left.Load() == 0 })
+// flush is Flush, and also reports whether it gave up.
+func (b *Batcher[T]) flush(ctx context.Context) (gaveUp bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	w.node.Remove()
-	return cmp.Or(err, errors.Join(w.errs...))
+	if last := b.batches.Back(); last != nil {
+		w := b.spareWaiters.Get()
+		defer b.recycle(w)
+		w.newest = last.serial
+		b.seal()
+		if err := b.await(ctx, &b.flushers, w); err != nil {
+			if b.firstErr != nil {
+				err = errors.Join(err, b.failure())
+			}
+			return true, err
+		}
+		err = errors.Join(w.errs...)
+	}
+	return false, cmp.Or(err, b.failure())
+}
+
+// failure needs the lock.
+func (b *Batcher[T]) failure() error {
+	if b.firstErr == nil {
+		return nil
+	}
+	return fmt.Errorf("workpool: %d of %d batches failed, with %d items; the first: %w", b.failedBatches, b.stats.Batches, b.stats.Failed, b.firstErr)
 }
 
 // Close fails blocked and later calls of Add with [ErrClosed], and is then like
-// [Batcher.Flush] with no deadline. It leaves the pool open, and may be called
-// repeatedly. It lends no slot, so a task of the pool must call Flush first.
-func (b *Batcher[T]) Close() error {
+// [Batcher.Flush] with no deadline. It ends the context that the flushes had. It
+// leaves the pool open, and may be called repeatedly.
+func (b *Batcher[T]) Close() error { return b.Shutdown(context.Background()) }
+
+// Shutdown is [Batcher.Close] until ctx ends. Then it fails the batches that have not
+// started, cancels the contexts of those that have with cause [ErrClosed], and returns
+// ctx.Err() once OnError has had the former, without waiting for the latter. A later
+// Close does wait.
+func (b *Batcher[T]) Shutdown(ctx context.Context) error {
+	if ctx == nil {
+		return errNilContext
+	}
 	b.mu.Lock()
 	b.closed = true
-	for a := range b.adders.All() {
-		a.tell(ErrClosed)
+	b.admitNow()
+	b.mu.Unlock()
+	gaveUp, err := b.flush(ctx)
+	if gaveUp {
+		b.abandon()
+	}
+	b.cancel(ErrClosed)
+	return err
+}
+
+// abandon fails the batches that have not started. It takes the lock.
+func (b *Batcher[T]) abandon() {
+	var unsent []*flush[T]
+	b.mu.Lock()
+	b.stopped = cmp.Or(b.stopped, sched.ErrShutdown)
+	for t := range b.batches.All() {
+		if !t.sent {
+			unsent = append(unsent, b.newFlush(t))
+		}
 	}
 	b.mu.Unlock()
-	b.flushes.Recheck()
-	return b.Flush(context.Background())
+	b.flushes.Drop(sched.ErrShutdown)
+	for _, f := range unsent {
+		f.refused(sched.ErrShutdown)
+	}
+}
+
+// Stats returns the state of the Batcher at one moment.
+func (b *Batcher[T]) Stats() BatchStats {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.stats
 }

@@ -169,7 +169,12 @@ func TestEachWayOfFailingReachesOnErrorAndFlush(t *testing.T) {
 		"panic":   {flush: func(context.Context, []int) error { panic(errBoom) }, want: errBoom},
 		"timeout": {flush: func(ctx context.Context, _ []int) error { <-ctx.Done(); return ctx.Err() }, want: context.DeadlineExceeded},
 		"stale":   {spoil: (*workpool.Pool).Pause, want: workpool.ErrStale},
-		"closed":  {spoil: func(p *workpool.Pool) { p.Close() }, want: workpool.ErrClosed},
+		"shut down": {spoil: func(p *workpool.Pool) {
+			_ = p.Go(func() { time.Sleep(time.Second) })
+			ctx, cancel := context.WithTimeout(background, time.Millisecond)
+			go func() { defer cancel(); _ = p.Shutdown(ctx) }()
+			synctest.Wait()
+		}, want: workpool.ErrClosed},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			p := newPool(t, workpool.Config{MaxWorkers: 1, MaxQueueDelay: time.Minute, TaskTimeout: time.Minute})

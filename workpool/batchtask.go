@@ -2,21 +2,21 @@ package workpool
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/sched"
 )
 
-// A batch is the task that flushes some items.
+// A batch is some items that are flushed together.
 //
 // It is filling until it is sealed: by being full, by Flush, or by starting to
-// run. It is due once it is sealed or MaxDelay has passed, and is then sent to
-// the pool, under Ordered only when it is the oldest. It ends in Run or in Lost.
+// run. It is due once it is sealed, MaxDelay has passed or the pool is closing, and is
+// then sent to the pool, under Ordered only when it is the oldest.
 //
 // The methods of Batcher in this file need its lock, unless they say otherwise.
 type batch[T any] struct {
-	b      *Batcher[T]
 	node   list.Node[*batch[T]]
 	serial uint64
 	items  []T
@@ -24,8 +24,12 @@ type batch[T any] struct {
 
 	deadline  time.Time
 	due, sent bool
-	call      *sched.Call
-	reported  error // what OnError was given
+	err       error // why it failed
+}
+
+// hasRoom reports whether an item may be accepted. One of any size may be alone.
+func (b *Batcher[T]) hasRoom(size int) bool {
+	return b.stats.Pending == 0 || b.stats.Pending < b.cfg.MaxPending && size <= b.maxPendingBytes-b.stats.PendingBytes
 }
 
 // accept adds an item for which there is room.
@@ -33,21 +37,25 @@ func (b *Batcher[T]) accept(item T, size int) {
 	if b.filling != nil && size > b.cfg.MaxBytes-b.filling.bytes {
 		b.seal()
 	}
-	if b.filling == nil {
+	opened := b.filling == nil
+	if opened {
 		b.open()
 	}
 	t := b.filling
 	t.items, t.bytes = append(t.items, item), t.bytes+size
-	b.pending++
+	b.stats.Pending++
+	b.stats.PendingBytes += size
 	if len(t.items) == b.cfg.MaxItems || size > 0 && t.bytes >= b.cfg.MaxBytes {
 		b.seal()
+	} else if opened && b.draining {
+		b.hurry()
 	}
 }
 
 func (b *Batcher[T]) open() {
 	b.serial++
 	t := b.spareBatches.Get()
-	*t = batch[T]{b: b, serial: b.serial, items: t.items, deadline: time.Now().Add(b.cfg.MaxDelay)}
+	*t = batch[T]{serial: b.serial, items: t.items, deadline: time.Now().Add(b.cfg.MaxDelay)}
 	b.batches.PushBack(&t.node, t)
 	b.filling = t
 	if b.timer == nil {
@@ -62,6 +70,21 @@ func (b *Batcher[T]) expire() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t := b.filling; t != nil && !time.Now().Before(t.deadline) {
+		b.hurry()
+	}
+}
+
+// drain acts on the closing of the pool. It takes the lock.
+func (b *Batcher[T]) drain() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.draining = true
+	b.hurry()
+}
+
+// hurry makes the batch that is filling, if any, due.
+func (b *Batcher[T]) hurry() {
+	if t := b.filling; t != nil {
 		t.due = true
 		b.send(t)
 	}
@@ -69,10 +92,10 @@ func (b *Batcher[T]) expire() {
 
 // seal closes the batch that is filling, if any, to further items.
 func (b *Batcher[T]) seal() {
-	if t := b.filling; t != nil {
-		b.filling, t.due = nil, true
+	if b.filling != nil {
 		b.timer.Stop()
-		b.send(t)
+		b.hurry()
+		b.filling = nil
 	}
 }
 
@@ -81,80 +104,127 @@ func (b *Batcher[T]) send(t *batch[T]) {
 	if t == nil || !t.due || t.sent || b.cfg.Ordered && t != b.batches.Front() {
 		return
 	}
-	// Flush may keep its context, so those cannot be reused, only made in bulk.
-	if len(b.spareCalls) == 0 {
-		b.spareCalls = make([]sched.Call, 32)
-	}
-	t.sent, t.call, b.spareCalls = true, &b.spareCalls[0], b.spareCalls[1:]
-	t.call.Init(b.pool.core, context.Background())
-	if err := b.pool.core.Submit(&sched.Request{Task: t, Set: &b.flushes, IfFull: sched.Insist, Owed: true}); err != nil {
-		go func() {
-			b.pool.core.CallBack("OnError", func() { t.Lost(err) })
-			b.flushes.Recheck()
-		}()
+	f := b.newFlush(t)
+	if err := b.pool.core.Submit(&sched.Request{Task: f, Set: &b.flushes, IfFull: sched.Insist, Owed: true}); err != nil {
+		go f.refused(err)
 	}
 }
 
-func (t *batch[T]) Call() *sched.Call { return t.call }
+// A flush is the task for a batch, which ends in Run or in Lost.
+type flush[T any] struct {
+	ctx      sched.Call
+	b        *Batcher[T]
+	batch    *batch[T]
+	released list.List[*batchWaiter[T]] // those whose waits end with it
+}
 
-func (t *batch[T]) Run(ctx context.Context) error {
-	err := t.b.cfg.Flush(ctx, t.contents())
-	if err != nil {
-		t.report(err) // if OnError panics, Lost follows
+func (b *Batcher[T]) newFlush(t *batch[T]) *flush[T] {
+	// Flush may keep its context, so these cannot be reused, only made in bulk.
+	if len(b.spareFlushes) == 0 {
+		b.spareFlushes = make([]flush[T], 32)
 	}
-	t.end()
+	f := &b.spareFlushes[0]
+	b.spareFlushes, t.sent = b.spareFlushes[1:], true
+	f.b, f.batch = b, t
+	f.ctx.Share(&b.ctx)
+	return f
+}
+
+func (f *flush[T]) Call() *sched.Call { return &f.ctx }
+
+func (f *flush[T]) Run(ctx context.Context) error {
+	items, err := f.contents()
+	if err == nil {
+		err = f.b.cfg.Flush(ctx, items)
+	}
+	if err != nil {
+		f.report(err) // if OnError panics, Lost follows
+	}
+	f.end()
 	return err
 }
 
-func (t *batch[T]) Lost(err error) {
-	defer t.end()
-	if t.reported == nil {
-		t.report(err)
+func (f *flush[T]) Lost(err error) {
+	defer f.end()
+	if f.batch.err == nil {
+		f.report(err)
 	}
 }
 
-func (*batch[T]) Finish(error) {}
+// Finish comes once f has given up its slot, so only then may a waiting task go on.
+func (f *flush[T]) Finish(error) { punch(&f.released) }
 
-func (t *batch[T]) report(err error) {
-	t.reported = err
-	t.b.cfg.OnError(t.contents(), err)
+// refused fails a batch that the pool will never see. It takes the lock.
+func (f *flush[T]) refused(err error) {
+	core := f.b.pool.core
+	core.CallBack("OnError", func() { f.Lost(err) })
+	core.Locked(func() { f.Finish(err) })
 }
 
-// contents seals t and returns its items.
-func (t *batch[T]) contents() []T {
-	t.b.mu.Lock()
-	defer t.b.mu.Unlock()
-	if t.b.filling == t {
-		t.b.seal()
+func (f *flush[T]) report(err error) {
+	f.batch.err = err
+	items, _ := f.contents()
+	f.b.onError(items, err)
+}
+
+// contents seals the batch, and returns its items and any reason not to flush them.
+func (f *flush[T]) contents() ([]T, error) {
+	b, t := f.b, f.batch
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.filling == t {
+		b.seal()
 	}
-	return t.items[:len(t.items):len(t.items)]
+	return t.items[:len(t.items):len(t.items)], b.stopped
 }
 
-// end recycles t, and gives its room to the calls of Add that wait. Those that
-// have lent their slots notice when the engine finishes t.
-func (t *batch[T]) end() {
-	b := t.b
+// end recycles the batch, and gives its room to the calls of Add that wait.
+func (f *flush[T]) end() {
+	b, t := f.b, f.batch
 	clear(t.items)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for w := range b.waiters.All() {
-		if t.serial <= w.newest {
-			if t.reported != nil {
-				w.errs = append(w.errs, t.reported)
-			}
-			w.left.Add(-1)
-		}
-	}
 	t.node.Remove()
-	b.pending -= len(t.items)
-	t.items, t.call, t.reported = t.items[:0], nil, nil
+	b.count(t)
+	for w := range b.flushers.All() {
+		if oldest := b.batches.Front(); oldest != nil && oldest.serial <= w.newest {
+			break
+		}
+		w.release(&f.released, nil)
+	}
+	f.batch, t.items, t.err = nil, t.items[:0], nil
 	if !b.closed && len(b.spareBatches) <= b.cfg.MaxPending/b.cfg.MaxItems {
 		b.spareBatches.Put(t)
 	}
-	for b.adders.Len() > 0 && b.pending < b.cfg.MaxPending {
-		a := b.adders.Front()
-		b.accept(a.item, a.size)
-		a.tell(nil)
-	}
+	b.admit(&f.released)
 	b.send(b.batches.Front())
+	if b.listed && b.batches.Len() == 0 {
+		b.listed = false
+		b.pool.core.RemoveSink(&b.sink)
+	}
+}
+
+// count records the outcome of t.
+func (b *Batcher[T]) count(t *batch[T]) {
+	b.stats.Batches++
+	b.stats.Pending -= len(t.items)
+	b.stats.PendingBytes -= t.bytes
+	if t.err == nil {
+		b.stats.Flushed += uint64(len(t.items))
+		return
+	}
+	b.stats.Failed += uint64(len(t.items))
+	b.failedBatches++
+	if b.cfg.OnError != nil {
+		for w := range b.flushers.All() {
+			if t.serial <= w.newest {
+				w.errs = append(w.errs, t.err)
+			}
+		}
+	} else if b.firstErr == nil {
+		if b.firstErr = t.err; b.cfg.Ordered && b.stopped == nil {
+			b.stopped = fmt.Errorf("workpool: the batcher stopped at a batch that failed: %w", t.err)
+			b.seal()
+		}
+	}
 }

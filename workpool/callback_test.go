@@ -49,8 +49,8 @@ func TestWorkThatIsLeftAfterASlowCallbackStillGetsASlot(t *testing.T) {
 	}
 }
 
-func TestOnlyASlowCallbackLetsAWaitReturnOverTheLimit(t *testing.T) {
-	for second, want := range map[time.Duration]int64{10 * time.Millisecond: 4, 300 * time.Millisecond: 5} {
+func TestNoCallbackHoweverSlowPutsThePoolOverItsLimit(t *testing.T) {
+	for _, second := range []time.Duration{10 * time.Millisecond, 300 * time.Millisecond} {
 		bubble(t, second.String(), func(t *testing.T) {
 			p := newPool(t, workpool.Config{MaxWorkers: 4, OnPanic: reportsTaking(10*time.Millisecond, second, 10*time.Millisecond)})
 			var m meter
@@ -66,7 +66,7 @@ func TestOnlyASlowCallbackLetsAWaitReturnOverTheLimit(t *testing.T) {
 				must(t, p.Go(work))
 			}
 			must(t, p.Wait(background))
-			wantEqual(t, "peak", m.peak.Load(), want)
+			wantEqual(t, "peak", m.peak.Load(), 4)
 		})
 	}
 }
@@ -194,22 +194,26 @@ func TestACallbackThatWaitsForASlotProlongsNoStandstill(t *testing.T) {
 	})
 }
 
-func TestACallbacksWorkGetsASlotThatItsWaiterComesByLater(t *testing.T) {
-	for name, others := range map[string]int{"nothing else runs": 0, "another task runs": 1} {
-		bubble(t, name, func(t *testing.T) {
-			var p *workpool.Pool
-			p = newPool(t, workpool.Config{MaxWorkers: 1 + others, OnDrop: func(context.Context, error) { must(t, p.Do(background, takeASecond)) }})
-			hold(t, p, others)
-			must(t, p.Do(background, func(ctx context.Context) error {
-				go doOn(p)(ctx) // this has the slot until the wait below has given up on the callback
-				time.Sleep(time.Millisecond)
+func TestOnDropsWorkGetsTheSlotOfATaskWhoseDoWasCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		p = newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) { must(t, p.Do(background, takeASecond)) }})
+		paused := newSub(t, p, workpool.SubConfig{})
+		paused.Pause()
+		k := workpool.NewKeyed[int](paused)
+		must(t, p.Do(background, func(ctx context.Context) error {
+			for _, do := range []func(context.Context, func(context.Context) error) error{
+				paused.Do,
+				func(ctx context.Context, fn func(context.Context) error) error { return k.Do(ctx, 1, fn) },
+			} {
 				ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
-				defer cancel()
-				wantErr(t, p.Do(ctx, takeASecond), context.DeadlineExceeded)
-				return nil
-			}))
-		})
-	}
+				wantErr(t, do(ctx, takeASecond), context.DeadlineExceeded)
+				cancel()
+			}
+			return nil
+		}))
+		wantEqual(t, "Completed", p.Stats().Completed, 3)
+	})
 }
 
 func TestASecondWaiterForAKeyResumesAfterASlowCallback(t *testing.T) {

@@ -29,9 +29,8 @@ const (
 //
 // The callbacks may be called concurrently. They hold no slot and no lock, and
 // may panic or use the pool, but must not close it or wait for it to empty.
-// Each call under way takes a goroutine, and whoever waits for the task waits for
-// the call. So keep them quick, and submit work rather than wait for it: their
-// tasks queue like any others, and can deadlock behind those that they hold up.
+// Each call under way takes a goroutine. Whoever waits for the task waits for the
+// call, and so for any work that the call waits for.
 type Config struct {
 	// Name identifies the pool in logs, reports and profile labels.
 	Name string
@@ -57,7 +56,8 @@ type Config struct {
 	Order Order
 	// Share says how sub-pools divide the slots.
 	Share Share
-	// MaxQueueDelay, if not zero, drops tasks that have waited this long.
+	// MaxQueueDelay, if not zero, drops tasks that have waited this long in
+	// the pool's own queue. A sub-pool has its own.
 	MaxQueueDelay time.Duration
 	// TaskTimeout, if not zero, gives each task's context a deadline this long
 	// after the task starts. That context also ends when the task returns,
@@ -70,14 +70,17 @@ type Config struct {
 	// stack with [log/slog], at level Error.
 	OnPanic func(ctx context.Context, err *PanicError)
 	// OnDrop is called when an accepted task will never run, with the values
-	// of its context and a reason that matches [ErrDropped].
+	// of its context and a reason that matches [ErrDropped]. Without it, dropped
+	// tasks that nobody waits for are logged with [log/slog], at level Warn: the
+	// first at once, and the rest in a summary every 10 seconds and at Close.
 	OnDrop func(ctx context.Context, reason error)
 
 	// Timings turns on the histograms that [Pool.Timings] returns.
 	Timings bool
 	// Labels makes profiles show, for each task, the label "pool" with its
 	// pool's Name, and the [runtime/pprof] labels of its context. Without
-	// it, tasks have no labels.
+	// it, workers have no labels. A task that runs on its waiter's goroutine has
+	// that goroutine's, and Labels sets and restores them as [runtime/pprof.Do] does.
 	Labels bool
 	// StuckAfter, if not zero, reports a task that has held its slot this
 	// long, and a pool with a backlog that has started nothing for this long.
@@ -143,7 +146,7 @@ func (c SubConfig) engine(p *Pool) sched.PoolConfig {
 }
 
 // engine returns the part of c that a whole tree shares, with its defaults.
-func (c Config) engine() sched.Config {
+func (c Config) engine(drops *dropLog) sched.Config {
 	onStuck := c.OnStuck
 	if onStuck == nil {
 		onStuck = logStuck
@@ -158,6 +161,7 @@ func (c Config) engine() sched.Config {
 		PanicError:  newPanicError,
 		OnPanic:     panicReporter(c.OnPanic),
 		OnDrop:      c.OnDrop,
+		LogDrops:    drops.add,
 		OnStuck:     func(r sched.Stuck) { onStuck(newStuck(r)) },
 	}
 }

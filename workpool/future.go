@@ -6,51 +6,26 @@ import (
 	"github.com/basin/basin/workpool/internal/sched"
 )
 
-// Do runs fn on the pool and returns its error. If the pool is full it does
-// what Overflow says. It returns only once fn has finished or will never
-// start, so fn may use the caller's variables.
+// Do waits for a slot, calls fn in it on the calling goroutine, and returns fn's
+// error. If the pool is full it does what Overflow says.
 //
 // fn's context is cancelled with ctx. If that happens before fn starts, fn is
-// dropped and Do returns ctx.Err(). If fn panics, Do returns a [*PanicError].
-// A running task that passes its context lends its slot while it waits.
+// dropped and Do returns ctx.Err(). If fn panics, Do returns a [*PanicError]. If it
+// calls [runtime.Goexit], that is reported likewise, and then ends the caller.
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
-	t := new(struct {
-		doTask
-		set sched.Set
-	})
-	if err := t.init(ctx, p, fn); err != nil {
+	if err := checkCall(ctx, fn == nil); err != nil {
 		return err
 	}
-	t.set.Init(p.core)
-	caller := p.core.Caller(ctx)
-	if err := p.core.Submit(&sched.Request{Task: &t.doTask, Set: &t.set, Ctx: ctx, Owner: caller}); err != nil {
-		return err
-	}
-	t.set.Join(ctx, caller, t.isDone)
-	return t.err
+	return p.core.Do(ctx, fn)
 }
 
-// A doTask is a task whose submitter waits for it.
-type doTask struct {
-	ctx  sched.Follower
-	fn   func(context.Context) error
-	err  error
-	done bool
-}
-
-func (t *doTask) init(ctx context.Context, p *Pool, fn func(context.Context) error) error {
-	if err := checkArgs(ctx, fn == nil); err != nil {
+// checkCall is checkArgs for a task that ctx cancels.
+func checkCall(ctx context.Context, nilFunc bool) error {
+	if err := checkArgs(ctx, nilFunc); err != nil {
 		return err
 	}
-	t.fn = fn
-	t.ctx.Init(p.core, ctx)
 	return ctx.Err()
 }
-
-func (t *doTask) Call() *sched.Call             { return &t.ctx.Call }
-func (t *doTask) Run(ctx context.Context) error { return t.fn(ctx) }
-func (t *doTask) Finish(err error)              { t.fn, t.err, t.done = nil, err, true }
-func (t *doTask) isDone() bool                  { return t.done }
 
 // A Future is the result of a task that [Async] submitted.
 type Future[T any] struct {
@@ -80,16 +55,12 @@ func Async[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, err
 }
 
 func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, error)) error {
-	if err := checkArgs(ctx, fn == nil); err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
+	if err := checkCall(ctx, fn == nil); err != nil {
 		return err
 	}
 	t := &futureTask[T]{fn: fn, future: f}
-	t.ctx.Init(f.pool, ctx)
-	t.ctx.Watch(ctx)
-	return f.pool.Submit(&sched.Request{Task: t, Set: f.set, Ctx: ctx, Owner: f.pool.Caller(ctx)})
+	caller := t.ctx.Init(f.pool, ctx)
+	return f.pool.Submit(&sched.Request{Task: t, Set: f.set, Ctx: ctx, Caller: caller, Nests: true, Watch: t.watch.Init(f.pool, ctx)})
 }
 
 func (f *Future[T]) finish(err error) {
@@ -108,29 +79,35 @@ func (f *Future[T]) isDone() bool {
 
 // Wait blocks until the task has finished or will never start, and returns its
 // result. If ctx ends first it returns ctx.Err(), and the task is unaffected.
-// A running task that passes its context lends its slot while it waits. Wait
-// may be called repeatedly and concurrently.
+// Wait may be called repeatedly and concurrently.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 	var zero T
 	if ctx == nil {
 		return zero, errNilContext
 	}
 	if !f.isDone() {
-		if err := f.set.Await(ctx, f.pool.Caller(ctx), f.isDone); err != nil {
+		if err := f.set.Await(ctx, f.pool.Caller(ctx), nil); err != nil {
 			return zero, err
 		}
 	}
 	return f.value, f.err
 }
 
-// Done returns a channel that is closed when Wait would not block. A task that
-// receives from it does not lend its slot.
-func (f *Future[T]) Done() <-chan struct{} { return f.done }
+// Done returns a channel that is closed when Wait would not block. The pool cannot
+// see whether a task that takes it is waiting, so it lets the Future run beside that
+// task, over the limit if need be. Wait keeps the limit exact.
+func (f *Future[T]) Done() <-chan struct{} {
+	if !f.isDone() {
+		f.set.Glance()
+	}
+	return f.done
+}
 
 // A futureTask is apart from its Future so that neither the result nor the
 // context, both of which users may keep, keeps the other alive.
 type futureTask[T any] struct {
 	ctx    sched.Follower
+	watch  sched.Watch
 	fn     func(context.Context) (T, error)
 	future *Future[T]
 }

@@ -19,13 +19,13 @@ import (
 // started by then are dropped.
 type Group struct {
 	// These never change.
-	pool    *sched.Pool
-	parent  context.Context // what it was made with
-	owner   *sched.Call     // the task that made it, if any
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	unwatch func() bool // stops the purge that follows cancellation
+	pool   *sched.Pool
+	parent context.Context // what it was made with
+	caller *sched.Call     // the task that parent is from, if any
+	nested bool            // it was made by a task, or with a task's context
+	silent bool            // it ignores its tasks' errors
 
+	ctx    joinctx.Scope
 	source atomic.Pointer[joinctx.Source] // see join
 
 	mu        sync.Mutex
@@ -37,31 +37,30 @@ type Group struct {
 
 // Group returns a new group, and a context derived from ctx that is cancelled
 // when a task of the group fails, when Wait returns, or when a later Close ends
-// or Shutdown expires. If ctx is that of a running task, the
-// group is nested in that task. Like the functions of package context, Group
+// or Shutdown expires. A group that a task makes is nested in that task. Like the functions of package context, Group
 // panics if ctx is nil.
 func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {
 	if ctx == nil {
 		panic(errNilContext)
 	}
-	g := p.newGroup(ctx)
-	g.tasks.OnError = g.fail
-	return g, g.ctx
+	g := p.newGroup(ctx, false)
+	return g, &g.ctx
 }
 
-// newGroup returns a group that ignores its tasks' errors.
-func (p *Pool) newGroup(ctx context.Context) *Group {
-	g := &Group{pool: p.core, parent: ctx, owner: p.core.Caller(ctx)}
-	g.ctx, g.cancel = context.WithCancelCause(p.core.Label(ctx))
+func (p *Pool) newGroup(ctx context.Context, silent bool) *Group {
+	g := &Group{pool: p.core, parent: ctx, caller: p.core.Caller(ctx), silent: silent}
 	g.tasks.Init(p.core)
-	g.tasks.Ctx = g.ctx
-	g.tasks.Enlist(g.abort)
-	g.unwatch = context.AfterFunc(g.ctx, g.purge)
+	g.tasks.Ctx = &g.ctx
+	g.ctx.Init(p.core.Label(ctx), sched.ScopeOf(ctx), (*groupEvents)(g))
+	g.nested = g.tasks.Enlist((*groupEvents)(g), g.caller)
 	return g
 }
 
-// SetLimit lets at most n of the group's tasks run at once. A negative n means
-// no limit but the pool's, and with 0 every task is refused. SetLimit panics
+// SetLimit lets at most n of the group's tasks be unfinished at once. At the limit,
+// Go and Submit wait, as errgroup's Go does. If one of the group's own tasks calls
+// them they do not, and the new task waits its turn instead.
+//
+// A negative n means no limit but the pool's, and with 0 every task is refused. SetLimit panics
 // if the group has unfinished tasks.
 func (g *Group) SetLimit(n int) {
 	if !g.tasks.SetLimit(n) {
@@ -78,19 +77,14 @@ func (g *Group) KeepGoing() {
 	g.keepGoing = true
 }
 
-// Go adds fn to the group. It never blocks, whatever the limits and Overflow,
-// so tasks may call it to recurse. Its backlog is not bounded: use
-// [Group.Submit] for back-pressure.
-//
-// fn has no context of its own, and the group's does not stand for it. If fn
-// waits on the pool, in Do for example, it keeps its slot and can deadlock. Add
-// such a task with [Group.Submit].
+// Go adds fn to the group, whatever the pool's QueueSize and Overflow. It waits only
+// at the limit of [Group.SetLimit]. Use that or [Group.Submit] for back-pressure.
 func (g *Group) Go(fn func() error) {
 	if fn == nil {
 		g.fail(errNilFunc)
 		return
 	}
-	_ = g.tasks.Go(fn, g.owner, sched.Insist) // a refusal fails the group
+	_ = g.tasks.Go(fn, sched.Insist) // a refusal fails the group
 }
 
 // TryGo adds fn to the group only if the group has not ended and is below its
@@ -101,7 +95,7 @@ func (g *Group) TryGo(fn func() error) bool {
 		g.fail(errNilFunc)
 		return false
 	}
-	return g.ctx.Err() == nil && g.tasks.Go(fn, g.owner, sched.Try) == nil
+	return g.ctx.Err() == nil && g.tasks.Go(fn, sched.Try) == nil
 }
 
 // Submit adds fn to the group. If the pool is full it does what Overflow says,
@@ -114,41 +108,34 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		return
 	}
 	t := &groupTask{fn: fn}
-	if done := ctx.Done(); done == nil || done == g.ctx.Done() || done == g.parent.Done() {
-		t.ctx.InitFollowing(g.pool, ctx, g.ctx, nil)
+	r := sched.Request{Task: t, Set: &g.tasks, Ctx: t.Call()}
+	if g.outlasts(ctx) {
+		r.Caller = t.ctx.InitFollowing(g.pool, ctx, &g.ctx, nil)
 	} else {
-		t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
-		t.ctx.Watch(ctx)
+		r.Caller = t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
+		r.Watch = new(sched.Watch).Init(g.pool, ctx)
 	}
-	_ = g.submit(&sched.Request{Task: t, Ctx: t.Call(), Caller: g.pool.Caller(ctx)}) // a refusal fails the group
+	_ = g.pool.Submit(&r) // a refusal fails the group
 }
 
-func (g *Group) submit(r *sched.Request) error {
-	r.Set, r.Owner = &g.tasks, g.owner
-	return g.pool.Submit(r)
+// outlasts reports whether ctx cannot end before the group does.
+func (g *Group) outlasts(ctx context.Context) bool {
+	if scope := sched.ScopeOf(ctx); scope != nil && (scope == &g.ctx || scope == sched.ScopeOf(g.parent)) {
+		return true
+	}
+	done := ctx.Done()
+	return done == nil || done == g.parent.Done() || done == g.ctx.Done()
 }
 
 // Wait blocks until every task has finished or will never start, and returns
-// the first error, or all of them after [Group.KeepGoing]. If the group is
-// nested in a running task, that task's slot is lent meanwhile.
+// the first error, or all of them after [Group.KeepGoing]. A task that calls Wait
+// may run the group's queued tasks itself. If one of them calls [runtime.Goexit],
+// that then ends the caller too, once the others have finished.
 func (g *Group) Wait() error {
-	g.await(func() bool { return g.tasks.Len() == 0 })
+	g.tasks.Join(g.parent, g.caller, nil, true)
 	err := g.result()
-	unwatched := g.unwatch()
-	g.abort(err)
-	if unwatched {
-		g.purge()
-	}
+	g.abort(err, false)
 	return err
-}
-
-// await waits for cond, which is as for [sched.Set.Await].
-func (g *Group) await(cond func() bool) {
-	ctx := context.Background() // g.purge sees to cancellation
-	if g.owner != nil {
-		ctx = g.parent // once this ends, the wait needs no free slot to return
-	}
-	g.tasks.Join(ctx, g.owner, cond)
 }
 
 func (g *Group) result() error {
@@ -175,20 +162,34 @@ func (g *Group) fail(err error) {
 	if errors.Is(cause, sched.ErrShutdown) {
 		cause = ErrClosed // as for the pool's other tasks
 	}
-	g.abort(cause)
+	g.abort(cause, true)
 }
 
-// abort cancels the contexts of the group and its tasks.
-func (g *Group) abort(cause error) {
-	g.cancel(cause)
+// abort cancels the contexts of the group and its tasks. If purge is set, the
+// tasks that are queued are then dropped, by another goroutine.
+func (g *Group) abort(cause error, purge bool) {
+	g.ctx.Cancel(cause, purge)
 	if source := g.source.Load(); source != nil {
-		source.Cancel(cause)
+		source.Cancel(context.Cause(&g.ctx))
 	}
 }
 
-// purge drops the queued tasks of a group whose context has ended.
-func (g *Group) purge() {
-	g.abort(nil)
+// groupEvents is a Group as the engine and its context see it.
+type groupEvents Group
+
+func (e *groupEvents) Failed(err error) {
+	if !e.silent {
+		(*Group)(e).fail(err)
+	}
+}
+
+func (e *groupEvents) PoolEnded() { (*Group)(e).purge(ErrClosed) }
+
+func (e *groupEvents) Ended() { go (*Group)(e).purge(nil) }
+
+// purge cancels the group, and returns when its queued tasks have been dropped.
+func (g *Group) purge(cause error) {
+	g.abort(cause, false)
 	g.tasks.Drop(g.ctx.Err())
 }
 
@@ -196,7 +197,7 @@ func (g *Group) purge() {
 // context to follow as well.
 func (g *Group) join() *joinctx.Source {
 	if g.source.Load() == nil {
-		g.source.CompareAndSwap(nil, joinctx.NewSource(g.ctx))
+		g.source.CompareAndSwap(nil, joinctx.NewSource(&g.ctx))
 	}
 	return g.source.Load()
 }

@@ -117,10 +117,13 @@ func TestGroupLimit(t *testing.T) {
 		for i := range 3 {
 			wantEqual(t, "TryGo", g.TryGo(task), i < 2)
 		}
-		for range 20 {
-			g.Go(task)
-		}
-		wantLoad(t, p, 2, 20, 0)
+		producer := inBackground(func() error {
+			for range 20 {
+				g.Go(task)
+			}
+			return nil
+		})
+		wantLoad(t, p, 2, 0, 1)
 		must(t, p.Do(background, func(context.Context) error { return nil })) // a free slot is still usable
 
 		func() {
@@ -128,6 +131,7 @@ func TestGroupLimit(t *testing.T) {
 			g.SetLimit(3)
 		}()
 		gate.open()
+		<-producer
 		must(t, g.Wait())
 	})
 }

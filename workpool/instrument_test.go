@@ -102,18 +102,21 @@ func TestSlowTasksAreReportedOnceWithTheirStacksGrouped(t *testing.T) {
 	})
 }
 
-func TestNestingWithoutTheContextIsRecognizable(t *testing.T) {
+func TestACallerOfDoThatIsBlockedOnAnotherPoolIsReportedWithItsStack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, reports := watchedPool(t, 2)
-		sub := newSub(t, p, workpool.SubConfig{Name: "reports", MaxWorkers: 1})
-		unrelated, rescue := context.WithCancel(background)
-		defer rescue()
-		must(t, sub.Go(func() { _ = sub.Do(unrelated, explode) })) //basin:ignore the deadlock under test
+		sub, other := newSub(t, p, workpool.SubConfig{Name: "reports", MaxWorkers: 1}), newPool(t, workpool.Config{MaxWorkers: 1})
+		other.Pause()
+		defer other.Resume()
+		inBackground(func() error {
+			return sub.Do(background, func(ctx context.Context) error { return other.Do(ctx, takeASecond) })
+		})
+		must(t, sub.Go(nothing))
 		r := <-reports
 		if r.Pool != "api/reports" || !r.Stalled || r.Stats.Queued != 1 || len(r.Stacks) != 1 || !r.Stacks[0].OnPool {
 			t.Errorf("report: %v", r)
 		}
-		for _, want := range []string{"deadlock from nesting", "workpool.(*Pool).Do", "instrument_test.go:"} {
+		for _, want := range []string{"blocked in a call to a workpool", "workpool.(*Pool).Do", "instrument_test.go:"} {
 			if !strings.Contains(r.String(), want) {
 				t.Errorf("report lacks %q:\n%v", want, r)
 			}

@@ -35,7 +35,7 @@ func NewKeyed[K comparable](p *Pool) *Keyed[K] {
 //
 // A task that finds its key full is treated as if the pool were: it blocks, is
 // refused with [ErrFull] or, under [DropOldest], displaces the oldest task that
-// waits for that key. A nested submission is queued past the bound.
+// waits for that key. A nested submission passes this bound as it does the pool's.
 func (k *Keyed[K]) SetKeyQueue(n int) {
 	if n < 0 {
 		n = Unlimited
@@ -83,24 +83,18 @@ func (k *Keyed[K]) submit(ctx context.Context, key K, fn func(context.Context), 
 }
 
 // Do is like [Pool.Do] for a task of the given key. A task of that same key
-// that passes its context gets an error instead of waiting for itself.
+// gets an error instead of waiting for itself.
 func (k *Keyed[K]) Do(ctx context.Context, key K, fn func(context.Context) error) error {
 	if err := checkKey(key); err != nil {
 		return err
 	}
-	t := new(doTask)
-	if err := t.init(ctx, k.pool, fn); err != nil {
+	if err := checkCall(ctx, fn == nil); err != nil {
 		return err
 	}
-	r := &sched.Request{Task: t, Ctx: ctx, Caller: k.pool.core.Caller(ctx)}
-	if err := k.keys.Do(key, r, t.isDone); err != nil {
-		return err
-	}
-	return t.err
+	return k.keys.Do(ctx, key, fn)
 }
 
-// Wait is like [Pool.Wait] for the tasks of all keys. Another task of the pool
-// that passes its context lends its slot while it waits.
+// Wait is like [Pool.Wait] for the tasks of all keys.
 func (k *Keyed[K]) Wait(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext

@@ -85,9 +85,9 @@ func TestLimitedGroupIsCountedExactlyAtRest(t *testing.T) {
 		wantEqual(t, "TryGo below the limit", g.TryGo(slow), true)
 		wantEqual(t, "TryGo at the limit", g.TryGo(slow), false)
 		for range 25 {
-			g.Go(slow)
+			go g.Go(slow)
 		}
-		wantLoad(t, p, limit, 25, 0)
+		wantLoad(t, p, limit, 0, 25)
 		stuck.open()
 		must(t, g.Wait())
 	})
@@ -212,9 +212,12 @@ func TestTimingsCountTheWaitForAKeyOrALimit(t *testing.T) {
 				must(t, k.Go(0, func() { time.Sleep(time.Second) }))
 			}
 			must(t, k.Wait(background))
-			for range 3 {
-				g.Go(func() error { time.Sleep(time.Second); return nil })
-			}
+			g.Go(func() error { // as the group's own task, it is not held back
+				for range 2 {
+					g.Go(func() error { return takeASecond(background) })
+				}
+				return takeASecond(background)
+			})
 			must(t, g.Wait())
 			timings, _ := p.Timings()
 			wantEqual(t, "seconds of waiting", math.Round(timings.Wait.Seconds()), 6)
@@ -246,10 +249,14 @@ func TestALimitedGroupRunsInTheSlotOfATaskThatWaitsForItsSubPool(t *testing.T) {
 		synctest.Wait()
 		g, _ := sub.Group(background)
 		g.SetLimit(1)
-		for i := range 3 {
-			g.Go(func() error { ran.add(i); return nil })
-		}
+		inBackground(func() error {
+			for i := range 3 {
+				g.Go(func() error { ran.add(i); time.Sleep(time.Millisecond); return nil })
+			}
+			return nil
+		})
 		start.open()
+		time.Sleep(time.Second)
 		ran.want(t, 0, 1, 2, -1)
 		must(t, g.Wait())
 	})

@@ -1,6 +1,7 @@
 package workpool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -18,14 +19,14 @@ const maxLookAhead = 4096
 // while seq is blocked, finished results wait for its next value or its end.
 //
 // An item that fails, panics, is refused or is dropped yields its error, and
-// Map goes on. If ctx ends, Map yields what it had begun and stops, with
-// ctx.Err() for the first value that it did not. Leaving the loop early cancels
+// Map goes on. If ctx ends or the pool has finished closing, Map yields what it had
+// begun and stops, with ctx.Err() or [ErrClosed] for the first value that it did not. Leaving the loop early cancels
 // the calls that remain and waits for those that are running.
 //
 // Map does not overflow a pool with its own look-ahead: it does what Overflow
 // says only when it has no result to wait for, and under MaxQueueDelay it has
-// no more calls unfinished than can run at once. A running task that passes its
-// context lends its slot while Map waits.
+// no more calls unfinished than can run at once. A task that ranges over Map may
+// run the item that it needs next itself.
 func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(context.Context, In) (Out, error)) iter.Seq2[Out, error] {
 	return func(yield func(Out, error) bool) {
 		var zero Out
@@ -33,13 +34,13 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 			yield(zero, err)
 			return
 		}
-		g := p.newGroup(ctx)
+		g := p.newGroup(ctx, true)
 		m := &mapper[In, Out]{g: g, ctx: new(sched.Follower), fn: fn}
-		m.ctx.InitFollowing(g.pool, g.parent, g.ctx, nil)
+		m.ctx.InitFollowing(g.pool, g.parent, &g.ctx, nil)
 		m.firstIsDone = func() bool { return m.first.done.Load() || g.tasks.Len() == 0 }
 		defer func() {
 			if m.len > 0 {
-				g.abort(nil)
+				g.abort(nil, true)
 			}
 			_ = g.Wait() // items keep their errors to themselves
 			m.ctx.Release()
@@ -61,7 +62,7 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 		}
 		if stop != nil {
 			if ctx.Err() == nil {
-				stop = context.Cause(g.ctx) // a Shutdown has expired
+				stop = context.Cause(&g.ctx) // the pool has ended
 			}
 			yield(zero, stop)
 		}
@@ -88,13 +89,17 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	g, cfg := m.g, m.g.pool.Config()
 	t := &mapItem[In, Out]{fn: m.fn, in: in}
 	t.ctx.Share(m.ctx)
+	if g.nested {
+		t.alone = new(sched.Set)
+		t.alone.Init(g.pool)
+	}
 	// Under MaxQueueDelay, awaitSlot needs a count that Push would leave behind.
-	for pushed := g.owner == nil && cfg.MaxQueueDelay == 0 && g.tasks.Push(t); !pushed; {
-		r := sched.Request{Task: t, Ctx: g.ctx}
+	for pushed := !g.nested && cfg.MaxQueueDelay == 0 && g.tasks.Push(t); !pushed; {
+		r := sched.Request{Task: t, Set: &g.tasks, Also: t.alone, Ctx: &g.ctx, Caller: g.caller}
 		if m.len > 0 && cfg.Overflow != sched.Block {
 			r.IfFull = sched.Probe
 		}
-		err := g.submit(&r)
+		err := g.pool.Submit(&r)
 		if !errors.Is(err, sched.ErrNoRoom) {
 			if err != nil {
 				t.Finish(err)
@@ -130,17 +135,17 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 // awaitSlot waits until the first item has finished, or another could start at
 // once if Map had the pool to itself. One that was queued instead could go stale.
 func (m *mapper[In, Out]) awaitSlot(reach int) {
-	if m.g.owner.Live() {
+	if m.g.nested {
 		reach = max(reach-1, 1) // the caller has a slot while it yields
 	}
-	m.g.await(func() bool { return m.g.tasks.Len() < reach || m.firstIsDone() })
+	_ = m.g.tasks.Await(context.Background(), m.g.caller, func() bool { return m.g.tasks.Len() < reach || m.firstIsDone() })
 }
 
 // pop waits for the first item and returns its result.
 func (m *mapper[In, Out]) pop() (Out, error) {
 	t := m.first
 	if !t.done.Load() {
-		m.g.await(m.firstIsDone)
+		cmp.Or(t.alone, &m.g.tasks).Join(m.g.parent, m.g.caller, m.firstIsDone, false)
 		if !t.done.Load() {
 			t.err = m.g.ctx.Err() // it was pushed, and dropped with the rest
 		}
@@ -152,13 +157,14 @@ func (m *mapper[In, Out]) pop() (Out, error) {
 
 // A mapItem is the task for one value of a Map.
 type mapItem[In, Out any] struct {
-	ctx  sched.Call
-	fn   func(context.Context, In) (Out, error)
-	next *mapItem[In, Out]
-	in   In
-	out  Out
-	err  error
-	done atomic.Bool
+	ctx   sched.Call
+	fn    func(context.Context, In) (Out, error)
+	alone *sched.Set // stands for it, if a task waits for the Map
+	next  *mapItem[In, Out]
+	in    In
+	out   Out
+	err   error
+	done  atomic.Bool
 }
 
 func (t *mapItem[In, Out]) Call() *sched.Call { return &t.ctx }

@@ -86,7 +86,7 @@ func TestBreakCancelsTheRestOfAMapAndWaits(t *testing.T) {
 			break
 		}
 		wantEqual(t, "waited", time.Since(start), 2*time.Second)
-		wantEqual(t, "Stats", p.Stats(), workpool.Stats{Limit: 3, Workers: 3, Accepted: 6, Completed: 4, Dropped: 2})
+		wantEqual(t, "Stats", p.Stats(), workpool.Stats{Limit: 3, Workers: 3, Accepted: 6, Completed: 4, Dropped: 2, Cancelled: 2})
 	})
 }
 

@@ -25,9 +25,7 @@ func (w *world) check() {
 			w.checkQueued(p)
 		case nesting:
 			if p.waitIsOver() {
-				if p.crowded = w.crowdedOut(p) || p.crowded && !w.hasFreeSlot(p.pool); !p.crowded {
-					w.fail("%v has not resumed, though its wait is over", p)
-				}
+				w.fail("%v has not resumed, though its wait is over", p)
 			}
 		}
 		if l := p.line; l != nil && p.unfinished() {
@@ -60,6 +58,7 @@ func (w *world) checkBooks(b *branch) {
 		Running: n[running], Queued: n[queued], Waiting: n[offered],
 		Accepted: uint64(n[queued] + n[running] + n[nesting] + n[completed] + n[panicked] + n[dropped]),
 		Rejected: uint64(n[refused]), Completed: uint64(n[completed]), Panicked: uint64(n[panicked]), Dropped: uint64(n[dropped]),
+		Cancelled: uint64(n[dropped]),
 	}
 	if got != want {
 		w.fail("Stats of %s:\n got %+v\nwant %+v", b.Name(), got, want)
@@ -75,6 +74,9 @@ func (w *world) mayBeFull(p *puppet) bool {
 	if l := p.line; l != nil && l.keyed && l.count(offered, queued, running, nesting)-1 > w.keyQueue {
 		return true
 	}
+	if l := p.line; l != nil && !l.keyed && l.count(offered, queued, running, nesting) > l.width {
+		return true
+	}
 	b := p.pool
 	n, size := w.census(b), max(b.queueSize, 0)
 	if w.hasFreeSlot(b) {
@@ -83,63 +85,45 @@ func (w *world) mayBeFull(p *puppet) bool {
 	return n[queued]+max(w.slots(b)-b.limit, 0) >= size
 }
 
-// slots returns how many of b's slots may be taken. A waiting task keeps its slot
-// while none of its work is under way, once its wait is over, and in a sub-pool that
-// its work is outside.
+// slots returns how many of b's slots are taken: one by each started task, but for
+// those that are guests. It seats them from the bottom up, each with its nearest host.
 func (w *world) slots(b *branch) (n int) {
-	underway := func(p *puppet) bool { return p.phase == running || p.phase == nesting }
-	for _, p := range w.tasks {
-		keeps := p.phase == nesting && (!slices.ContainsFunc(p.children, underway) || p.waitIsOver() || !p.children[0].pool.within(b))
-		if p.pool.within(b) && (p.phase == running || keeps) {
+	hosts := map[*puppet]bool{}
+	for _, p := range slices.Backward(w.tasks) {
+		if p.pool.within(b) && (p.phase == running || p.phase == nesting) && !w.seat(p, b, hosts) {
 			n++
 		}
 	}
 	return n
 }
 
-func (w *world) hasFreeSlot(b *branch) bool {
-	return b == nil || !b.paused && w.slots(b) < b.limit && w.hasFreeSlot(b.parent)
-}
-
-// crowdedOut reports whether p, whose work ran outside its sub-pool, has found
-// that sub-pool at its limit with other tasks. Those may be running, or may keep
-// their slots while work of their own goes on outside it.
-func (w *world) crowdedOut(p *puppet) bool {
-	for b := p.pool; !p.children[0].pool.within(b); b = b.parent {
-		taken := 0
-		for _, q := range w.tasks {
-			keeps := q.phase == nesting && !q.children[0].pool.within(b) && !w.stalled(q)
-			if q.pool.within(b) && (q.phase == running || keeps) {
-				taken++
-			}
+// seat reports whether a task that waits for p, however indirectly, has a slot in b and
+// is not yet among hosts. If so it adds that one.
+func (w *world) seat(p *puppet, b *branch, hosts map[*puppet]bool) bool {
+	for _, q := range w.tasks {
+		if !q.waitsFor(p) {
+			continue
 		}
-		if taken >= b.limit {
+		if q.pool.within(b) && !hosts[q] {
+			hosts[q] = true
+			return true
+		}
+		if w.seat(q, b, hosts) {
 			return true
 		}
 	}
 	return false
 }
 
-// stalled reports whether p, which is in a wait, can go on only with a slot in a full
-// sub-pool, for itself or for its work.
-func (w *world) stalled(p *puppet) bool {
-	if p.waitIsOver() {
-		return true
-	}
-	stalled := false
-	for _, c := range p.awaited {
-		switch {
-		case c.phase == running || c.phase == nesting && !w.stalled(c):
-			return false
-		case c.phase == nesting:
-			stalled = true
-		case c.phase == queued && c.needsOnlyASlot():
-			for b := c.pool; b.parent != nil; b = b.parent {
-				stalled = stalled || w.slots(b) >= b.limit
-			}
-		}
-	}
-	return stalled
+// waitsFor reports whether p waits for other, or for a task behind it on its key.
+func (p *puppet) waitsFor(other *puppet) bool {
+	return p.phase == nesting && slices.ContainsFunc(p.awaited, func(c *puppet) bool {
+		return c == other || c.line != nil && c.line == other.line && c.unfinished()
+	})
+}
+
+func (w *world) hasFreeSlot(b *branch) bool {
+	return b == nil || !b.paused && w.slots(b) < b.limit && w.hasFreeSlot(b.parent)
 }
 
 // needsOnlyASlot reports whether neither its key nor its group holds p back.

@@ -59,8 +59,7 @@ type puppet struct {
 	orders   chan func(context.Context)
 	phase    phase
 	since    int  // the step at which it reached its phase
-	crowded  bool // its wait is over, and it lacks a slot; see crowdedOut
-	plain    bool // it came from Group.Go, and so must not nest
+	plain    bool // it came from Group.Go
 	busy     bool // carrying out an order
 }
 
@@ -252,7 +251,7 @@ func (w *world) act() {
 	switch op := w.r.IntN(100); {
 	case op < 35:
 		w.submit(b)
-	case op < 55 && p != nil && !p.plain && (p.parent == nil || p.parent.parent == nil):
+	case op < 55 && p != nil && (p.parent == nil || p.parent.parent == nil):
 		w.nest(p, b)
 	case op < 58 && p != nil && (p.line == nil || p.line.keyed): // a panic would fail a group
 		p.orders <- func(context.Context) { panic(errBoom) }
@@ -335,7 +334,7 @@ func (w *world) nest(p *puppet, b *branch) {
 	switch {
 	case kind == 1:
 		children = make([]*puppet, 1+w.r.IntN(3))
-		l = &line{width: pick(w.r, 1, 2, workpool.Unlimited)}
+		l = &line{width: pick(w.r, len(children), workpool.Unlimited)}
 	case kind == 2:
 		children = make([]*puppet, 2)
 	// Waiting for a key while holding a key or the lock could close a cycle.
@@ -359,7 +358,7 @@ func (w *world) nest(p *puppet, b *branch) {
 		w.mu.Unlock()
 		wait := func(f func() error, awaited ...*puppet) {
 			w.mu.Lock()
-			p.awaited, p.crowded = awaited, false
+			p.awaited = awaited
 			w.mu.Unlock()
 			w.move(p, nesting, running)
 			if err := f(); err != nil && !errors.Is(err, errBoom) {

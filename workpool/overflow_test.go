@@ -105,7 +105,7 @@ func TestCallerRunsOutsideTheLimit(t *testing.T) {
 		wantErr(t, p.Do(background, func(context.Context) error { return errBoom }), errBoom)
 		wantErr(t, p.Do(background, func(context.Context) error { panic(errBoom) }), errBoom)
 		wantEqual(t, "Stats", p.Stats(),
-			workpool.Stats{Limit: 1, Workers: 1, Running: 1, Queued: 1, Accepted: 6, Completed: 2, Panicked: 2})
+			workpool.Stats{Limit: 1, Workers: 1, Running: 1, Queued: 1, Accepted: 6, Completed: 2, Panicked: 2, Failed: 1})
 
 		p.Pause()
 		inBackground(func() error { return p.Go(nothing) })

@@ -41,7 +41,7 @@ func TestPanicsCostNoSlotAndNoTime(t *testing.T) {
 // pond#135
 func TestGoexitFailsItsWaiterAndThePoolCarriesOn(t *testing.T) {
 	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
-		err := p.Do(background, func(context.Context) error { runtime.Goexit(); return nil })
+		_, err := workpool.Async(background, p, func(context.Context) (int, error) { runtime.Goexit(); return 0, nil }).Wait(background)
 		if !errors.As(err, new(*workpool.PanicError)) {
 			t.Errorf("error = %v, want a PanicError", err)
 		}

@@ -2,13 +2,17 @@ package workpool
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/basin/basin/workpool/internal/sched"
 )
 
 // A Pool runs tasks on reused goroutines. Make one with [New] or [Pool.Sub].
 // Its methods may be called concurrently.
-type Pool struct{ core *sched.Pool }
+type Pool struct {
+	core  *sched.Pool
+	drops *dropLog // the tree's
+}
 
 // New returns a pool, or an error that names the field of cfg that is wrong.
 // It starts no goroutines but MinWorkers.
@@ -16,8 +20,8 @@ func New(cfg Config) (*Pool, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	p := new(Pool)
-	p.core = sched.New(cfg.engine(), cfg.own().engine(p))
+	p := &Pool{drops: new(dropLog)}
+	p.core = sched.New(cfg.engine(p.drops), cfg.own().engine(p))
 	return p, nil
 }
 
@@ -32,7 +36,7 @@ func (p *Pool) Sub(cfg SubConfig) (*Pool, error) {
 		return nil, err
 	}
 	cfg.TaskTimeout = cmp.Or(cfg.TaskTimeout, parent.TaskTimeout)
-	sub := new(Pool)
+	sub := &Pool{drops: p.drops}
 	sub.core = p.core.NewSub(cfg.engine(sub))
 	if err := sub.core.Attach(); err != nil {
 		return nil, err
@@ -53,6 +57,9 @@ func (p *Pool) Subs() []*Pool {
 // Name returns the name that the pool was configured with.
 func (p *Pool) Name() string { return p.core.Config().Name }
 
+// StuckAfter returns the [Config.StuckAfter] of the pool, or of the one at the top of its tree.
+func (p *Pool) StuckAfter() time.Duration { return p.core.StuckAfter() }
+
 // Resize sets how many tasks may run at once; for an adaptive pool, it sets
 // the ceiling. It does not block. After a decrease, running tasks carry on,
 // with the nested tasks that they wait for, and nothing else starts until fewer
@@ -66,10 +73,8 @@ func (p *Pool) Resize(maxWorkers int) error {
 
 // Pause stops the pool and its sub-pools from starting tasks. It does not
 // block: tasks that are running carry on. New tasks are accepted until
-// the queue is full. Pausing a closed pool does nothing.
-//
-// A task that waits for work in a paused sub-pool keeps its own slot idle. So do
-// not leave Resume to a task that may be queued behind such tasks.
+// the queue is full. Pausing a closed pool does nothing. A task that waits for
+// work in a paused pool keeps its slot meanwhile, as in any wait.
 func (p *Pool) Pause() { p.core.SetPaused(true) }
 
 // Resume undoes [Pool.Pause]. A sub-pool that was itself paused stays so.

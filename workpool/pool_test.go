@@ -252,7 +252,7 @@ func TestBurstAfterSingleTasksGetsExactlyTheLimit(t *testing.T) {
 			wantErr(t, p.Do(background, func(context.Context) error { return errBoom }), errBoom)
 			synctest.Wait()
 		}
-		wantEqual(t, "stats", p.Stats(), workpool.Stats{Limit: 3, Workers: 1, Accepted: 9, Completed: 6, Panicked: 3})
+		wantEqual(t, "stats", p.Stats(), workpool.Stats{Limit: 3, Workers: 1, Accepted: 9, Completed: 6, Panicked: 3, Failed: 3})
 		hold(t, p, 5)
 		wantLoad(t, p, 3, 2, 0)
 		wantErr(t, p.TryGo(nothing), workpool.ErrFull)

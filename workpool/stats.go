@@ -10,8 +10,8 @@ import (
 // or running, Accepted = Completed + Panicked + Dropped.
 type Stats struct {
 	Limit   int // how many tasks may run at once
-	Workers int // goroutines, busy, idle or about to start; for a sub-pool, none that are idle
-	Running int // tasks that hold a slot, so not those in a nested wait
+	Workers int // the pool's own goroutines, so not callers of Do; for a sub-pool, none that are idle
+	Running int // tasks at work in a slot, so not those that wait for other tasks
 	Queued  int // accepted tasks that wait for a slot, a key or a group's limit
 	Waiting int // blocked submitters
 

@@ -4,8 +4,7 @@ import "context"
 
 // Wait blocks until nothing is queued or running in the pool or its
 // sub-pools, or until ctx ends, when it returns ctx.Err(). The pool stays open.
-// A task that passes its own context gets an error instead of waiting for
-// itself.
+// One of its own tasks gets an error instead of waiting for itself.
 func (p *Pool) Wait(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
@@ -14,15 +13,13 @@ func (p *Pool) Wait(ctx context.Context) error {
 }
 
 // Close stops the pool and its sub-pools, and blocks until every accepted task
-// has run. It resumes a paused pool, and fails blocked and later submissions
-// with [ErrClosed]. While it drains, the pool still accepts nested submissions
-// and the tasks of a group that has work.
+// has run and its batchers have flushed what they hold. It resumes a paused pool,
+// and fails blocked and later submissions with [ErrClosed]. While it drains, the
+// pool still accepts nested submissions and the tasks of a group that has work.
 //
-// Close always returns nil. It may be called repeatedly and concurrently, but
-// not by one of the pool's tasks. Closing a sub-pool leaves its parent open,
-// and does not resume it. A task of the parent that calls Close keeps a slot
-// that the sub-pool may need, and can deadlock: it must instead pass its
-// context to [Pool.Shutdown].
+// Close may be called repeatedly and concurrently. Closing a sub-pool leaves its
+// parent open, and does not resume it. Close returns nil, except to one of the
+// pool's own tasks, for which it closes the pool and cannot wait.
 func (p *Pool) Close() error { return p.Shutdown(context.Background()) }
 
 // Shutdown is [Pool.Close] until ctx ends. Then it drops the queued tasks,
@@ -33,6 +30,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
+	defer p.drops.flush(false)
 	return p.core.Shutdown(ctx)
 }
 

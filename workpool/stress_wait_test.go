@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
@@ -48,6 +49,7 @@ func (s *stage) leaf(r *rand.Rand) func(context.Context) error {
 type crowd struct {
 	stages []*stage // the last has only leaves, so that it can be waited for
 	future atomic.Pointer[workpool.Future[int]]
+	early  atomic.Int64 // calls of Keyed.Do that were dropped
 }
 
 // job returns a task for s that waits three times. It ignores the errors, which are
@@ -69,7 +71,9 @@ func (c *crowd) job(s *stage, r *rand.Rand, depth int) func(context.Context) err
 					_, _ = f.Wait(ctx)
 				}
 			case 2:
-				_ = to.keyed.Do(ctx, r.IntN(2), leaf)
+				if errors.Is(to.keyed.Do(ctx, r.IntN(2), leaf), workpool.ErrDropped) {
+					c.early.Add(1)
+				}
 			case 3:
 				_ = to.keyed.Submit(ctx, r.IntN(2), func(ctx context.Context) { _ = leaf(ctx) })
 				_ = to.keyed.Wait(ctx)
@@ -94,9 +98,12 @@ func TestTasksThatShareTheirWaitsPassNoLimit(t *testing.T) {
 		cfg.OnPanic = func(context.Context, *workpool.PanicError) { time.Sleep(time.Millisecond) }
 		root := newStage(newPool(t, cfg), nil)
 		c := &crowd{stages: []*stage{root}}
-		for range 1 + r.IntN(4) {
-			parent := pick(r, c.stages...)
-			c.stages = append(c.stages, newStage(newSub(t, parent.Pool, workpool.SubConfig{MaxWorkers: r.IntN(3)}), parent))
+		for left := 1 + r.IntN(4); left > 0; left-- {
+			parent, limit := pick(r, c.stages...), 0
+			if left == 1 { // the others wait on one another, and with limits could come to a standstill
+				limit = r.IntN(3)
+			}
+			c.stages = append(c.stages, newStage(newSub(t, parent.Pool, workpool.SubConfig{MaxWorkers: limit}), parent))
 		}
 		for range 12 {
 			s := pick(r, c.stages[:len(c.stages)-1]...)
@@ -112,8 +119,9 @@ func TestTasksThatShareTheirWaitsPassNoLimit(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		wantLoad(t, root.Pool, 0, 0, 0)
+		// A Keyed.Do that is dropped stops waiting while its guest still runs.
 		for _, s := range c.stages {
-			if peak, limit := s.peak.Load(), s.Stats().Limit; peak > int64(limit) {
+			if peak, limit := s.peak.Load(), s.Stats().Limit; peak > int64(limit)+c.early.Load() {
 				t.Errorf("%d tasks ran at once, with a limit of %d", peak, limit)
 			}
 		}

@@ -32,9 +32,8 @@ type Stack struct {
 	Count int    // tasks
 	State string // such as "running" or "chan receive"
 	Trace string // a function and then an indented file:line for each frame
-	// OnPool means that they are blocked in a call to a workpool while they
-	// hold a slot. If that is their own pool, they did not pass it their
-	// context, and a stall is a deadlock.
+	// OnPool means that they are blocked in a call to a workpool: for
+	// room in a queue, or for a task of another tree of pools.
 	OnPool bool
 }
 
@@ -63,8 +62,7 @@ func (r Stuck) summary() string {
 	text := fmt.Sprintf("no task has started for %v, with %d running, %d queued and %d submitters blocked",
 		age, r.Stats.Running, r.Stats.Queued, r.Stats.Waiting)
 	if onPool > 0 {
-		text += fmt.Sprintf("; likely a deadlock from nesting: %d of the running tasks are blocked on a workpool, "+
-			"and a task that uses its own pool must pass the context that it was given", onPool)
+		text += fmt.Sprintf("; %d of the running tasks are blocked in a call to a workpool", onPool)
 	}
 	return text
 }

@@ -50,8 +50,8 @@ func (p *Pool) post(fn func(), ifFull sched.IfFull) error {
 // that fn gets has ctx's values, and is cancelled only by an expired
 // [Pool.Shutdown] or by [Config.TaskTimeout].
 //
-// A running task that passes its context never waits: its submission is queued
-// past the bound.
+// What a running task submits with its context is queued past the bound; see
+// Bounds in the package's documentation.
 func (p *Pool) Submit(ctx context.Context, fn func(context.Context)) error {
 	return p.submitDetached(ctx, fn, sched.Obey)
 }

@@ -44,6 +44,9 @@ type List[T any] struct {
 // Len returns the number of values in l.
 func (l *List[T]) Len() int { return l.len }
 
+// Has reports whether n is in l.
+func (l *List[T]) Has(n *Node[T]) bool { return n.list == l }
+
 // Front returns the first value, or the zero T if l is empty.
 func (l *List[T]) Front() (v T) {
 	if l.front != nil {

@@ -100,14 +100,12 @@ func TestAContextOfARetiredSourceStillEndsWithItsParent(t *testing.T) {
 	for range 2 {
 		c := &Context{Parent: parent, Source: NewSource(context.Background())}
 		channels = append(channels, c.Done())
-		c.Source.Retire()
+		c.Source.Retire(nil)
 		if c.Err() != nil {
 			t.Error("Retire ended it")
 		}
 	}
-	if channels[0] != channels[1] {
-		t.Error("the second source did not adopt the first one's link")
-	}
 	cancel()
 	<-channels[0]
+	<-channels[1]
 }

@@ -29,12 +29,12 @@ const (
 // caller must serialize all others.
 // No method ever waits for another goroutine.
 type Queue[T any] struct {
-	_    [pad]byte
+	_    [pad - 8]byte
 	head atomic.Uint64             // position of the next Pop
 	read atomic.Pointer[buffer[T]] // the buffer that holds head, or an earlier one
-	_    [pad]byte
+	_    [pad - 16]byte
 	gate atomic.Uint64 // read by both sides, and seldom written
-	_    [pad]byte
+	_    [pad - 8]byte
 
 	// Owned by the producer. They come last, to share a line with whatever the
 	// producer keeps after the Queue.

@@ -56,14 +56,14 @@ func (l *lane) holdBack(t Task) bool {
 	return true
 }
 
-// holdQuickly is holdBack if t would plainly be accepted.
-func (l *lane) holdQuickly(t Task, ifFull IfFull) bool {
-	if !l.busy() || l.limit == 0 || l.backlog.len >= l.bound {
+// holdQuickly is holdBack for a key, if t would plainly be accepted.
+func (l *lane) holdQuickly(t Task) bool {
+	if !l.busy() || l.backlog.len >= l.bound {
 		return false
 	}
 	p := l.set.pool
 	p.lockDoor()
-	room := ifFull == Insist || p.ring.Below(min(p.room, p.cfg.QueueSize-p.entries))
+	room := p.ring.Below(min(p.room, p.cfg.QueueSize-p.entries))
 	ok := room && p.stop == open && l.holdBack(t)
 	if ok {
 		p.room--
@@ -103,18 +103,6 @@ func (l *lane) unhold() *entry {
 	return e
 }
 
-// pushBacklog lets tasks of l's backlog through as members, for as long as it can.
-func (l *lane) pushBacklog() {
-	s, p, n := l.set, l.set.pool, 0
-	p.lockDoor()
-	for ; !l.busy() && l.backlog.len > 0 && p.ring.Below(maxTombstones); n++ {
-		h := l.shift()
-		s.push(h.task, h.at)
-	}
-	p.unlockDoor()
-	p.countAccepted(-n) // the ring counts them now
-}
-
 // dropBacklog empties the backlog of l, which may be nil, and returns how many tasks
 // it had. The caller must count them as lost.
 func (l *lane) dropBacklog() int {
@@ -128,16 +116,16 @@ func (l *lane) dropBacklog() int {
 	return n
 }
 
-// followOn gives w, whose task has returned, the next task of the same key in the same
+// followOn gives f, whose task has returned, the next task of the same key in the same
 // slot and entry, and reports whether it could. That task would otherwise go to the
 // back of the line, so it may stay only if there is a free slot for whoever is first.
-func (w *worker) followOn() bool {
-	s, p, e := w.s, w.pool, w.entry
+func (f *frame) followOn() bool {
+	p, e := f.pool, f.entry
 	if e == nil || e.lane == nil {
 		return false
 	}
 	l := e.lane
-	if l.key == nil || l.backlog.len == 0 || l.outside.Len() > 0 || w.frame != nil || e.also != nil || e.set.nested {
+	if l.key == nil || l.backlog.len == 0 || l.outside.Len() > 0 || f.nested.Load() || f.late || e.also != nil || e.set.nested {
 		return false
 	}
 	for q := p; q != nil; q = q.parent {
@@ -145,14 +133,12 @@ func (w *worker) followOn() bool {
 			return false
 		}
 	}
-	e.set.finish(w.task, w.err, nil) // the set has another task, so no wait for it ends
+	e.set.finish(f.task, nil) // the set has another task, so no wait for it ends
 	h := l.shift()
 	p.countQueued(-1)
-	e.task = h.task
-	w.task, w.at, w.err = h.task, h.at, nil
-	w.tasks++
-	s.streak = 0
-	if p.crowded() || s.tuner != nil {
+	e.task, f.task, f.at = h.task, h.task, h.at
+	f.tasks++
+	if p.crowded() || p.s.tuner != nil {
 		p.settle()
 	}
 	return true

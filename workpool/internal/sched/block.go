@@ -1,11 +1,15 @@
 package sched
 
+import "github.com/basin/basin/workpool/internal/nest"
+
 // A submitter is a goroutine that waits for room.
 type submitter struct {
 	entry   *entry     // nil once the outcome is decided
 	result  chan error // has room for the outcome
-	ongoing bool       // its task joins a group that had other work
+	ongoing bool       // its task is nested, or joins a group that had other work
 	turn    uint64     // the tasks that came to the pool before it
+	edge    nest.Wait  // if it is a task's
+	pass    func()     // letPast
 }
 
 // block gives r's task an entry without accepting it. So the task keeps its
@@ -14,23 +18,42 @@ func (p *Pool) block(r *Request) *submitter {
 	sub := p.s.spareSubmitters.Get()
 	if sub.result == nil {
 		sub.result = make(chan error, 1)
+		sub.pass = sub.letPast
 	}
-	sub.ongoing = r.Set.ongoing()
+	sub.ongoing = r.sponsor != nil || r.Set.ongoing()
 	joined, _ := p.progress()
 	sub.turn = joined + uint64(p.blocked.Len())
 	e := p.newEntry(r)
 	e.submitter, sub.entry = sub, e
-	for q := p; q != nil; q = q.parent {
-		q.n.blocked++
-	}
+	p.countBlocked(1)
+	makers := &p.all // of room
 	if e.lane.full() {
+		makers = &e.lane.await().nest
 		e.held = true
 		e.lane.outside.PushBack(&e.turn, e)
 		p.outside.PushBack(&e.age, e)
 	} else {
 		p.knock(e)
 	}
+	if r.doer == nil { // a doer has its wait already
+		if f, _ := p.submitter(r); f != nil {
+			f.nest.AwaitRoom(&sub.edge, makers, sub.pass)
+		}
+	}
 	return sub
+}
+
+// letPast accepts sub's task past the bound, because nothing else can make room.
+func (sub *submitter) letPast() {
+	e := sub.entry
+	p := e.pool
+	if p.outside.Has(&e.age) {
+		e.turn.Remove()
+		e.age.Remove()
+		p.knock(e)
+	}
+	p.letIn(e)
+	p.update()
 }
 
 // knock lines up e, which is blocked, for room in the pool.
@@ -64,10 +87,10 @@ func (p *Pool) awaitRoom(r *Request, v *verdict) {
 	s.spareSubmitters.Put(sub)
 	p.admitted--
 	if v.err == nil {
-		v.cancelled = r.Set.cancelled(r.Task.Call().follower())
+		v.cancelled = r.cancelled()
 	} else if r.Set != nil {
 		r.Set.n--
-		r.Set.attend(nil)
+		r.Set.attend()
 	}
 	p.settle()
 }
@@ -123,19 +146,26 @@ func (p *Pool) letIn(e *entry) {
 func (p *Pool) turnAway(e *entry, err error) {
 	p.answer(e, err)
 	set, also := e.set, e.also
-	e.leaveLine()
-	e.free()
+	if e.leaveLine(); e.doer != nil {
+		p.s.doers--
+	}
+	e.finish(nil)
 	set.review()
 	also.review()
 }
 
 func (p *Pool) answer(e *entry, err error) {
 	e.age.Remove()
-	for q := p; q != nil; q = q.parent {
-		q.n.blocked--
-	}
+	p.countBlocked(-1)
 	p.admitted++
+	e.submitter.edge.End()
 	e.submitter.entry = nil
 	e.submitter.result <- err
 	e.submitter = nil
+}
+
+func (p *Pool) countBlocked(n int) {
+	for q := p; q != nil; q = q.parent {
+		q.n.blocked += n
+	}
 }

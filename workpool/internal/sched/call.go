@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/basin/basin/workpool/internal/joinctx"
-	"github.com/basin/basin/workpool/internal/stacks"
 )
 
 // A Call is the context of one task. It has the values of its submitter's, and
@@ -18,35 +17,19 @@ import (
 type Call struct {
 	values  context.Context
 	pool    *Pool
-	follows *Follower // the one that it is part of or shares, if any
-	worker  *worker   // set before callRunning
-	state   atomic.Int32
-}
-
-// A Call's state only ever rises.
-const (
-	callQueued = iota
-	callRunning
-	callNesting // it runs, and its worker has a frame for it
-	callInline
-	callDone
-)
-
-// A timedCall is a Call under TaskTimeout.
-type timedCall struct {
-	context.Context
-	call *Call
+	follows *Follower             // the one that it is part of or shares, if any
+	frame   atomic.Pointer[frame] // while the task runs
 }
 
 // Init makes c a context for a task of p, with the values of ctx.
 func (c *Call) Init(p *Pool, ctx context.Context) {
 	// Step over the submitter's own Call, so that contexts do not grow with
 	// each generation of tasks.
-	switch from := ctx.(type) {
-	case *Call:
+	if timed, ok := ctx.(*joinctx.Timeout); ok {
+		ctx = timed.Parent()
+	}
+	if from, ok := ctx.(*Call); ok {
 		ctx = from.values
-	case *timedCall:
-		ctx = from.call.values
 	}
 	if l, ok := ctx.(*labelled); ok && p.s.cfg.Labels {
 		ctx = l.without
@@ -98,8 +81,9 @@ func nearestCall(ctx context.Context) *Call {
 }
 
 // Caller returns the task of p's tree on whose behalf ctx is used, or nil.
-func (p *Pool) Caller(ctx context.Context) *Call {
-	c := nearestCall(ctx)
+func (p *Pool) Caller(ctx context.Context) *Call { return p.callerAt(nearestCall(ctx)) }
+
+func (p *Pool) callerAt(c *Call) *Call {
 	for c != nil && c.pool.s != p.s {
 		c = c.outer()
 	}
@@ -107,7 +91,7 @@ func (p *Pool) Caller(ctx context.Context) *Call {
 }
 
 func (c *Call) outer() *Call {
-	if c.follows == nil || c.state.Load() == callDone {
+	if c.follows == nil || !c.Live() {
 		return nil
 	}
 	return c.follows.waiter.Load()
@@ -120,67 +104,27 @@ func (c *Call) follower() *Follower {
 	return c.follows
 }
 
-// begin records that the task starts on w, or inline if w is nil.
-func (c *Call) begin(w *worker) {
-	switch {
-	case c == nil:
-	case w == nil:
-		c.state.Store(callInline)
-	default:
-		if w.id == "" {
-			w.id = stacks.Current()
-		}
-		c.worker = w
-		c.state.Store(callRunning)
-	}
-}
-
-// end makes c an ordinary context, and reports whether the task never nested.
-func (c *Call) end() bool {
+// end makes c an ordinary context.
+func (c *Call) end() {
 	if c == nil {
-		return true
+		return
 	}
 	if f := c.follows; f != nil && &f.Call == c {
 		f.Release()
 	}
-	return c.state.Swap(callDone) != callNesting
+	c.frame.Store(nil)
 }
 
 // Live reports whether the task has started and has not returned.
-func (c *Call) Live() bool {
-	if c == nil {
-		return false
-	}
-	state := c.state.Load()
-	return state != callQueued && state != callDone
-}
+func (c *Call) Live() bool { return c != nil && c.frame.Load() != nil }
 
-// frame returns the frame of c's task, or nil unless that runs on a worker. It
-// needs the lock, which the worker must then take to end the task.
-func (c *Call) frame() *frame {
-	switch {
-	case c == nil:
-		return nil
-	case c.state.Load() == callNesting:
-		return c.worker.frame
-	case !c.state.CompareAndSwap(callRunning, callNesting):
-		return nil
+// ScopeOf returns the group's context that ctx ends with exactly, if that is plain to see.
+func ScopeOf(ctx context.Context) *joinctx.Scope {
+	if c, ok := ctx.(*Call); ok && c.follows != nil && c.follows.join.Source == nil {
+		ctx = c.follows.join.Parent
 	}
-	w := c.worker
-	w.frame = &frame{worker: w, pool: c.pool, keptTo: c.pool, goroutine: w.id}
-	if w.entry != nil {
-		w.frame.depth = w.entry.depth
-	}
-	return w.frame
-}
-
-// entry returns the entry of c's task, if it is running and has one. It needs
-// the lock.
-func (c *Call) entry() *entry {
-	if !c.Live() || c.worker == nil {
-		return nil
-	}
-	return c.worker.entry
+	scope, _ := ctx.(*joinctx.Scope)
+	return scope
 }
 
 // A Follower is a Call that also ends with another context.
@@ -191,21 +135,18 @@ type Follower struct {
 	// It is forgotten at the end, or pools that fed each other for ever would
 	// build an endless chain.
 	waiter atomic.Pointer[Call]
-	stop   func() bool // see Watch
-
-	// Guarded by the lock.
-	entry     *entry // while the task is accepted and has not started
-	withdrawn error  // why it is no longer wanted or, for Keys.Do, was lost
-	wait      *wait  // that of Keys.Do, until the task has finished
 }
 
 // Init makes f a context for a task of p, which the task of ctx, if there is
 // one, waits for. It has the values of ctx, and ends with ctx or when p gives up.
-func (f *Follower) Init(p *Pool, ctx context.Context) { f.InitFollowing(p, ctx, ctx, p.halt) }
+// It returns p.Caller(ctx).
+func (f *Follower) Init(p *Pool, ctx context.Context) *Call {
+	return f.InitFollowing(p, ctx, ctx, p.halt)
+}
 
 // InitFollowing is like Init, but f ends with parent or with source, which may
 // be nil.
-func (f *Follower) InitFollowing(p *Pool, ctx, parent context.Context, source *joinctx.Source) {
+func (f *Follower) InitFollowing(p *Pool, ctx, parent context.Context, source *joinctx.Source) *Call {
 	f.Call.Init(p, ctx)
 	f.follows = f
 	f.join.Parent, f.join.Source = parent, source
@@ -216,13 +157,15 @@ func (f *Follower) InitFollowing(p *Pool, ctx, parent context.Context, source *j
 		}
 	}
 
-	waiter := nearestCall(ctx)
+	nearest := nearestCall(ctx)
+	waiter := nearest
 	if waiter != nil && waiter.pool.s == p.s {
 		waiter = waiter.outer()
 	}
 	if waiter != nil {
 		f.waiter.Store(waiter)
 	}
+	return p.callerAt(nearest)
 }
 
 // Share makes c a context like f, for one of many tasks that only ever leave the queue
@@ -249,28 +192,38 @@ func (c *Call) endsWith(source *joinctx.Source) bool {
 	return c != nil && c.pool.halt == source
 }
 
-// Watch makes the task leave the queue when ctx ends. Call it before submitting
-// a task whose waiter may not be there to drop it.
-func (f *Follower) Watch(ctx context.Context) {
-	if ctx.Done() != nil {
-		f.stop = context.AfterFunc(ctx, func() { f.withdraw(ctx.Err()) })
-	}
+// A Watch drops a queued task when a context ends, for a waiter that may not be there to do it.
+type Watch struct {
+	pool    *Pool
+	unwatch func() bool
+
+	// Guarded by the lock.
+	entry     *entry // while the task is accepted and has not started
+	withdrawn error  // why it is no longer wanted
 }
 
-func (f *Follower) unwatch() {
-	if f != nil && f.stop != nil {
-		f.stop()
-		f.stop = nil
+// Init returns w, ready for a Request to p, or nil if ctx cannot end.
+func (w *Watch) Init(p *Pool, ctx context.Context) *Watch {
+	if ctx.Done() == nil {
+		return nil
+	}
+	w.pool = p
+	w.unwatch = context.AfterFunc(ctx, func() { w.withdraw(ctx.Err()) })
+	return w
+}
+
+func (w *Watch) stop() {
+	if w != nil && w.unwatch != nil {
+		w.unwatch()
+		w.unwatch = nil
 	}
 }
 
 // withdraw drops the task, unless it has started. It takes the lock.
-func (f *Follower) withdraw(reason error) {
-	report(f.pool.shed(func() (loss, bool) {
-		if f.withdrawn = reason; f.entry == nil {
-			return loss{}, false
-		}
-		return f.entry.evict(reason), true
+func (w *Watch) withdraw(reason error) {
+	w.pool.s.lose(nil, w.pool.shed(func() (loss, bool) {
+		w.withdrawn = reason
+		return w.entry.evictIfAny(reason)
 	})...)
 }
 

@@ -8,20 +8,20 @@ import (
 
 // An entry is the engine's record of a task that is not on the ring.
 type entry struct {
-	turn   list.Node[*entry] // in line, knocking, a lane or scheduler.granted
+	turn   list.Node[*entry] // in line, knocking or a lane
 	member list.Node[*entry] // in set.ready
 
 	task      Task
 	pool      *Pool
-	set       *Set          // nil if the task is detached
-	also      *Set          // the set of its key, if a task waits for that key
-	lane      *lane         // nil if it has none
-	follower  *Follower     // its context, if that can withdraw it
-	submitter *submitter    // while it is blocked
-	held      bool          // it waits for its lane
-	stalled   bool          // it has started, and is stalled; see stall.go
-	depth     int           // of nesting; set when it starts
-	since     time.Duration // from Pool.occupy, while it is in scheduler.granted
+	set       *Set       // as in Request
+	also      *Set       // as in Request, or the set of its key while it is the active task
+	lane      *lane      // nil if it has none
+	held      bool       // it waits for its lane
+	watch     *Watch     // as in Request
+	doer      *wait      // the caller of Do that is to run it, if any
+	sponsor   frameRef   // the task in whose excess it counts, if any
+	submitter *submitter // while it is blocked
+	frame     *frame     // once it has started
 
 	at       time.Duration // when it was accepted, if the pool is stamped
 	serial   uint64        // its number among the pool's entries
@@ -34,25 +34,30 @@ type entry struct {
 
 func (p *Pool) newEntry(r *Request) *entry {
 	e := p.s.spareEntries.Get()
-	e.task, e.pool, e.set, e.also, e.lane = r.Task, p, r.Set, r.also, r.lane
-	if set := r.Set; set != nil {
-		set.n++
-		e.follower = r.Task.Call().follower()
-		if set.owner == nil && r.Owner != nil {
-			set.nestIn(r.Owner)
-		}
+	e.task, e.pool, e.set, e.also, e.lane, e.watch, e.doer = r.Task, p, r.Set, r.Also, r.lane, r.Watch, r.doer
+	if r.Set != nil {
+		r.Set.n++
+	}
+	if e.doer != nil {
+		p.s.doers++
 	}
 	return e
 }
 
-// free takes e, which is in no list, out of its lane and recycles it.
-func (e *entry) free() {
+// finish ends the wait of e's doer, takes e out of its lane and recycles it. e must
+// be in no list. If it is lost, finish notes whether e.also waits for the report.
+func (e *entry) finish(lost *loss) {
+	s := e.pool.s
+	if e.doer != nil {
+		e.doer.end()
+	} else if lost != nil && (e.set == nil || !e.set.keyed) { // a callback holds no key
+		lost.also = e.also
+	}
 	if e.lane != nil {
 		e.leaveLane()
 	}
-	s := e.pool.s
-	e.task, e.pool, e.set, e.also, e.lane, e.follower = nil, nil, nil, nil, nil, nil
-	e.held, e.depth = false, 0
+	e.task, e.pool, e.set, e.also, e.lane, e.watch, e.doer, e.frame = nil, nil, nil, nil, nil, nil, nil, nil
+	e.held = false
 	s.spareEntries.Put(e)
 }
 
@@ -60,8 +65,10 @@ func (e *entry) free() {
 func (p *Pool) accept(e *entry) {
 	p.countAccepted(1)
 	e.serial, e.at = p.serial, p.stamp()
-	if f := e.follower; f != nil {
-		f.entry = e
+	if e.watch != nil {
+		e.watch.entry = e
+	} else if e.doer != nil {
+		e.doer.entry = e
 	}
 	if e.lane != nil {
 		p.laned.PushBack(&e.age, e)
@@ -105,20 +112,23 @@ func (p *Pool) lineUp(e *entry) {
 		}
 		p.unlockDoor()
 	}
-	if e.set != nil {
-		e.set.offer(&e.member, e)
-	}
-	if e.also != nil {
-		e.also.offer(&e.alsoMember, e)
-	}
+	e.set.offer(&e.member, e)
+	e.also.offer(&e.alsoMember, e)
 }
 
 // dequeue undoes accept. The caller must then review e's sets.
 func (p *Pool) dequeue(e *entry) {
 	p.countQueued(-1)
-	if f := e.follower; f != nil {
-		f.entry = nil
+	if e.watch != nil {
+		e.watch.entry = nil
+	} else if e.doer != nil {
+		e.doer.entry = nil
+		p.s.doers--
 	}
+	if f := e.sponsor.live(); f != nil {
+		f.excess--
+	}
+	e.sponsor = frameRef{}
 	e.leaveLine()
 	e.age.Remove()
 }
@@ -127,9 +137,7 @@ func (p *Pool) dequeue(e *entry) {
 func (e *entry) leaveLine() {
 	e.turn.Remove()
 	e.member.Remove()
-	if e.also != nil {
-		e.alsoMember.Remove()
-	}
+	e.alsoMember.Remove()
 }
 
 func (e *entry) job() job { return job{item{e.task, e.set}, e.at, e} }

@@ -19,11 +19,7 @@ const (
 func (s *scheduler) newWorker() *worker {
 	s.workers++
 	s.alive.Add(1)
-	w := &worker{s: s, wake: make(chan bool, 1)}
-	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
-		w.meter = newMeter(s.cfg.Timings)
-	}
-	return w
+	return &worker{s: s, wake: make(chan bool, 1)}
 }
 
 // summon returns a worker that is to look for a task. The caller must rouse it,
@@ -43,7 +39,7 @@ func (s *scheduler) summon() *worker {
 func (w *worker) rouse() {
 	if w.fresh {
 		w.fresh = false
-		go w.main(true)
+		go w.main(summoned)
 	} else {
 		w.wake <- true
 	}
@@ -91,29 +87,19 @@ func (s *scheduler) park(w *worker) {
 func (s *scheduler) minWorkers() int { return min(s.cfg.MinWorkers, s.root.limit()) }
 
 // surplus reports whether there are more workers than could have a task.
-func (s *scheduler) surplus() bool { return s.workers-s.peakLent > s.root.limit() }
+func (s *scheduler) surplus() bool { return s.workers-s.peakWaiting > s.root.limit() }
 
 // warm brings the number of workers within the root's bounds.
 func (s *scheduler) warm() {
 	for s.workers < s.minWorkers() {
 		w := s.newWorker()
 		s.park(w)
-		go w.idleMain()
+		go w.main(parked)
 	}
 	for s.surplus() && s.idle.Len() > 0 {
 		s.retire()
 	}
 	s.armReaper()
-}
-
-// idleMain is main for a worker that starts on the idle stack.
-func (w *worker) idleMain() {
-	unlabel()
-	if <-w.wake {
-		w.main(true)
-	} else {
-		w.s.alive.Done()
-	}
 }
 
 // retire tells the longest idle worker to exit.
@@ -128,14 +114,14 @@ func (s *scheduler) retire() {
 // worker to go idle cannot tell whether a sub-pool has memory to give back, so
 // a tree always gets one IdleTimeout of ticks.
 func (s *scheduler) armReaper() {
-	if !s.reaper.set && s.idle.Len() > 0 && (s.workers > s.minWorkers() || s.bloated() ||
-		s.root.subs.Len() > 0 && s.ticks-s.idle.Back().parked < idleTicks) {
+	if !s.reaper.set && (s.bloated() && (s.idle.Len() > 0 || s.root.empty()) || s.idle.Len() > 0 && (s.workers > s.minWorkers() ||
+		s.root.subs.Len() > 0 && s.ticks-s.idle.Back().parked < idleTicks)) {
 		s.reaper.start((s.cfg.IdleTimeout-1)/idleTicks + 1)
 	}
 }
 
 func (s *scheduler) bloated() bool {
-	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareChunks), len(s.spareSubmitters)) > keepCapacity
+	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareFrames), len(s.spareChunks), len(s.spareSubmitters)) > keepCapacity
 }
 
 // reap lets go of the workers and memory that have not been needed for
@@ -145,7 +131,7 @@ func (s *scheduler) reap() {
 	defer s.unlock()
 	s.reaper.stop()
 	s.ticks++
-	s.peakLent = s.root.n.lent
+	s.peakWaiting = s.root.n.waiting
 	for s.idle.Len() > 0 && s.workers > s.minWorkers() && s.ticks-s.idle.Front().parked > idleTicks {
 		s.retire()
 	}
@@ -160,7 +146,7 @@ func (s *scheduler) reap() {
 // shrink lets go of the spare memory of whatever has room for more than keep.
 func (s *scheduler) shrink(keep int) {
 	if keep == 0 || s.bloated() {
-		s.spareEntries, s.spareChunks, s.spareSubmitters = nil, nil, nil
+		s.spareEntries, s.spareFrames, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil
 	}
 	for _, p := range s.root.tree() {
 		p.lockDoor()

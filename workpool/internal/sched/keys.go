@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
 // Keys is a set whose tasks run one at a time, in order, for each key.
@@ -25,7 +26,7 @@ type keyLane[K comparable] struct {
 // Init makes k an empty set of p's tasks.
 func (k *Keys[K]) Init(p *Pool) {
 	k.set.Init(p)
-	k.set.wide = true
+	k.set.keyed = true
 	k.bound, k.lanes = Unlimited, make(map[K]*keyLane[K])
 }
 
@@ -38,21 +39,40 @@ func (k *Keys[K]) SetBound(n int) {
 
 // Submit is [Pool.Submit] for a task of the given key, which must be equal to
 // itself. r.Set is ignored.
-func (k *Keys[K]) Submit(key K, r *Request) error { return k.submit(key, r, false) }
-
-// Do is Submit followed by a wait like that of [Set.Join], in which the key's
-// earlier tasks count as the caller's work. The task must have a Follower.
-func (k *Keys[K]) Do(key K, r *Request, done func() bool) error {
-	if err := k.submit(key, r, true); err != nil {
-		return err
+func (k *Keys[K]) Submit(key K, r *Request) error {
+	p := k.set.pool
+	p.s.mu.Lock()
+	l := k.lane(key)
+	if l.holdQuickly(r.Task) {
+		p.s.unlock()
+		return nil
 	}
-	return r.also.await(r.Ctx, r.Caller, done, r.Task.Call().follower(), true)
+	var v verdict
+	r.Set, r.lane = &k.set, l
+	p.decide(r, &v)
+	l.noteIdle()
+	p.s.unlock()
+	return p.carryOut(r, &v)
 }
 
-func (k *Keys[K]) submit(key K, r *Request, awaited bool) error {
-	p := k.set.pool
-	var v verdict
+// Do is [Pool.Do] for a task of the given key. To wait for that is also to wait
+// for the key's earlier tasks.
+func (k *Keys[K]) Do(ctx context.Context, key K, fn func(context.Context) error) error {
+	p, id := k.set.pool, goroutine.Current()
+	t, caller := p.newDoTask(ctx, fn)
 	p.s.mu.Lock()
+	l := k.lane(key)
+	if e := l.current; e != nil && e.frame != nil {
+		if f, _ := p.s.caller(id, caller); f != nil && f.home == e.frame.home {
+			p.s.unlock()
+			return ErrSelfWait
+		}
+	}
+	return p.do(&Request{Task: t, Set: &k.set, Ctx: ctx, Caller: caller, lane: l}, id)
+}
+
+// lane returns the lane of a key. If that stays idle, the caller must call noteIdle.
+func (k *Keys[K]) lane(key K) *lane {
 	l := k.lanes[key]
 	if l == nil {
 		l = k.spare.Get()
@@ -60,36 +80,18 @@ func (k *Keys[K]) submit(key K, r *Request, awaited bool) error {
 		k.lanes[key] = l
 		k.peak = max(k.peak, len(k.lanes))
 	}
-	if l.bound = k.bound; l.holdQuickly(r.Task, r.IfFull) {
-		p.s.unlock()
-		return nil
-	}
-	r.Set, r.lane = &k.set, &l.lane
-	if awaited {
-		r.also = l.await()
-	}
-	if e := r.Caller.entry(); awaited && e != nil && e.lane == r.lane {
-		v.err = ErrSelfWait
-	} else {
-		p.decide(r, &v)
-	}
-	l.noteIdle()
-	p.s.unlock()
-	return p.carryOut(r, &v)
+	l.bound = k.bound
+	return &l.lane
 }
 
 // Wait waits until no key has a task.
 func (k *Keys[K]) Wait(ctx context.Context) error {
 	p := k.set.pool
 	caller := p.Caller(ctx)
-	p.s.mu.Lock()
-	e := caller.entry()
-	own := e != nil && e.set == &k.set
-	p.s.unlock()
-	if own {
+	if p.awaitsItself(caller, &k.set) {
 		return ErrSelfWait
 	}
-	return k.set.Await(ctx, caller, func() bool { return k.set.n == 0 })
+	return k.set.Await(ctx, caller, nil)
 }
 
 // forget removes an idle key. A map never shrinks, so one that has become far
@@ -110,16 +112,13 @@ func (l *keyLane[K]) forget() {
 // await returns a set that follows the tasks of l, which serves a key.
 func (l *lane) await() *Set {
 	if l.awaited == nil {
-		l.awaited = &Set{pool: l.set.pool, within: l.set}
+		l.awaited = new(Set)
+		l.awaited.Init(l.set.pool)
 		if e := l.current; e != nil {
-			e.also = l.awaited
-			if e.member.Linked() {
-				e.also.offer(&e.alsoMember, e)
+			if e.also = l.awaited; e.frame != nil {
+				e.frame.nest.Join(1, &e.also.nest)
 			} else {
-				e.also.running++
-			}
-			if e.stalled {
-				e.also.stalled++
+				e.also.offer(&e.alsoMember, e)
 			}
 		}
 	}

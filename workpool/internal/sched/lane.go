@@ -1,6 +1,11 @@
 package sched
 
-import "github.com/basin/basin/internal/base/list"
+import (
+	"cmp"
+	"context"
+
+	"github.com/basin/basin/internal/base/list"
+)
 
 // A lane lets only so many of its tasks compete for slots, and holds the rest
 // back in order. It serves one key, or a set with a limit.
@@ -13,6 +18,9 @@ type lane struct {
 	held     list.List[*entry] // the rest: accepted, or blocked for room in the pool
 	outside  list.List[*entry] // blocked for room in the lane
 	visitors int               // submitters for whom it must stay, though it be idle
+
+	// This is only for a set's limit.
+	producers list.List[*wait] // submitters that wait until it is not busy
 
 	// These are only for a key.
 	key     interface{ forget() } // called when the lane is idle
@@ -56,7 +64,7 @@ func (e *entry) leaveLane() {
 	if !e.held {
 		l.active--
 		l.current = nil
-		l.catchUp()
+		l.moveUp()
 	}
 	for l.outside.Len() > 0 && !l.full() {
 		next := l.outside.Front()
@@ -70,8 +78,9 @@ func (e *entry) leaveLane() {
 // moveUp lets through as many tasks as l's limit allows. The caller must then settle
 // the pool.
 func (l *lane) moveUp() {
-	if l.backlog.len > 0 && l.set.pushed > 0 && l.set.dropped == nil {
-		l.pushBacklog()
+	s := l.set
+	if s.pushed > 0 {
+		l.active -= int(s.ended.Swap(0))
 	}
 	for !l.busy() && l.holds() {
 		if l.backlog.len > 0 {
@@ -83,10 +92,70 @@ func (l *lane) moveUp() {
 			next.pool.lineUp(next)
 		}
 	}
+	for l.producers.Len() > 0 && (!l.busy() || s.dropped != nil) {
+		l.active++ // keeps its place until it runs
+		l.producers.Front().end()
+	}
+	if !l.busy() && s.pressed.Load() {
+		s.pressed.Store(false)
+	}
 }
 
+// press brings l, which may be nil, up to date if it looks busy, and reports whether it
+// is. If so, the workers tell it of the next member to end. They add to ended and then
+// read pressed, and this does the reverse, so at least one of the two sees the other.
+func (l *lane) press() (busy bool) {
+	if l.busy() && l.set.pushed > 0 {
+		l.set.pressed.Store(true)
+		l.moveUp()
+	}
+	return l.busy()
+}
+
+// holdsProducer reports whether r's submitter must wait for l, which is nil or a
+// set's. The set's own tasks never do, because they may be what fills it.
+func (l *lane) holdsProducer(r *Request) bool {
+	if !l.press() || l.limit == 0 || r.IfFull == Try || l.set.dropped != nil || l.set.pool.stop > draining {
+		return false
+	}
+	f, _ := l.set.pool.submitter(r)
+	return f == nil || !f.nest.Serves(&l.set.nest)
+}
+
+// decideInTurn is Pool.decide once l is not busy. Meanwhile it releases the lock, and
+// the submitter waits for every task that could make room.
+func (l *lane) decideInTurn(r *Request, v *verdict) {
+	s, p := l.set, l.set.pool
+	w := p.newWait()
+	f, blocked := p.submitter(r)
+	l.producers.PushBack(&w.node, w)
+	s.n++
+	p.countBlocked(1)
+	w.begin(s, f, blocked)
+	p.settle()
+	v.err = w.sleep(cmp.Or(r.Ctx, context.Background()))
+	if v.err != nil {
+		s.fail(v.err) // while it still keeps the set from being empty
+	}
+
+	p.s.mu.Lock()
+	if v.err == nil {
+		l.active--
+		r.Owed = true
+		p.decide(r, v)
+	} else {
+		r.IfFull = Try // so that it is not told again
+	}
+	s.n--
+	p.countBlocked(-1)
+	l.moveUp()
+	s.attend()
+	p.settle()
+}
+
+// noteIdle forgets the key of l, which may be nil, if it has no task.
 func (l *lane) noteIdle() {
-	if l.active == 0 && l.visitors == 0 && l.key != nil {
+	if l != nil && l.active == 0 && l.visitors == 0 && l.key != nil {
 		l.key.forget()
 	}
 }

@@ -1,14 +1,21 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/nest"
 )
 
-// These are reasons for which an accepted task is dropped.
+// These are the reasons for which the pool drops an accepted task. Any other is the
+// error of a context.
 var (
 	ErrDropped   = errors.New("workpool: task dropped")
 	ErrDisplaced = fmt.Errorf("%w to make room for a newer one", ErrDropped)
@@ -29,41 +36,64 @@ type Loser interface{ Lost(err error) }
 type loss struct {
 	pool      *Pool
 	task      Task
-	set, also *Set // as in entry
+	set, also *Set // those whose waiters wait for the report
+	doer      *Set // also, if that stands for the report alone
+	watch     *Watch
 	err       error
 	panicked  bool
 }
 
+func (l *loss) cancelled() bool {
+	return !l.panicked && !slices.Contains([]error{ErrDisplaced, ErrStale, ErrShutdown}, l.err)
+}
+
+// detached reports whether nobody waits for the task.
+func (l *loss) detached() bool {
+	_, done := l.task.(*doTask)
+	return !done && (l.set == nil || l.set.keyed)
+}
+
 // count counts n losses like l.
 func (l *loss) count(n int) {
+	l.pool.countReporting(n)
 	for q := l.pool; q != nil; q = q.parent {
-		q.n.reporting += n
 		if l.panicked {
 			q.n.panicked += uint64(n)
-		} else {
-			q.n.dropped += uint64(n)
+		} else if q.n.dropped += uint64(n); l.cancelled() {
+			q.n.cancelled += uint64(n)
 		}
 	}
-	for _, s := range [...]*Set{l.set, l.also} {
-		if s != nil {
-			s.reporting += n
-		}
-	}
-	if f := l.task.Call().follower(); f != nil && l.also != nil {
-		f.withdrawn = l.err // see wait.awaitsReport
+}
+
+func (p *Pool) countReporting(n int) {
+	for q := p; q != nil; q = q.parent {
+		q.n.reporting += n
 	}
 }
 
 // evict drops e, which is accepted and has not started. The caller must settle
-// its pool, and then report the loss.
+// its pool, and then lose the result.
 func (e *entry) evict(reason error) loss {
-	l := loss{pool: e.pool, task: e.task, set: e.set, also: e.also, err: reason}
+	l := loss{pool: e.pool, task: e.task, set: e.set, watch: e.watch, err: reason}
 	l.count(1)
+	w, also := e.doer, e.also
 	e.pool.dequeue(e)
-	e.free()
+	e.finish(&l)
+	if w != nil {
+		l.also, l.doer, w.dropped = &w.own, &w.own, reason
+		w.own.n++
+	}
 	l.set.review()
-	l.also.review()
+	also.review()
 	return l
+}
+
+// evictIfAny is evict, unless e is nil.
+func (e *entry) evictIfAny(reason error) (loss, bool) {
+	if e == nil {
+		return loss{}, false
+	}
+	return e.evict(reason), true
 }
 
 // shed calls evict, under the lock, until that has no more losses, and returns
@@ -86,57 +116,128 @@ func (p *Pool) shed(evict func() (loss, bool)) (losses []loss) {
 	return losses
 }
 
-// report announces and reports tasks that were evicted.
-func report(losses ...loss) {
+// lose announces and reports tasks that were evicted. It takes the lock.
+func (s *scheduler) lose(caller *Call, losses ...loss) {
 	for i := range losses {
 		losses[i].announce()
 	}
-	for i := range losses {
-		losses[i].report()
-	}
+	s.report(caller, losses...)
 }
 
 // announce ends the task's context as a caller, and tells its set.
 func (l *loss) announce() {
-	c := l.task.Call()
-	c.follower().unwatch()
-	c.end()
+	l.watch.stop()
+	l.task.Call().end()
 	l.set.fail(l.err)
 }
 
-// report calls OnPanic or OnDrop, and then finishes the task.
-func (l *loss) report() {
-	p, task, err := l.pool, l.task, l.err
-	cfg := &p.s.cfg
-	if l.panicked || cfg.OnDrop != nil {
-		ctx := context.WithoutCancel(p.values(task.Call(), l.set))
-		switch {
-		case l.panicked:
-			p.CallBack("OnPanic", func() { cfg.OnPanic(ctx, p.path, err) })
-		case errors.Is(err, ErrDropped):
-			p.CallBack("OnDrop", func() { cfg.OnDrop(ctx, err) })
-		default:
-			p.CallBack("OnDrop", func() { cfg.OnDrop(ctx, fmt.Errorf("%w: %w", ErrDropped, err)) })
-		}
+// report calls the callbacks for some losses, and finishes their tasks. caller, which
+// may be nil, is as in [Request]. It takes the lock.
+func (s *scheduler) report(caller *Call, losses ...loss) {
+	if s.cfg.OnDrop == nil {
+		s.logDrops(losses)
 	}
-	if loser, ok := task.(Loser); ok {
-		p.CallBack("a callback", func() { loser.Lost(err) })
+	if !slices.ContainsFunc(losses, func(l loss) bool {
+		_, loser := l.task.(Loser)
+		return loser || l.panicked || s.cfg.OnDrop != nil
+	}) {
+		for i := range losses {
+			losses[i].finish()
+		}
+		return
 	}
 
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	for q := p; q != nil; q = q.parent {
-		q.n.reporting--
+	// The callbacks may need the slot of a task that is waiting here. They may also
+	// need that of a task which waits for a later loss, so each set's go side by side.
+	w := s.root.newWait()
+	s.mu.Lock()
+	if f, blocked := s.caller(goroutine.Current(), caller); f != nil {
+		w.begin(&w.own, f, blocked)
 	}
-	if l.set != nil {
-		l.set.finish(task, err, l.also)
+	s.unlock()
+	bySet := make(map[*Set][]loss)
+	for _, l := range losses {
+		key := cmp.Or(l.also, l.set)
+		bySet[key] = append(bySet[key], l)
 	}
-	for _, s := range [...]*Set{l.set, l.also} {
-		if s != nil {
-			s.reporting--
-			s.attend(nil)
+	var reports sync.WaitGroup
+	for _, losses := range bySet {
+		reports.Go(func() {
+			for i := range losses {
+				losses[i].callBack(&w.own)
+				losses[i].finish()
+			}
+		})
+	}
+	reports.Wait()
+	s.mu.Lock()
+	w.end()
+	s.unlock()
+	w.free()
+}
+
+// logDrops passes on each run of detached tasks that were dropped alike.
+func (s *scheduler) logDrops(losses []loss) {
+	n := 0
+	for i := range losses {
+		l := &losses[i]
+		if !l.panicked && l.detached() {
+			n++
+		}
+		if n > 0 && (i+1 == len(losses) || losses[i+1].pool != l.pool) {
+			s.cfg.LogDrops(l.pool.path, l.err, n)
+			n = 0
 		}
 	}
+}
+
+// callBack calls OnPanic or OnDrop, and Lost. Whoever waits for the task, or for
+// reporter, waits for them. It takes the lock.
+func (l *loss) callBack(reporter *Set) {
+	p, s, err := l.pool, l.pool.s, l.err
+	call := func(name string, callback func()) {
+		p.CallBack(name, func() {
+			s.mu.Lock()
+			f := p.enter(nest.Slotless, l.set, l.also, reporter)
+			f.moveIn(goroutine.Current())
+			s.unlock()
+			defer p.Locked(func() {
+				f.leave()
+				reporter.review()
+				p.settle()
+			})
+			callback()
+		})
+	}
+	ctx := context.WithoutCancel(p.values(l.task.Call(), l.set))
+	switch {
+	case l.panicked:
+		call("OnPanic", func() { s.cfg.OnPanic(ctx, p.path, err) })
+	case s.cfg.OnDrop == nil:
+	case l.cancelled():
+		call("OnDrop", func() { s.cfg.OnDrop(ctx, fmt.Errorf("%w: %w", ErrDropped, err)) })
+	default:
+		call("OnDrop", func() { s.cfg.OnDrop(ctx, err) })
+	}
+	if loser, ok := l.task.(Loser); ok {
+		call("a callback", func() { loser.Lost(err) })
+	}
+}
+
+// finish ends the waits for a task that has been reported. It takes the lock.
+func (l *loss) finish() {
+	p := l.pool
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	p.countReporting(-1)
+	if l.set != nil {
+		l.set.finish(l.task, l.err)
+	}
+	if l.doer != nil {
+		l.doer.n--
+	}
+	l.set.attend()
+	l.also.attend()
 	p.settle()
 }
 

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,15 @@ const (
 	sealed = 1 << 62
 )
 
+// A tally is what workers read and write in a set as they go from one of its members
+// to the next, with no lock.
+type tally struct {
+	taken   atomic.Uint64 // members ever popped
+	ended   atomic.Int64  // members that have ended, and are still in lane.active
+	watched atomic.Bool   // the set may have a wait
+	pressed atomic.Bool   // something may be waiting for its lane
+}
+
 // A plainFunc is a task whose context is its set's.
 type plainFunc func() error
 
@@ -24,26 +34,19 @@ func (plainFunc) Call() *Call                 { return nil }
 func (plainFunc) Finish(error)                {}
 func (f plainFunc) Run(context.Context) error { return f() }
 
-// Go submits fn, whose context is s.Ctx, as a task of s. ifFull must be Insist or
-// Try, and owner is as in [Request].
-func (s *Set) Go(fn func() error, owner *Call, ifFull IfFull) error {
+// Go submits fn, whose context is s.Ctx, as a task of s. ifFull must be Insist or Try.
+func (s *Set) Go(fn func() error, ifFull IfFull) error {
 	p := s.pool
 	p.s.mu.Lock()
-	s.lane.prepare(ifFull)
-	t, plain := plainFunc(fn), ifFull == Insist && !owner.Live() && s.dropped == nil
-	if plain && (s.addMember(t, maxTombstones) || s.lane.holdQuickly(t, ifFull)) {
+	if ifFull == Insist && s.addMember(plainFunc(fn), maxTombstones) {
 		p.s.unlock()
 		return nil
 	}
-	var v verdict
-	r := Request{Task: t, Set: s, IfFull: ifFull, Owner: owner, lane: s.lane}
-	p.decide(&r, &v)
-	p.s.unlock()
-	return p.carryOut(&r, &v)
+	return p.submit(&Request{Task: plainFunc(fn), Set: s, IfFull: ifFull})
 }
 
 // Push submits t as a task of s, if that is quick and the pool has room, and reports
-// whether it did. s must have no limit and no owner. Unlike after Submit, t's Finish
+// whether it did. s must have no limit. Unlike after Submit, t's Finish
 // may be called without the lock, and is not called if Drop drops t.
 func (s *Set) Push(t Task) bool {
 	p := s.pool
@@ -57,29 +60,24 @@ func (s *Set) Push(t Task) bool {
 // It reports whether it did, and settles the pool.
 func (s *Set) addMember(t Task, room int) bool {
 	p := s.pool
-	if p.stop != open || p.cfg.LIFO || s.dropped != nil || s.lane.busy() {
+	if p.stop != open || p.cfg.LIFO || s.nested || s.dropped != nil || s.lane.press() {
 		return false
 	}
 	p.lockDoor()
 	ok := p.ring.Below(room)
 	if ok {
+		if s.lane != nil {
+			s.lane.active++
+		}
 		s.n++
-		s.push(t, p.stamp())
+		s.pushed++
+		p.ring.Push(item{t, s}, p.stamp())
 	}
 	p.unlockDoor()
 	if !p.hasOwnWork {
 		p.settle()
 	}
 	return ok
-}
-
-// push puts t on the ring, and lets it through the set's lane. It needs the door.
-func (s *Set) push(t Task, at time.Duration) {
-	if s.lane != nil {
-		s.lane.active++
-	}
-	s.pushed++
-	s.pool.ring.Push(item{t, s}, at)
 }
 
 // claim reports whether a member of s that has been popped is a task rather
@@ -97,10 +95,10 @@ func (p *Pool) pop(limit uint64) (job, bool) {
 	}
 }
 
-// moveOn makes next, which has been popped, the worker's task, where that takes more
-// than an assignment. It reports false if next is a tombstone. It takes the lock.
-func (w *worker) moveOn(next item, at time.Duration) bool {
-	s, p, last := w.s, w.pool, w.set
+// moveOn makes next, which has been popped, f's task, where that takes more than an
+// assignment. It reports false if next is a tombstone. It takes the lock.
+func (f *frame) moveOn(next item, at time.Duration) bool {
+	s, p, last := f.pool.s, f.pool, f.set
 	if next.set != nil && !next.set.claim() {
 		s.mu.Lock()
 		defer s.unlock()
@@ -115,41 +113,35 @@ func (w *worker) moveOn(next item, at time.Duration) bool {
 	if last != nil {
 		// A set cannot be finished while its next member runs, so counting can wait.
 		// But one that has a context may be waited for by itself.
-		if w.task.Call() != nil {
-			w.task.Finish(w.err)
+		if f.task.Call() != nil {
+			f.task.Finish(nil)
 			tell = tell || last.watched.Load()
 		}
-		if w.owed++; last.lane != nil {
+		if f.owed++; last.lane != nil {
 			last.ended.Add(1)
+			tell = tell || last.pressed.Load()
 		}
 		tell = tell || last != next.set
 	}
-	w.item, w.at, w.err = next, at, nil
-	if tell || next.set.behind() {
-		w.tell(last, shut)
+	f.item, f.at = next, at
+	if !tell {
+		return true
 	}
-	return true
-}
-
-// tell counts the members of last, which may be nil, that w has run. It settles the
-// pool if that is needed or settle is set, and takes the lock.
-func (w *worker) tell(last *Set, settle bool) {
-	w.s.mu.Lock()
+	s.mu.Lock()
+	limited := last != nil && last.lane != nil
+	if limited {
+		last.lane.moveUp()
+	}
 	if last != nil {
-		last.n -= w.owed
-		w.owed = 0
-		last.lane.catchUp()
-		last.attend(nil)
-		settle = settle || last.lane != nil
+		last.n -= f.owed
+		f.owed = 0
+		last.attend()
 	}
-	if w.set.behind() {
-		w.set.lane.catchUp()
-		settle = true
+	if shut || limited {
+		p.settle()
 	}
-	if settle {
-		w.pool.settle()
-	}
-	w.s.unlock()
+	s.unlock()
+	return true
 }
 
 // memberLeft takes a member of s, which may be nil, out of its lane. The caller must
@@ -157,7 +149,7 @@ func (w *worker) tell(last *Set, settle bool) {
 func (s *Set) memberLeft() {
 	if s != nil && s.lane != nil {
 		s.lane.active--
-		s.lane.catchUp()
+		s.lane.moveUp()
 	}
 }
 
@@ -170,6 +162,42 @@ func (s *Set) seal() int {
 	n := int(s.pushed - (s.taken.Add(sealed) - sealed))
 	s.pool.tombstones += n
 	return n
+}
+
+// spill gives entries to the members of s that are on the ring, so that they can be
+// guests. They can only leave the ring in order, so all the other tasks there get
+// entries too, in their places in line.
+func (s *Set) spill() {
+	if s.pushed <= s.taken.Load() {
+		return
+	}
+	p := s.pool
+	p.shutGate()
+	p.lockDoor()
+	tail := p.ring.Tail()
+	p.unlockDoor()
+	spillBefore := func(limit uint64, next *entry) {
+		for j, ok := p.pop(limit); ok; j, ok = p.pop(limit) {
+			e := p.s.spareEntries.Get()
+			e.task, e.pool, e.set, e.at, e.serial = j.task, p, j.set, j.at, p.serial
+			e.accepted, e.queued = p.ring.Head(), p.ring.Head()
+			if p.countQueued(1); next == nil {
+				p.line.PushBack(&e.turn, e)
+			} else {
+				e.serial = next.serial
+				p.line.InsertBefore(&e.turn, e, &next.turn)
+			}
+			if e.set != nil {
+				e.lane = e.set.lane
+				e.set.offer(&e.member, e)
+			}
+		}
+	}
+	for next := range p.line.All() {
+		spillBefore(next.queued, next)
+	}
+	spillBefore(tail, nil)
+	p.update()
 }
 
 // sweep empties a ring that holds only tombstones, which no worker will come for.

@@ -67,7 +67,7 @@ func (p *Pool) armExpiry() {
 
 // expire drops the tasks that have waited for MaxQueueDelay.
 func (p *Pool) expire() {
-	report(p.shed(func() (loss, bool) {
+	p.s.lose(nil, p.shed(func() (loss, bool) {
 		l, ok := p.evictOldest(ErrStale, p.s.clock()-p.cfg.MaxQueueDelay)
 		if !ok {
 			p.expiry.stop()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/nest"
 	"github.com/basin/basin/workpool/internal/share"
 )
 
@@ -17,7 +18,7 @@ import (
 const Unlimited = math.MaxInt
 
 // Overflow says what a full pool does with another task.
-type Overflow int
+type Overflow int8
 
 // These mean what they do in package workpool.
 const (
@@ -53,38 +54,40 @@ type Pool struct {
 	halt    *joinctx.Source // cancels running tasks when Shutdown gives up
 	labels  context.Context // the profile labels of a task that brings none
 	stamped bool            // it needs to know when its tasks were accepted
+	timed   bool            // it needs to know when they start
 
-	queue
-
-	slots   atomic.Int64 // its limit; written under the lock
+	// These seldom do.
 	paused  bool
 	stop    stopState
 	closing bool // it was closed itself, not only through an ancestor
+
+	queue
+
+	slots   nest.Limit
+	size    atomic.Int64 // slots.Max, for those without the lock
 	n       counts
 	timings *timings // nil unless Config.Timings
 
-	timedOut atomic.Uint64
-
-	resuming list.List[*frame] // its tasks that need a slot to end a wait
-	starved  list.List[*Set]   // work that a task waits for, and that has no slot
-	pinched  bool              // its starved sets have found a sub-pool full; see stall.go
-	claim    list.Node[*Pool]  // in scheduler.claims
-
-	whole  *Set            // stands for all its tasks, once somebody has waited for them
-	groups list.List[*Set] // the sets that must hear of its end
+	all     nest.Set          // its tasks and its sub-pools'
+	whole   *Set              // stands for those, once somebody has waited for them
+	groups  list.List[*Set]   // the sets that must hear of its end
+	sinks   list.List[*Sink]  // those that must hear when it begins to close
+	metered list.List[*frame] // its own frames, if they have meters
 
 	subs    list.List[*Pool]
 	sibling list.Node[*Pool]    // in parent.subs
 	shares  *share.Queue[*Pool] // nil until the first call to Sub
-	own     share.Class[*Pool]  // the pool's own tasks, in shares
-	class   share.Class[*Pool]  // the pool, in parent.shares
+	own     *share.Class[*Pool] // the pool's own tasks, in shares
+	class   *share.Class[*Pool] // the pool, in parent.shares
 }
 
 // New returns the root of a new tree.
 func New(cfg Config, own PoolConfig) *Pool {
 	s := &scheduler{cfg: cfg, epoch: time.Now().Add(-1)}
 	s.reaper.ring = s.reap
-	s.patrol.ring = s.reportStuck
+	if cfg.StuckAfter > 0 {
+		s.patrol.ring = s.reportStuck
+	}
 	s.root = newPool(s, nil, own)
 	if cfg.Adaptive {
 		s.tuner = newTuner(s)
@@ -105,13 +108,19 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		halt:    joinctx.NewSource(context.Background()),
 		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0 || cfg.LIFO && cfg.Overflow == DropOldest,
 	}
-	p.slots.Store(int64(cfg.Limit))
+	p.timed = p.stamped || s.cfg.StuckAfter > 0
+	p.storeLimit(cfg.Limit)
 	p.door = &s.mu
+	var above *nest.Limit
 	if parent != nil {
-		p.door = &p.subDoor
+		p.door, above = &p.subDoor, &parent.slots
 		p.path = strings.Trim(parent.path+"/"+cfg.Name, "/")
 	}
-	p.expiry.ring = p.expire
+	p.slots.Init(&s.nest, above, &p.all, func() { p.guardLimit(); p.update() })
+	p.all.Init(&p.slots, (*poolQueue)(p))
+	if cfg.MaxQueueDelay > 0 {
+		p.expiry.ring = p.expire
+	}
 	p.labels = p.Label(context.Background())
 	if s.cfg.Timings {
 		p.timings = new(timings)
@@ -122,10 +131,13 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 // Config returns what the pool was made with.
 func (p *Pool) Config() *PoolConfig { return &p.cfg }
 
+// StuckAfter returns that of the tree's Config.
+func (p *Pool) StuckAfter() time.Duration { return p.s.cfg.StuckAfter }
+
 // NewSub returns a pool to go under p. It is unusable until Attach succeeds.
 func (p *Pool) NewSub(cfg PoolConfig) *Pool {
 	sub := newPool(p.s, p, cfg)
-	sub.class = share.Class[*Pool]{Value: sub, Weight: cfg.Weight, Priority: cfg.Priority}
+	sub.class = &share.Class[*Pool]{Value: sub, Weight: cfg.Weight, Priority: cfg.Priority}
 	return sub
 }
 
@@ -144,7 +156,7 @@ func (p *Pool) Attach() error {
 		s.exactShares = s.exactShares || policy != share.Fair
 		s.shutGates()
 		parent.shares = &share.Queue[*Pool]{Policy: policy}
-		parent.own = share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}
+		parent.own = &share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}
 	}
 	parent.subs.PushBack(&p.sibling, p)
 	p.settle()
@@ -186,7 +198,12 @@ func (p *Pool) Reach() int {
 	return limit
 }
 
-func (p *Pool) limit() int { return int(p.slots.Load()) }
+func (p *Pool) limit() int { return int(p.size.Load()) }
+
+func (p *Pool) storeLimit(limit int) {
+	p.slots.Max = limit
+	p.size.Store(int64(limit))
+}
 
 // Resize sets the limit, or the ceiling of an adaptive pool.
 func (p *Pool) Resize(limit int) error {
@@ -204,7 +221,7 @@ func (p *Pool) Resize(limit int) error {
 }
 
 func (p *Pool) setLimit(limit int) {
-	p.slots.Store(int64(limit))
+	p.storeLimit(limit)
 	p.s.shutGates()
 	p.settle()
 	p.s.warm()
@@ -215,11 +232,24 @@ func (p *Pool) SetPaused(paused bool) {
 	p.s.mu.Lock()
 	defer p.s.unlock()
 	if p.stop == open {
-		p.paused = paused
 		p.s.takeBack()
 		p.s.shutGates()
+		p.setState(open, paused)
 		p.settle()
 	}
+}
+
+// setState pauses, resumes or stops p. The caller must then settle it.
+func (p *Pool) setState(stop stopState, paused bool) {
+	if p.paused && !paused {
+		for _, q := range p.tree() { // their tasks may have hosts that they could not use
+			for _, set := range q.begun {
+				set.nest.Touch()
+			}
+			q.slots.Touch()
+		}
+	}
+	p.stop, p.paused, p.slots.Halted = stop, paused, paused || stop == abandoned
 }
 
 // Paused reports whether p or an ancestor is paused.

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -20,8 +21,9 @@ type queue struct {
 	// The door guards the ring's producer side, and under LIFO its pops too. Writing
 	// these takes both the door and scheduler.mu, so reading them takes either.
 	subDoor    lock.Mutex
-	room       int  // a task may be pushed while the ring is shorter than this
-	hasOwnWork bool // some task needed only a slot, when the scheduler last looked
+	room       int   // a task may be pushed while the ring is shorter than this
+	hasOwnWork bool  // some task needed only a slot, when the scheduler last looked
+	admitted   int32 // submitters that have been answered and have not yet run; only under scheduler.mu
 
 	gate       list.Node[*Pool] // in scheduler.gates
 	nextPop    uint64           // how many tasks had left the ring after the last call of popNext
@@ -38,7 +40,6 @@ type queue struct {
 	blocked  list.List[*entry] // in need of room in the pool, oldest first
 	knocking list.List[*entry] // those of them that could use a slot
 	outside  list.List[*entry] // blocked, and first in need of room in their lanes
-	admitted int               // submitters that have been answered and have not yet run
 }
 
 // lockDoor takes the door, for a caller that holds scheduler.mu.
@@ -96,6 +97,24 @@ func (p *Pool) next() (job, bool) {
 	return p.start(knocker), true
 }
 
+// peek returns the entry that next would start, if there is no doubt of that.
+func (p *Pool) peek() *entry {
+	if len(p.begun) > 0 {
+		return p.first(&p.begun[0].ready)
+	}
+	knocker, e := p.knocking.Front(), p.first(&p.line)
+	p.lockDoor()
+	head, tail := p.ring.Head(), p.ring.Tail()
+	p.unlockDoor()
+	switch {
+	case knocker != nil && (e == nil && head == tail || p.overdue(knocker)):
+		return knocker
+	case e != nil && (head == tail || !p.cfg.LIFO && head >= e.queued || p.cfg.LIFO && tail <= e.queued):
+		return e
+	}
+	return nil
+}
+
 // popNext takes the task on the ring that p's order prefers, unless it prefers one
 // that is in line.
 func (p *Pool) popNext() (j job, ok bool) {
@@ -111,9 +130,6 @@ func (p *Pool) popNext() (j job, ok bool) {
 		p.unlockDoor()
 	} else if popped = p.ring.Head(); popped < p.barrier() {
 		j, ok = p.pop(p.barrier())
-		if j.set.behind() {
-			j.set.lane.catchUp()
-		}
 	}
 	if popped != p.nextPop {
 		p.s.streak = 0 // a worker has finished a task and popped another
@@ -148,12 +164,8 @@ func (p *Pool) start(e *entry) job {
 		p.letIn(e)
 	}
 	p.dequeue(e)
-	if e.set != nil {
-		e.set.started(e)
-	}
-	if e.also != nil {
-		e.also.started(e)
-	}
+	e.set.review()
+	e.also.review()
 	return e.job()
 }
 
@@ -165,7 +177,7 @@ func (p *Pool) refresh() {
 	room := 0
 	if free := p.free(); p.stop == open && free >= 0 {
 		room = p.cfg.QueueSize - p.entries
-		if room > 0 && p.s.root.shares == nil && !p.paused && p.line.Len()+p.knocking.Len() == 0 {
+		if room >= 0 && p.s.root.shares == nil && !p.paused && p.line.Len()+p.knocking.Len() == 0 {
 			room += min(free, Unlimited-room) // the free slots are all the ring's
 		}
 	}
@@ -223,4 +235,64 @@ func (p *Pool) hasRoom(held bool) bool {
 	onRing, _ := p.ringLen()
 	ready, slots := onRing+p.line.Len(), p.slotsLeft()
 	return onRing-min(ready, slots) < room || !held && slots > ready+p.knocking.Len()
+}
+
+// A pool's gate is the position on its ring up to which a worker that has finished a
+// task may keep its slot and pop another. It is shut when it is at 0.
+
+// noBarrier is the barrier while nothing is in line.
+const noBarrier = math.MaxUint64
+
+// barrier returns the position on the ring of the first task that came after
+// the first in line.
+func (p *Pool) barrier() uint64 {
+	if e := p.line.Front(); e != nil {
+		return e.queued
+	}
+	return noBarrier
+}
+
+// openGate lets the workers that have slots in p pop its ring without the lock,
+// if nothing has a better claim to their slots. A task of p has just started,
+// so p is neither paused nor over a limit.
+func (p *Pool) openGate() {
+	s := p.s
+	rivals := s.root.n.working
+	if p.hasOwnWork {
+		rivals--
+	}
+	if p.slots.Claimed() || len(p.begun) > 0 || p.crowded() || s.exactShares && rivals > 0 || s.tuner != nil && s.tuner.open {
+		return
+	}
+	if barrier := p.barrier(); p.ring.Gate() != barrier {
+		p.ring.SetGate(barrier)
+		include(&s.gates, &p.gate, p, true)
+	}
+}
+
+// guardLimit shuts the gates if a slot of p or of an ancestor must not be kept for
+// another task.
+func (p *Pool) guardLimit() {
+	if p.s.gates.Len() == 0 {
+		return
+	}
+	for q := p; q != nil; q = q.parent {
+		if q.free() < 0 || q == p && q.slots.Claimed() {
+			p.s.shutGates()
+		}
+	}
+}
+
+// shutGate sends p's workers to the lock for their next tasks.
+func (p *Pool) shutGate() {
+	if p.gate.Linked() {
+		p.gate.Remove()
+		p.ring.SetGate(0)
+	}
+}
+
+func (s *scheduler) shutGates() {
+	for s.gates.Len() > 0 {
+		s.gates.Front().shutGate()
+	}
 }

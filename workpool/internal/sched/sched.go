@@ -1,21 +1,24 @@
 // Package sched is the engine of package workpool. It decides which task runs
 // next, and on which goroutine.
 //
-// # Nouns
+// # Terms
 //
 // A [Pool] has a queue, and a limit on its slots. Pools form a tree. A task
 // needs a slot in its own pool and in each pool above it.
 //
-// A worker is a goroutine that runs tasks. Workers belong to the tree.
+// A frame is a task that has started. A worker is a goroutine of the tree's that runs
+// frames. A doer is a caller of Do, which runs its own.
 //
-// A [Set] holds tasks that somebody may wait for or cancel: those of one
-// future, group, Map or Keyed. A task that is in no set is detached.
+// A [Set] holds tasks that somebody may wait for or cancel: those of one future,
+// group, Map or Keyed. A task that nobody waits for singly is detached. A lane lets
+// only so many tasks through at once: those of one key, or of a group with a limit.
 //
-// A lane lets only so many tasks through at once: those of one key, or of a group
-// that has a limit.
+// A task that may have to leave the queue by itself, to be cancelled or to be a
+// guest, has an entry in linked lists. The others need only a cell: in their pool's
+// ring while they are queued, and in their lane's backlog while they are held. A task
+// of a set that is on the ring is a member.
 //
-// A [Call] is a task's context. When a task passes it back, the engine knows
-// that the caller holds a slot, and lends that slot while the caller waits.
+// A [Call] is a task's context. A loss is a task that was dropped or panicked.
 //
 // # The life of a task
 //
@@ -25,15 +28,24 @@
 //	refused
 //
 // A blocked task's submitter waits for room. A held task waits for its lane, and a
-// queued one only for a slot. A waiting task has lent its slot. A task may skip the
-// first two states, and only a wait ever takes it backwards.
+// queued one only for a slot. A task may skip any of the first three states. To follow
+// one, read submit.go, queue.go, worker.go and frame.go.
 //
-// To follow one, read submit.go, queue.go and worker.go. Nesting begins in lend.go
-// and wait.go.
+// # Nesting
 //
-// A task that may have to leave the queue by itself, to be cancelled or to run in a
-// lent slot, has an entry in linked lists. The others need only a cell: in their pool's
-// ring while they are queued, and in their lane's backlog while they are held.
+//  1. A waiting task keeps its slots, and goes on the moment that its wait ends.
+//  2. Meanwhile each of its slots can hold one guest: a task that it waits for,
+//     however indirectly. A queued task starts there. A running one moves in, which
+//     frees its own slot.
+//  3. At a standstill, where sub-pools wait on one another in a circle and nothing
+//     that could end it is at work, one task starts over the limit.
+//  4. A task is known by its goroutine, and failing that by its context. A wait that
+//     is known only by context is beside the task, which may still be at work.
+//
+// Package nest counts the slots, and carries out the first three rules. This package
+// tells it of frames (frame.go) and of waits (wait.go), which is where the fourth is.
+// A scene that cannot finish under these rules would not with semaphores either,
+// and gets no mechanism of its own.
 //
 // # Locks
 //
@@ -42,7 +54,7 @@
 // entry point or say otherwise. Whoever changes a pool calls Pool.settle, and
 // then scheduler.unlock, which restore two invariants:
 //
-//  1. No slot is free that a waiting task or its work could use.
+//  1. No awaited task is queued that could start as a guest.
 //  2. If a queued task could use a free slot, a worker is on its way.
 //
 // Workers look for a task and go idle in one critical section, so no wake-up is
@@ -64,20 +76,26 @@
 // a list beside it, and the gate keeps the two in one order.
 //
 // Putting a key's tasks on the ring would hide them from a task that waits for the
-// key, and must lend its slot to exactly those. So a key's active task has an entry.
+// key, and must host exactly those. So a key's active task has an entry.
 //
-// Lending a slot to the next task in the queue deadlocks when that task needs a
-// lock that the lender holds, and opens every job in the backlog at once.
+// Giving a waiter's slot to the next task in the queue deadlocks when that task needs
+// a lock that the waiter holds, and opens every job in the backlog at once. Lending it
+// only against a promise to get one back takes several times the code, and still
+// deadlocks.
 package sched
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/nest"
 )
 
 // Config holds the settings that all the pools of a tree share. Its functions
@@ -94,7 +112,8 @@ type Config struct {
 	// value is nil. It runs on the task's stack.
 	PanicError func(value any) error
 	OnPanic    func(ctx context.Context, path string, err error)
-	OnDrop     func(ctx context.Context, reason error) // may be nil
+	OnDrop     func(ctx context.Context, reason error)    // may be nil
+	LogDrops   func(path string, reason error, tasks int) // for detached ones, if OnDrop is nil
 	OnStuck    func(Stuck)
 }
 
@@ -108,7 +127,7 @@ type scheduler struct {
 
 	divided atomic.Bool // the root has had a sub-pool
 
-	_ [128]byte // workers read what is above for each task
+	_ [96]byte // workers read what is above for each task
 
 	mu      lock.Mutex
 	instant time.Duration // see clock
@@ -116,31 +135,29 @@ type scheduler struct {
 	timedShares bool // some pool shares its slots by time
 	exactShares bool // some pool's policy lets no worker stay with a sub-pool
 
-	granted list.List[*entry] // tasks that have a slot and need a worker
-	claims  list.List[*Pool]  // pools that have resuming tasks or starved sets
-	graced  list.List[*wait]  // those whose grace is running out
-	overdue list.List[*wait]  // those whose grace has run out, while the report goes on
-	gates   list.List[*Pool]  // pools whose gates may be open
+	nest    nest.Tree
+	homes   goroutine.Table[*frame] // of the workers, and of others while they have frames
+	granted list.List[*frame]       // tasks that have a slot and need a worker
+	gates   list.List[*Pool]        // pools whose gates may be open
+	doers   int                     // entries that have a doer
+	helper  *wait                   // takes the next task of its set to start; see wait.help
 
-	slotless int // tasks whose work may pass any limit; see frame.workSeat
-	spread   int // how many calls of wait.setStalled are under way, one within another
-
-	workers  int
-	waking   int                // workers on their way to look for a task
-	streak   int                // see worker.reinforcements
-	stirred  time.Duration      // when the worker on its way was summoned, if no task was running
-	idle     list.List[*worker] // longest idle first
-	busy     list.List[*worker] // those with a task, if they have meters
-	rested   uint64             // the number of the last task to find the root at rest; see singly
-	handedTo *worker            // by the last handOver
-	peakLent int                // the most tasks that have lately waited at once
-	alive    sync.WaitGroup     // the workers' goroutines, retired ones too
+	workers     int
+	waking      int                // workers on their way to look for a task
+	streak      int                // see worker.reinforcements
+	stirred     time.Duration      // when the worker on its way was summoned, if no task was running
+	idle        list.List[*worker] // longest idle first
+	rested      uint64             // the number of the last task to find the root at rest; see singly
+	handedTo    *worker            // by the last handOver
+	peakWaiting int                // the most tasks that have lately waited at once
+	alive       sync.WaitGroup     // the workers' goroutines, retired ones too
 
 	reaper alarm  // enforces IdleTimeout
 	ticks  uint32 // of the reaper
 	patrol alarm  // enforces StuckAfter
 
 	spareEntries    list.Spares[entry]
+	spareFrames     list.Spares[frame]
 	spareChunks     list.Spares[chunk]
 	spareSubmitters list.Spares[submitter]
 	spareWaits      sync.Pool // of *wait
@@ -157,8 +174,15 @@ func (s *scheduler) clock() time.Duration {
 	return s.instant
 }
 
-// unlock releases mu, and wakes a worker if one is needed.
+// unlock starts the tasks that need no worker, releases mu, and wakes a worker if
+// one is needed.
 func (s *scheduler) unlock() {
+	if s.doers > 0 || s.nest.Unsettled() {
+		s.dispatch()
+	}
+	if checkmode.Enabled {
+		s.check()
+	}
 	s.instant = 0
 	if s.waking > 0 || s.granted.Len() == 0 && !s.root.wantsSlot() {
 		s.mu.Unlock()
@@ -171,6 +195,16 @@ func (s *scheduler) unlock() {
 	w := s.summon()
 	s.mu.Unlock()
 	w.rouse()
+}
+
+// check panics if an invariant does not hold.
+func (s *scheduler) check() {
+	nest.Check(&s.root.slots)
+	n := &s.root.n
+	if min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.visitors, s.doers, s.waking) < 0 ||
+		n.visitors > n.running+n.waiting || s.granted.Len() > n.running || s.helper != nil {
+		panic(fmt.Sprintf("workpool: internal error: the counts are %+v", *n))
+	}
 }
 
 // step returns how a count changes when something joins it, or else leaves it.
@@ -187,5 +221,30 @@ func include[T any](l *list.List[T], n *list.Node[T], v T, in bool) {
 		n.Remove()
 	} else if !n.Linked() {
 		l.PushBack(n, v)
+	}
+}
+
+// An alarm calls a function after a delay, and makes its timer only when it is
+// first needed. It is guarded by the scheduler's mu. The function must take
+// mu, call stop, and bear being called when nothing is due.
+type alarm struct {
+	ring  func()
+	timer *time.Timer
+	set   bool
+}
+
+func (a *alarm) start(d time.Duration) {
+	a.set = true
+	if a.timer == nil {
+		a.timer = time.AfterFunc(d, a.ring)
+	} else {
+		a.timer.Reset(d)
+	}
+}
+
+func (a *alarm) stop() {
+	if a.set {
+		a.set = false
+		a.timer.Stop()
 	}
 }

@@ -12,7 +12,7 @@ import (
 // users could only time.
 
 func newTestPool(t *testing.T, limit int) *Pool {
-	p := New(Config{IdleTimeout: time.Second}, PoolConfig{Limit: limit, QueueSize: Unlimited})
+	p := New(Config{IdleTimeout: time.Second, LogDrops: func(string, error, int) {}}, PoolConfig{Limit: limit, QueueSize: Unlimited})
 	t.Cleanup(func() { _ = p.Shutdown(context.Background()) })
 	return p
 }
@@ -81,40 +81,20 @@ func TestASlowFirstWakeUpIsNotFollowedByASecond(t *testing.T) {
 	})
 }
 
-// A spy is a task that calls itself whenever the engine asks for its context.
-type spy func()
-
-func (f spy) Call() *Call             { f(); return nil }
-func (spy) Run(context.Context) error { return nil }
-func (spy) Finish(error)              {}
-
-func TestDroppingABacklogLetsGoOfTheLockBetweenBatches(t *testing.T) {
+func TestSheddingLetsGoOfTheLockBetweenBatches(t *testing.T) {
 	const n = 10 * shedBatch
 	p := newTestPool(t, 1)
-	p.SetPaused(true)
-	var seen uint64
-	var run, longest int
-	watch := spy(func() {
-		if p.n.dropped == seen {
-			return
-		}
-		seen = p.n.dropped
+	var calls, run, longest int
+	losses := p.shed(func() (loss, bool) {
 		if p.s.instant == 0 { // the time is forgotten between critical sections
 			p.s.instant, run = 1, 0
 		}
-		run++
+		calls, run = calls+1, run+1
 		longest = max(longest, run)
+		return loss{}, calls <= n
 	})
-	var s Set
-	s.Init(p)
-	for range n {
-		if err := p.Submit(&Request{Task: watch, Set: &s}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	s.Drop(context.Canceled)
-	if seen != n || longest != shedBatch {
-		t.Errorf("it dropped %d tasks, up to %d in one critical section; want %d and %d", seen, longest, n, shedBatch)
+	if len(losses) != n || longest != shedBatch {
+		t.Errorf("it shed %d tasks, up to %d in one critical section; want %d and %d", len(losses), longest, n, shedBatch)
 	}
 }
 
@@ -130,7 +110,7 @@ func TestTombstonesAreBoundedWhileTheWorkersAreStuck(t *testing.T) {
 			var s Set
 			s.Init(p)
 			for range maxTombstones / 2 {
-				_ = s.Go(func() error { t.Error("a dropped task ran"); return nil }, nil, Insist)
+				_ = s.Go(func() error { t.Error("a dropped task ran"); return nil }, Insist)
 			}
 			s.Drop(context.Canceled)
 		}

@@ -4,20 +4,10 @@ import "time"
 
 // free returns how many of p's slots are open to any task. It is negative while
 // p is over its limit.
-func (p *Pool) free() int { return p.limit() - p.n.running - p.n.kept }
-
-// freeBelowRoot reports whether a task of p lacks at most a slot in the root.
-func (p *Pool) freeBelowRoot() bool {
-	for q := p; q.parent != nil; q = q.parent {
-		if q.free() <= 0 {
-			return false
-		}
-	}
-	return true
-}
+func (p *Pool) free() int { return p.slots.Free() }
 
 // halted reports whether p may start nothing.
-func (p *Pool) halted() bool { return p.paused || p.stop == abandoned }
+func (p *Pool) halted() bool { return p.slots.Halted }
 
 // hasWork reports whether p or a sub-pool would start a task if p allowed it.
 func (p *Pool) hasWork() bool {
@@ -32,11 +22,7 @@ func (p *Pool) hasWork() bool {
 func (p *Pool) wantsSlot() bool { return p.hasWork() && p.free() > 0 && !p.halted() }
 
 // settle acts on a change to p's tasks, slots or state.
-func (p *Pool) settle() { p.settleFrom(nil) }
-
-// settleFrom is settle after a task has given up a slot in the pool from, which
-// is nil if the slot has been passed on.
-func (p *Pool) settleFrom(from *Pool) {
+func (p *Pool) settle() {
 	s := p.s
 	if s.root.shares == nil && p.blocked.Len() == 0 {
 		p.refresh() // all that update would do
@@ -47,13 +33,10 @@ func (p *Pool) settleFrom(from *Pool) {
 		if q.closing && q.stop != stopped && q.empty() {
 			q.finish()
 		}
-		if q.whole.attend(from) != from {
-			from = nil
-			p.update() // a waiting task may now hold the slot that looked free
-		}
+		q.whole.attend()
 	}
-	if s.claims.Len()+s.overdue.Len() > 0 {
-		s.serveClaims()
+	if p.slots.Touch(); s.nest.Unsettled() {
+		s.nest.Settle()
 	}
 	if s.tuner != nil {
 		s.tuner.observe()
@@ -69,10 +52,10 @@ func (p *Pool) update() {
 		}
 		q.refresh()
 		if q.shares != nil && q.own.IsReady() != q.hasOwnWork {
-			q.shares.SetReady(&q.own, q.hasOwnWork, p.s.shareTime())
+			q.shares.SetReady(q.own, q.hasOwnWork, p.s.shareTime())
 		}
 		if q.parent != nil && q.class.IsReady() != q.wantsSlot() {
-			q.parent.shares.SetReady(&q.class, q.wantsSlot(), p.s.shareTime())
+			q.parent.shares.SetReady(q.class, q.wantsSlot(), p.s.shareTime())
 		}
 	}
 }
@@ -140,44 +123,30 @@ func (s *scheduler) shareTime() time.Duration {
 	return s.clock()
 }
 
-// occupy takes a slot in p and each of its ancestors, and returns the time from
-// which it is billed. The caller must then update p.
-func (p *Pool) occupy() (since time.Duration) {
-	for q := p; q != nil; q = q.parent {
-		q.n.running++
-	}
-	if p.s.root.shares == nil {
-		return 0
-	}
+// startBilling tells the policies that a task of p is at work, and returns the time.
+func (p *Pool) startBilling() (since time.Duration) {
 	now, starving := p.s.shareTime(), false
 	if p.shares != nil {
-		p.shares.Start(&p.own, false, now)
+		p.shares.Start(p.own, false, now)
 		starving = p.shares.Starving(now)
 	}
 	for q := p; q.parent != nil; q = q.parent {
-		q.parent.shares.Start(&q.class, starving, now)
+		q.parent.shares.Start(q.class, starving, now)
 		starving = q.parent.shares.Starving(now)
 	}
 	return now
 }
 
-// vacate gives back a slot that has served some tasks since the time that
-// occupy returned. The caller must then settle p.
-func (p *Pool) vacate(since time.Duration, tasks int) {
-	for q := p; q != nil; q = q.parent {
-		q.n.running--
-	}
-	if p.s.root.shares == nil {
-		return
-	}
+// stopBilling undoes startBilling, for a slot that has served some tasks since then.
+func (p *Pool) stopBilling(since time.Duration, tasks int) {
 	now, each := p.s.shareTime(), time.Duration(-1)
 	if since != 0 {
 		each = (now - since) / time.Duration(tasks)
 	}
 	if p.shares != nil {
-		p.shares.Stop(&p.own, each, now)
+		p.shares.Stop(p.own, each, now)
 	}
 	for q := p; q.parent != nil; q = q.parent {
-		q.parent.shares.Stop(&q.class, each, now)
+		q.parent.shares.Stop(q.class, each, now)
 	}
 }

@@ -17,22 +17,22 @@ type Stats struct {
 // counts covers a pool and its sub-pools, except for the tasks on their rings.
 // Completions are not counted but derived, which spares the workers a write.
 type counts struct {
-	running   int // slots held
-	kept      int // slots that waiting tasks keep; of this pool only
-	firm      int // those of them that nothing may use
+	running   int // tasks that have a slot and are not waiting
+	waiting   int // those that are
+	visitors  int // those of both kinds that have no worker of their own
 	queued    int // tasks with entries or in backlogs
 	working   int // pools that have work of their own
-	lent      int // tasks that have lent their slots
 	inline    int // tasks that CallerRuns is running
 	blocked   int // submitters
 	reporting int // callbacks that are due or under way
 
 	accepted, rejected, panicked, dropped uint64
+	failed, timedOut, cancelled           uint64
 	inlined                               uint64 // tasks that CallerRuns has started
 }
 
 // underway returns the number of accepted tasks that have no outcome yet.
-func (n *counts) underway() int { return n.queued + n.running + n.lent + n.inline }
+func (n *counts) underway() int { return n.queued + n.running + n.waiting + n.inline }
 
 // Stats returns the state of p and its sub-pools.
 func (p *Pool) Stats() Stats {
@@ -53,16 +53,18 @@ func (p *Pool) stats() Stats {
 		}
 	}
 	st := Stats{
-		Limit:    p.Reach(),
-		Workers:  n.running + starting + n.lent,
-		Running:  n.running + starting,
-		Queued:   n.queued + onRings - starting,
-		Waiting:  n.blocked,
-		TimedOut: p.timedOut.Load(),
-		Accepted: n.accepted + pushed,
-		Rejected: n.rejected,
-		Panicked: n.panicked,
-		Dropped:  n.dropped,
+		Limit:     p.Reach(),
+		Workers:   n.running + starting + n.waiting - n.visitors,
+		Running:   n.running + starting,
+		Queued:    n.queued + onRings - starting,
+		Waiting:   n.blocked,
+		TimedOut:  n.timedOut,
+		Failed:    n.failed,
+		Cancelled: n.cancelled,
+		Accepted:  n.accepted + pushed,
+		Rejected:  n.rejected,
+		Panicked:  n.panicked,
+		Dropped:   n.dropped,
 	}
 	st.Completed = st.Accepted - n.panicked - n.dropped - uint64(n.underway()+onRings)
 	if p.parent == nil {
@@ -102,22 +104,22 @@ func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
 	p.s.mu.Lock()
 	defer p.s.unlock()
 	sum := *p.timings
-	for w := range p.s.busy.All() {
-		if w.pool.within(p) {
-			w.meter.mu.Lock()
-			sum.add(w.meter.timings)
-			w.meter.mu.Unlock()
+	for _, q := range p.tree() {
+		for f := range q.metered.All() {
+			f.meter.mu.Lock()
+			sum.add(f.meter.timings)
+			f.meter.mu.Unlock()
 		}
 	}
 	return sum.wait.Histogram(), sum.run.Histogram(), true
 }
 
-// A meter holds what a worker measures for each task, so that it writes no
-// memory that other workers do. Others read it only while the worker is in
-// scheduler.busy, and hold both the scheduler's lock and mu.
+// A meter holds what is measured for each task of a frame, so that workers write
+// no memory in common. Others read it only while the frame is in
+// pool.metered, and hold both the scheduler's lock and mu.
 type meter struct {
 	mu            sync.Mutex
-	timings       *timings      // since the worker took its slot; nil unless Config.Timings
+	timings       *timings      // since the frame began; nil unless Config.Timings
 	since         time.Duration // when its task started or resumed
 	slow, stalled bool          // its task has been reported as such
 }
@@ -130,22 +132,22 @@ func newMeter(timed bool) *meter {
 	return m
 }
 
-// lap notes that the worker's task has ended. One reading of the clock serves
+// lap notes that f's task has ended. One reading of the clock serves
 // as that end and as the start of the next task. It needs no lock.
-func (w *worker) lap() {
-	now := w.s.now()
-	if m := w.meter; m != nil {
+func (f *frame) lap() {
+	now := f.pool.s.now()
+	if m := f.meter; m != nil {
 		m.mu.Lock()
 		if m.timings != nil {
-			m.timings.record(w.began-w.at, now-w.began)
+			m.timings.record(f.began-f.at, now-f.began)
 		}
 		m.since, m.slow, m.stalled = now, false, false
 		m.mu.Unlock()
 	}
-	w.began = now
+	f.began = now
 }
 
-// flush moves m's timings to p and its ancestors. Only its worker may call it.
+// flush moves m's timings to p and its ancestors. Only its frame's goroutine may call it.
 func (m *meter) flush(p *Pool) {
 	if m.timings != nil {
 		for q := p; q != nil; q = q.parent {

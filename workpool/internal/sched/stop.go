@@ -1,6 +1,12 @@
 package sched
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/goroutine"
+)
 
 // A stopState only ever rises. Shutdown raises it for a whole subtree, and
 // closes each ring to pushes, in one critical section. So each task is either
@@ -21,13 +27,32 @@ func (p *Pool) Closed() bool {
 	return p.stop != open
 }
 
-// Accepts reports whether p is open, or drains and still takes work from caller,
-// which may be nil.
+// Accepts reports whether p is open, or drains and still takes work from the calling
+// task. caller is as in [Request].
 func (p *Pool) Accepts(caller *Call) bool {
 	p.s.mu.Lock()
 	defer p.s.unlock()
-	return p.stop == open || p.drains(&Request{Caller: caller})
+	return p.stop == open || p.drains(&Request{Set: new(Set), Caller: caller})
 }
+
+// A Sink gathers work for a pool, and submits it later.
+type Sink struct {
+	// Drain is called, without the lock, when the pool begins to close. The pool
+	// does not stop before it returns, and takes what it submits as Owed.
+	Drain func()
+	node  list.Node[*Sink]
+}
+
+// AddSink makes p drain s, and reports false if it is too late for that.
+func (p *Pool) AddSink(s *Sink) bool {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	include(&p.sinks, &s.node, s, p.stop == open)
+	return p.stop == open
+}
+
+// RemoveSink undoes AddSink.
+func (p *Pool) RemoveSink(s *Sink) { p.Locked(s.node.Remove) }
 
 // empty reports whether p and its sub-pools have nothing left to do.
 func (p *Pool) empty() bool {
@@ -38,7 +63,7 @@ func (p *Pool) empty() bool {
 // Wait blocks until p is empty or ctx ends.
 func (p *Pool) Wait(ctx context.Context) error {
 	caller := p.Caller(ctx)
-	if caller.Live() && caller.pool.within(p) {
+	if p.awaitsItself(caller, nil) {
 		return ErrSelfWait
 	}
 	return p.awaitEmpty(ctx, caller)
@@ -46,39 +71,68 @@ func (p *Pool) Wait(ctx context.Context) error {
 
 // awaitEmpty takes the lock.
 func (p *Pool) awaitEmpty(ctx context.Context, caller *Call) error {
+	p.Locked(func() {
+		if p.whole == nil {
+			p.whole = &Set{pool: p}
+		}
+	})
+	return p.whole.Await(ctx, caller, p.empty)
+}
+
+// awaitsItself reports whether the calling task is in p, and in set unless that is
+// nil. It takes the lock.
+func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
 	p.s.mu.Lock()
-	if p.whole == nil {
-		p.whole = &Set{pool: p, wide: true}
-	}
-	whole := p.whole
-	p.s.unlock()
-	return whole.Await(ctx, caller, p.empty)
+	defer p.s.unlock()
+	f, _ := p.s.caller(goroutine.Current(), caller)
+	return f.runsIn(p, set)
 }
 
 // Shutdown closes p and its sub-pools, and waits for their tasks. If ctx ends
 // first, it gives up on them and returns ctx.Err().
 func (p *Pool) Shutdown(ctx context.Context) error {
-	s := p.s
-	s.mu.Lock()
-	p.closing = true
-	tree := p.raise(draining)
-	s.unlock()
-
-	caller := p.Caller(ctx)
+	s, caller, tree := p.s, p.Caller(ctx), p.close()
+	if ctx.Done() == nil && p.awaitsItself(nil, nil) {
+		return ErrSelfWait
+	}
 	if err := p.awaitEmpty(ctx, caller); err != nil {
 		if losses, ok := p.abandon(); ok {
-			p.reportFor(ctx, caller, losses)
+			s.report(caller, losses...)
 			return err
 		}
 	}
 	for _, q := range tree {
 		q.endGroups()
-		q.halt.Retire()
+		q.halt.Retire(ErrClosed)
 	}
 	if p.parent == nil {
 		s.alive.Wait()
 	}
 	return nil
+}
+
+// close makes p and its sub-pools drain, and returns them. It takes the lock.
+func (p *Pool) close() []*Pool {
+	var drains []func()
+	p.s.mu.Lock()
+	tree := p.tree()
+	for _, q := range tree {
+		for sink := range q.sinks.All() {
+			sink.node.Remove()
+			q.countReporting(1)
+			drains = append(drains, func() {
+				sink.Drain()
+				q.Locked(func() { q.countReporting(-1); q.settle() })
+			})
+		}
+	}
+	p.closing = true
+	raise(tree, draining)
+	p.s.unlock()
+	for _, drain := range drains {
+		drain()
+	}
+	return tree
 }
 
 // abandon gives up on the pool's tasks, and returns those that it has dropped and
@@ -91,7 +145,8 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 	}
 	p.s.takeBack()
 	p.s.shutGates()
-	tree := p.raise(abandoned)
+	tree := p.tree()
+	raise(tree, abandoned)
 	p.s.unlock()
 
 	for _, q := range tree {
@@ -109,26 +164,6 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 	return losses, true
 }
 
-// reportFor reports losses and waits for that as for any other work, since the
-// callbacks may need the caller's slot. ctx has ended. It takes the lock.
-func (p *Pool) reportFor(ctx context.Context, caller *Call, losses []loss) {
-	if len(losses) == 0 {
-		return
-	}
-	set := &Set{pool: p, reporting: 1}
-	go func() {
-		for i := range losses {
-			losses[i].report()
-		}
-		p.s.mu.Lock()
-		defer p.s.unlock()
-		set.reporting = 0
-		set.attend(nil)
-		p.settle()
-	}()
-	set.Join(ctx, caller, func() bool { return set.reporting == 0 })
-}
-
 // endGroups tells p's groups that it will run no more. It takes the lock.
 func (p *Pool) endGroups() {
 	for {
@@ -141,21 +176,19 @@ func (p *Pool) endGroups() {
 		if g == nil {
 			return
 		}
-		g.onEnd(ErrClosed)
+		g.listener.PoolEnded()
 	}
 }
 
-// raise brings p and its sub-pools to the given state, and returns them.
-func (p *Pool) raise(state stopState) []*Pool {
-	tree := p.tree()
+// raise brings some pools to the given state.
+func raise(tree []*Pool, state stopState) {
 	for _, q := range tree {
-		q.stop, q.paused = max(q.stop, state), false
-		for q.outside.Len() > 0 {
-			q.turnAway(q.outside.Front(), ErrClosed)
-		}
-		for e := range q.blocked.All() {
-			if q.stop != draining || !e.submitter.ongoing {
-				q.turnAway(e, ErrClosed)
+		q.setState(max(q.stop, state), false)
+		for _, blocked := range []*list.List[*entry]{&q.outside, &q.blocked} {
+			for _, e := range slices.Collect(blocked.All()) {
+				if q.stop != draining || !e.submitter.ongoing {
+					q.turnAway(e, ErrClosed)
+				}
 			}
 		}
 	}
@@ -165,26 +198,20 @@ func (p *Pool) raise(state stopState) []*Pool {
 	for _, q := range tree {
 		q.settle()
 	}
-	return tree
 }
 
 // drains reports whether p, which is closed, still accepts r.
 func (p *Pool) drains(r *Request) bool {
-	caller := r.Caller
-	if !caller.Live() {
-		caller = r.Owner
+	if p.stop != draining || r.Owed || r.Set.ongoing() {
+		return p.stop == draining
 	}
-	switch {
-	case p.stop != draining:
-		return false
-	case r.Owed || r.Set.ongoing():
-		return true
-	case !caller.Live():
+	caller := p.nestedIn(r)
+	if caller == nil {
 		return false
 	}
 	// A task that a Shutdown is not waiting for must not prolong it.
 	for q := p; q != nil; q = q.parent {
-		if q.closing && !caller.pool.within(q) {
+		if q.closing && !caller.runsIn(q, nil) {
 			return false
 		}
 	}

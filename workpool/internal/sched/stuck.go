@@ -1,8 +1,10 @@
 package sched
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/basin/basin/workpool/internal/nest"
 	"github.com/basin/basin/workpool/internal/stacks"
 )
 
@@ -15,17 +17,16 @@ type Stuck struct {
 	Stats   Stats
 	Stacks  []stacks.Group
 
-	ids []stacks.ID
+	frames []string // their addresses
 }
 
-// watch starts the clock on w, which has a meter and has taken a slot.
-func (w *worker) watch() {
-	if s, m := w.s, w.meter; s.cfg.StuckAfter > 0 {
-		m.mu.Lock()
-		m.since, m.slow, m.stalled = s.clock(), false, false
-		m.mu.Unlock()
-		s.armPatrol()
-	}
+// watch starts the clock on f, which has a meter and has begun or resumed.
+func (f *frame) watch() {
+	s, m := f.pool.s, f.meter
+	m.mu.Lock()
+	m.since, m.slow, m.stalled = s.clock(), false, false
+	m.mu.Unlock()
+	s.armPatrol()
 }
 
 func (s *scheduler) armPatrol() {
@@ -48,9 +49,9 @@ func (s *scheduler) reportStuck() {
 	root.n.reporting++
 	s.unlock()
 
-	dump := stacks.Capture()
+	dump := stacks.Capture("/sched.(*frame).") // each task is called by a method of its frame
 	for _, f := range findings {
-		f.Stacks = dump.Group(f.ids)
+		f.Stacks = dump.Group(f.frames)
 		root.CallBack("OnStuck", func() { s.cfg.OnStuck(*f) })
 	}
 
@@ -62,24 +63,26 @@ func (s *scheduler) reportStuck() {
 
 func (s *scheduler) findStuck() []*Stuck {
 	overdue := make(map[*Pool]int) // slots, in each pool and its sub-pools
-	var workers []*worker
-	for w := range s.busy.All() {
-		w.meter.mu.Lock()
-		if w.frame != nil && w.frame.lent || s.clock()-w.meter.since < s.cfg.StuckAfter {
-			w.meter.mu.Unlock()
-			continue
-		}
-		defer w.meter.mu.Unlock() // so that it stays with this task
-		workers = append(workers, w)
-		for p := w.pool; p != nil; p = p.parent {
-			overdue[p]++
+	var frames []*frame
+	for _, q := range s.root.tree() {
+		for f := range q.metered.All() {
+			f.meter.mu.Lock()
+			if f.mode != nest.Counted || f.nest.Waiting() || s.clock()-f.meter.since < s.cfg.StuckAfter {
+				f.meter.mu.Unlock()
+				continue
+			}
+			defer f.meter.mu.Unlock() // so that it stays with this task
+			frames = append(frames, f)
+			for p := q; p != nil; p = p.parent {
+				overdue[p]++
+			}
 		}
 	}
 	stalled := make(map[*Pool]bool)
 	for p, n := range overdue {
 		if n == p.n.running && p.free() <= 0 && !p.paused {
 			onRings, _ := p.rings()
-			stalled[p] = onRings+p.n.queued+p.n.blocked+p.resuming.Len() > 0
+			stalled[p] = onRings+p.n.queued+p.n.blocked > 0
 		}
 	}
 
@@ -89,9 +92,9 @@ func (s *scheduler) findStuck() []*Stuck {
 	}
 	var findings []*Stuck
 	bySubject := make(map[subject]*Stuck)
-	for _, w := range workers {
-		m, about := w.meter, subject{pool: w.pool}
-		for p := w.pool; p != nil; p = p.parent {
+	for _, fr := range frames {
+		m, about := fr.meter, subject{pool: fr.pool}
+		for p := fr.pool; p != nil; p = p.parent {
 			if stalled[p] {
 				about = subject{pool: p, stalled: true}
 			}
@@ -107,7 +110,7 @@ func (s *scheduler) findStuck() []*Stuck {
 			findings = append(findings, f)
 		}
 		f.For = min(f.For, s.clock()-m.since)
-		f.ids = append(f.ids, w.id)
+		f.frames = append(f.frames, fmt.Sprintf("%p", fr))
 	}
 	return findings
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
 // These are reasons for which a task is refused.
@@ -14,6 +16,10 @@ var (
 	ErrSelfWait  = errors.New("workpool: a task would wait for itself")
 	errZeroLimit = errors.New("workpool: group has a limit of 0")
 )
+
+// maxExcess is how many of its submissions a task may have queued past a bound,
+// before it waits for room like anybody else.
+const maxExcess = 4096
 
 // A Task is work for a pool. It may also be a [Loser].
 type Task interface {
@@ -44,7 +50,7 @@ func (Func) Finish(error) {}
 type IfFull int8
 
 const (
-	// Obey asks for what Overflow says. A nested task is accepted anyway.
+	// Obey asks for what Overflow says. See Pool.overflow for nested tasks.
 	Obey IfFull = iota
 	// Try asks for ErrFull.
 	Try
@@ -59,24 +65,46 @@ const (
 type Request struct {
 	Task   Task
 	Set    *Set // nil if the task is detached
+	Also   *Set // if not nil, stands for this task alone, and can be waited for
 	IfFull IfFull
 	// Ctx bounds the wait for room. It may be nil.
 	Ctx context.Context
-	// Caller is the task that asks, if any; see [Pool.Caller].
+	// Caller is what [Pool.Caller] says of the submitter's context.
 	Caller *Call
-	// Owner, if not nil, is a task that the whole Set is nested in.
-	Owner *Call
+	// Watch, if not nil, can drop the task.
+	Watch *Watch
+	// Nests means that Set is new, and is nested in the calling task if there is one.
+	Nests bool
 	// Owed means that the task finishes work that was accepted earlier, so a
 	// pool that is draining still takes it.
 	Owed bool
 
-	lane *lane
-	also *Set // as in entry
+	lane    *lane
+	doer    *wait
+	sponsor *frame // the task on whose behalf it passes a bound
 }
 
-// nested reports whether r comes from a running task, for which to wait for
-// room might be to wait for itself.
-func (r *Request) nested() bool { return r.Caller.Live() || r.Owner.Live() }
+func (r *Request) detached() bool { return r.doer == nil && (r.Set == nil || r.Set.keyed) }
+
+// submitter is scheduler.caller for r.
+func (p *Pool) submitter(r *Request) (f *frame, blocked bool) {
+	if r.Set != nil {
+		return r.Set.caller(goroutine.Current(), r.Caller)
+	}
+	return p.s.caller(goroutine.Current(), r.Caller)
+}
+
+// nestedIn returns the task that r is nested in, for which to wait for room might be
+// to wait for itself, or nil. Detached work is nested only through a task's context.
+func (p *Pool) nestedIn(r *Request) *frame {
+	if r.detached() && !r.Caller.Live() {
+		return nil
+	}
+	if f, _ := p.submitter(r); f != nil && f.task != nil { // a callback has none
+		return f
+	}
+	return nil
+}
 
 // Post submits a detached task. ctx, which may be nil, is the submitter's. If the
 // pool is open and plainly has room, it needs only the door.
@@ -119,13 +147,24 @@ func (p *Pool) postSlowly(ctx context.Context, t Task, ifFull IfFull) error {
 
 // Submit asks p to accept a task. After an error, the task is the caller's.
 func (p *Pool) Submit(r *Request) error {
-	var v verdict
 	p.s.mu.Lock()
+	return p.submit(r)
+}
+
+// submit releases the lock.
+func (p *Pool) submit(r *Request) error {
+	var v verdict
+	if r.Nests {
+		r.Set.nestIn(r.Caller)
+	}
 	if r.Set != nil {
 		r.lane = r.Set.lane
-		r.lane.prepare(r.IfFull)
 	}
-	p.decide(r, &v)
+	if r.lane.holdsProducer(r) {
+		r.lane.decideInTurn(r, &v)
+	} else {
+		p.decide(r, &v)
+	}
 	p.s.unlock()
 	return p.carryOut(r, &v)
 }
@@ -152,7 +191,7 @@ func (p *Pool) decide(r *Request, v *verdict) {
 		v.err = ErrClosed
 	case r.IfFull == Insist || !l.full() && p.hasRoom(l.busy()):
 		p.add(r, v)
-		if p.parent == nil && p.hasOwnWork && p.s.claims.Len() == 0 {
+		if p.parent == nil && p.hasOwnWork {
 			p.refresh() // one more task changes nothing else
 			return
 		}
@@ -167,11 +206,20 @@ func (p *Pool) decide(r *Request, v *verdict) {
 
 // overflow decides about a task that finds its pool or its key full.
 func (p *Pool) overflow(r *Request, v *verdict) {
-	switch policy := p.cfg.Overflow; {
-	case r.IfFull == Try:
+	if r.IfFull == Try {
 		p.reject(v)
-	case r.nested():
+		return
+	}
+	policy, f := p.cfg.Overflow, p.nestedIn(r)
+	// Nested work passes the bound, except what a task leaves for another pool that sheds.
+	nested := f != nil && (!r.detached() || f.pool == p || policy == Block || policy == CallerRuns)
+	switch {
+	case nested && (f.excess < maxExcess || r.doer != nil):
+		r.sponsor = f
 		p.add(r, v)
+	case nested:
+		r.sponsor = f
+		v.blocked = p.block(r)
 	case r.IfFull == Probe:
 		v.err = ErrNoRoom
 	case policy == Reject:
@@ -200,20 +248,22 @@ func (p *Pool) reject(v *verdict) {
 
 // add accepts r's task, room or no room.
 func (p *Pool) add(r *Request, v *verdict) {
-	if r.Set == nil {
+	switch plain := r.sponsor == nil && r.doer == nil; {
+	case plain && r.Set == nil:
 		p.lockDoor()
 		p.ring.Push(item{task: r.Task}, p.stamp())
 		p.unlockDoor()
-		return
+	case plain && r.lane.holdBack(r.Task):
+	default:
+		e := p.newEntry(r)
+		if f := r.sponsor; f != nil {
+			e.sponsor = f.ref()
+			f.excess++
+		}
+		e.enterLane()
+		p.accept(e)
 	}
-	if r.lane.holdBack(r.Task) {
-		v.cancelled = r.Set.dropped
-		return
-	}
-	e := p.newEntry(r)
-	e.enterLane()
-	p.accept(e)
-	v.cancelled = r.Set.cancelled(e.follower)
+	v.cancelled = r.cancelled()
 }
 
 // displace accepts r's task in place of the oldest of its key, if that is full,
@@ -242,14 +292,13 @@ func (p *Pool) displace(r *Request, v *verdict) {
 	}
 }
 
-// cancelled returns why a task of s with the context f is no longer wanted, or
-// nil. Both s and f may be nil.
-func (s *Set) cancelled(f *Follower) error {
+// cancelled returns why r's task is no longer wanted, or nil.
+func (r *Request) cancelled() error {
 	switch {
-	case f != nil && f.withdrawn != nil:
-		return f.withdrawn
-	case s != nil:
-		return s.dropped
+	case r.Watch != nil && r.Watch.withdrawn != nil:
+		return r.Watch.withdrawn
+	case r.Set != nil:
+		return r.Set.dropped
 	}
 	return nil
 }
@@ -262,17 +311,18 @@ func (p *Pool) carryOut(r *Request, v *verdict) error {
 	case v.err != nil:
 		r.refused(v.err)
 	case v.inline:
-		p.runInline(r.Task, r.Set)
+		_ = p.runOutside(r) // its set hears the outcome
 	case v.displaced != nil:
-		report(*v.displaced)
+		p.s.lose(r.Caller, *v.displaced)
 	}
-	if v.cancelled != nil {
-		// The submitter may hold a slot that OnDrop needs, so it must not wait.
-		if f := r.Task.Call().follower(); f != nil {
-			go f.withdraw(v.cancelled)
-		} else {
-			go r.Set.Drop(v.cancelled)
-		}
+	switch { // the submitter need not wait for a callback
+	case v.cancelled == nil:
+	case r.Watch != nil:
+		go r.Watch.withdraw(v.cancelled)
+	case p.s.cfg.OnDrop == nil && r.Set.listener != nil:
+		r.Set.Drop(v.cancelled)
+	default:
+		go r.Set.Drop(v.cancelled)
 	}
 	return v.err
 }
@@ -280,7 +330,7 @@ func (p *Pool) carryOut(r *Request, v *verdict) error {
 // refused tells r's set of a refusal that its submitter did not ask for. It is
 // called without the lock.
 func (r *Request) refused(err error) {
-	r.Task.Call().follower().unwatch()
+	r.Watch.stop()
 	if r.IfFull != Try && r.IfFull != Probe {
 		r.Set.fail(err)
 	}

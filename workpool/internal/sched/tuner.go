@@ -3,7 +3,6 @@ package sched
 import (
 	"context"
 	"runtime"
-	"runtime/metrics"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -11,12 +10,8 @@ import (
 	"github.com/basin/basin/workpool/internal/adapt"
 )
 
-const (
-	// keepAdjustments is how many adjustments a pool remembers.
-	keepAdjustments = 32
-	// drainTime is how long goroutines must be short of processors to be a pile.
-	drainTime = 2 * time.Millisecond
-)
+// keepAdjustments is how many adjustments a pool remembers.
+const keepAdjustments = 32
 
 // Adjustment has the fields of workpool.Adjustment.
 type Adjustment struct {
@@ -40,12 +35,11 @@ func (p *Pool) Adjustments() []Adjustment {
 // A tuner sets the limit of an adaptive pool. It samples the root while that
 // has a backlog, and leaves the decisions to package adapt.
 type tuner struct {
-	s      *scheduler
-	failed atomic.Uint64 // tasks that returned an error
+	s *scheduler
 
 	// As of the start of the sample. They are read outside the lock, because
 	// one takes time and the other calls the user's context.
-	pile pileGauge
+	pile adapt.PileGauge
 	left atomic.Int64 // as in adapt.Sample
 
 	// The rest is guarded by s.mu.
@@ -74,7 +68,7 @@ type output struct {
 func newTuner(s *scheduler) *tuner {
 	t := &tuner{s: s, state: adapt.New(runtime.GOMAXPROCS(0), s.cfg.MinWorkers, s.root.limit())}
 	t.alarm.ring = t.tick
-	s.root.slots.Store(int64(t.state.Limit()))
+	s.root.storeLimit(t.state.Limit())
 	return t
 }
 
@@ -95,11 +89,6 @@ func (t *tuner) noteFull(p *Pool) {
 // backlog reports whether a higher limit would let more tasks run.
 func (t *tuner) backlog() bool {
 	root := t.s.root
-	for p := range t.s.claims.All() {
-		if p.resuming.Len() > 0 && root.n.running >= root.limit() {
-			return true
-		}
-	}
 	return !root.paused && (t.turnedAway || root.hasWork() && root.free() <= 0)
 }
 
@@ -107,8 +96,7 @@ func (t *tuner) output() output {
 	root := t.s.root
 	st := root.stats()
 	ended := st.Completed + st.Panicked
-	// An error is counted a moment before its task, and may be ahead of it.
-	succeeded := max(st.Completed-min(t.failed.Load(), st.Completed), t.base.succeeded)
+	succeeded := max(st.Completed-st.Failed-st.TimedOut, t.base.succeeded)
 	return output{
 		succeeded: succeeded,
 		failed:    max(ended-succeeded, t.base.failed),
@@ -161,7 +149,7 @@ func (t *tuner) tick() {
 		left = max(time.Until(deadline), 1)
 	}
 	t.left.Store(int64(left))
-	t.pile.look()
+	t.pile.Look()
 }
 
 // nextContext returns the context of the task that is next in a line, or
@@ -199,7 +187,7 @@ func (t *tuner) sample() {
 		Stalled:   out.worked <= t.worked,
 		Backlog:   t.backlog(),
 		Running:   s.root.n.running,
-		Pile:      int(t.pile.n.Load()),
+		Pile:      t.pile.Size(),
 		Left:      time.Duration(t.left.Load()),
 	}
 	t.worked = out.worked
@@ -236,40 +224,4 @@ func (t *tuner) apply(reason string) {
 	}
 	t.history = append(t.history, Adjustment{Time: time.Now(), From: root.limit(), To: limit, Reason: reason})
 	root.setLimit(limit)
-}
-
-// A pileGauge estimates how many goroutines are piled up for a processor.
-type pileGauge struct {
-	n       atomic.Int64 // 0 if there is no pile
-	looking atomic.Bool
-}
-
-// look updates g.n, to 0 unless runnable goroutines outnumber the processors
-// throughout drainTime. One glance would not do: timers fire in batches, so the
-// caller often wakes among sleepers that will be gone in microseconds. It may
-// take long, as it waits its turn behind the pile.
-func (g *pileGauge) look() {
-	start := time.Now()
-	// Only a synctest bubble's clock has no monotonic reading. Computing takes
-	// no time there, and the runtime's count is of the whole process.
-	inBubble := start == start.Round(0) //nolint:staticcheck // Equal ignores the monotonic reading
-	if inBubble || g.looking.Swap(true) {
-		return
-	}
-	defer g.looking.Store(false)
-	runnable := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
-	procs := int64(runtime.GOMAXPROCS(0))
-	for {
-		metrics.Read(runnable)
-		n := int64(runnable[0].Value.Uint64())
-		if n <= procs {
-			g.n.Store(0)
-			return
-		}
-		g.n.Store(n)
-		if time.Since(start) >= drainTime {
-			return
-		}
-		runtime.Gosched()
-	}
 }

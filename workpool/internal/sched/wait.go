@@ -1,130 +1,259 @@
 package sched
 
 import (
-	"cmp"
 	"context"
-	"time"
 
 	"github.com/basin/basin/internal/base/list"
-	"github.com/basin/basin/workpool/internal/stacks"
+	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/nest"
 )
 
-// grace is how long a waiting task holds its slot while its work is being
-// reported lost. After that it lets go, because the callback may need the slot.
-const grace = 100 * time.Millisecond
-
-// A wait is a goroutine that waits for a condition on a set.
+// A wait is a goroutine that waits for some tasks. It is ended under the lock, by
+// whoever ends the last of them, so no slot can change hands in between.
 type wait struct {
-	set     *Set
-	frame   *frame    // the task on whose behalf it waits, or nil
-	only    *Follower // as in Set.await
-	cond    func() bool
-	signal  chan struct{}    // says that it is over, or that its grace has begun
-	node    list.Node[*wait] // in set.waits
-	lender  list.Node[*wait] // in set.lenders
-	timing  list.Node[*wait] // in scheduler.graced
-	overdue list.Node[*wait] // in scheduler.overdue
-	lulls   uint             // set.lulls when its grace began
+	set    *Set
+	cond   func() bool      // nil if it waits for the set to be empty, or is in no list
+	node   list.Node[*wait] // in set.waits or lane.producers
+	signal chan struct{}    // has room for one
+	parked bool             // its goroutine needs the signal
+	over   bool
+	ticket *Ticket // the one that will end it, if any
 
-	backed  bool // a task of the set owes it a slot
-	urgent  bool // its context has ended, so it takes a slot though none be free
-	stalled bool // see stall.go
-	met     bool // its condition has held, and it needs only a slot
-	over    bool // it may return
+	// These are for a wait on behalf of a task.
+	edge    nest.Wait
+	blocked *frame // the task, if the goroutine is its own
+	glancer *frame // the task, if there is no goroutine; see Set.Glance
+
+	// These are for a goroutine that runs tasks itself; see do.go.
+	id      goroutine.ID
+	caller  *Call  // as in Request
+	next    *frame // a task that has been given to it
+	entry   *entry // the task of a Do, until that starts
+	dropped error  // why it never will
+	own     Set    // stands for that task
+}
+
+// newWait needs no lock.
+func (p *Pool) newWait() *wait {
+	w, _ := p.s.spareWaits.Get().(*wait)
+	if w == nil {
+		w = &wait{signal: make(chan struct{}, 1)}
+	}
+	w.own.Init(p)
+	return w
+}
+
+// free recycles w, which is over. It is called without the lock.
+func (w *wait) free() {
+	s := w.own.pool.s
+	w.set, w.cond, w.caller, w.next, w.dropped, w.over = nil, nil, nil, nil, nil, false
+	w.own.depth, w.own.nested = 0, false
+	s.spareWaits.Put(w)
+}
+
+// frameOf returns the topmost frame of a goroutine, or nil.
+func (s *scheduler) frameOf(id goroutine.ID) *frame {
+	if h := s.homes.Find(id); h != nil {
+		return h.Value
+	}
+	return nil
+}
+
+// caller returns the task on whose behalf the calling goroutine, id, uses the context
+// of c, or nil. That is the goroutine's own if it has one, and then it is blocked by
+// whatever blocks the goroutine. This is the fourth rule.
+func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
+	if f = s.frameOf(id); f != nil {
+		blocked = !f.nest.Waiting()
+	} else if c != nil {
+		f = c.frame.Load()
+	}
+	if f == nil {
+		return nil, false
+	}
+	if !f.nested.Load() {
+		f.nested.Store(true)
+	}
+	// A worker ends c and then reads nested. This does the reverse, so either the
+	// worker will come to the lock or the task is seen to have ended.
+	if !blocked && s.frameOf(id) != f && c.frame.Load() != f {
+		return nil, false
+	}
+	if f.entry == nil && f.set != nil {
+		f.nest.Join(0, &f.set.nest) // a member, which until now was one of many
+	}
+	return f, blocked
+}
+
+// caller is scheduler.caller for a use of s. Any goroutine may act for the task
+// that a group is nested in.
+func (s *Set) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
+	if f, blocked = s.pool.s.caller(id, c); f == nil && s.listener != nil {
+		f = s.owner.live()
+	}
+	return f, blocked
+}
+
+// runsIn reports whether f, which may be nil, or a frame below it is in p, and in
+// set unless that is nil.
+func (f *frame) runsIn(p *Pool, set *Set) bool {
+	for f != nil && (!f.pool.within(p) || set != nil && f.set != set) {
+		f = f.outer
+	}
+	return f != nil
+}
+
+// begin makes w a wait of f, which may be nil, for s.
+func (w *wait) begin(s *Set, f *frame, blocked bool) {
+	if w.set = s; f == nil {
+		return
+	}
+	if p := s.pool; s == p.whole {
+		f.nest.Await(&w.edge, &p.all, blocked)
+	} else {
+		s.deepen(f.depth + 1)
+		f.nest.Await(&w.edge, &s.nest, blocked)
+	}
+	if s.review(); blocked {
+		w.blocked = f
+		f.setWaiting(true)
+	}
+}
+
+func (f *frame) setWaiting(waiting bool) {
+	if f.mode == nest.Counted {
+		f.setRunning(!waiting)
+		for q := f.pool; q != nil; q = q.parent {
+			q.n.waiting += step(waiting)
+		}
+	}
+	s := f.pool.s
+	s.peakWaiting = max(s.peakWaiting, s.root.n.waiting)
+	f.pool.slots.Touch()
+}
+
+// end lets w's goroutine go on, which by the first rule needs no slot.
+func (w *wait) end() {
+	w.node.Remove()
+	w.edge.End()
+	if f := w.blocked; f != nil {
+		f.setWaiting(false)
+	} else if f := w.glancer; f != nil {
+		delete(f.glances, w.set)
+	}
+	if t := w.ticket; t != nil {
+		t.wait, w.ticket = nil, nil
+	}
+	w.set.review()
+	w.blocked, w.over = nil, true
+	w.wake()
+}
+
+func (w *wait) wake() {
+	if w.parked {
+		w.parked = false
+		w.signal <- struct{}{}
+	}
+}
+
+// park releases the lock, and reports true once w is woken. If ctx ends first, it
+// takes the lock again and reports false.
+func (w *wait) park(ctx context.Context) (woken bool) {
+	s := w.own.pool.s
+	w.parked = true
+	s.unlock()
+	done := ctx.Done()
+	if done == nil {
+		<-w.signal // cheaper than a select
+		return true
+	}
+	select {
+	case <-w.signal:
+		return true
+	case <-done:
+	}
+	s.mu.Lock()
+	if !w.parked {
+		s.unlock()
+		<-w.signal
+		return true
+	}
+	w.parked = false
+	return false
+}
+
+// sleep releases the lock, and blocks until w is over or else ctx ends, when it ends
+// w and returns ctx.Err(). It then recycles w.
+func (w *wait) sleep(ctx context.Context) error {
+	s := w.own.pool.s
+	defer w.free()
+	if w.over {
+		s.unlock()
+	} else if !w.park(ctx) {
+		w.end()
+		s.unlock()
+		return ctx.Err()
+	}
+	return nil
 }
 
 // Await blocks until cond reports true, or else until ctx ends, when it returns
-// ctx.Err(). If caller is a running task, its slot is lent meanwhile to the tasks
-// of s.
+// ctx.Err(). caller is what [Pool.Caller] says of ctx. A nil cond means that s is
+// empty. Waits for s that overlap must have the same condition.
 //
-// cond is called under the lock: at once, after each task of s finishes, and
-// by Recheck. Like [Task.Finish], it must not block or use the pool.
+// cond is called under the lock: at once, and after each task of s finishes. Like
+// [Task.Finish], it must not block or use the pool.
 func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
-	return s.await(ctx, caller, cond, nil, false)
+	if w := s.newWait(caller, cond); w != nil {
+		return w.sleep(ctx)
+	}
+	s.pool.s.unlock()
+	return nil
 }
 
-// Join is like Await, but when ctx ends it calls Drop, and still waits for cond.
-func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
-	_ = s.await(ctx, caller, cond, nil, true)
+// Join is Await with no way to give up, which lets a task run those of s itself.
+// The goroutine then gets the profile labels of ctx. If last is set, s is finished
+// with, and drops any task that comes later.
+func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool, last bool) {
+	w := s.newWait(caller, cond)
+	if w != nil && w.blocked != nil {
+		w.help(ctx)
+	}
+	if w != nil && !w.over {
+		_ = w.sleep(context.Background())
+		if w = nil; !last {
+			return
+		}
+		s.pool.s.mu.Lock()
+	}
+	if last && s.dropped == nil {
+		s.dropped = context.Canceled
+		s.listed.Remove()
+	}
+	if s.pool.s.unlock(); w != nil {
+		w.free()
+	}
 }
 
-// Recheck ends the waits on s whose conditions have come true.
-func (s *Set) Recheck() {
+// newWait takes the lock and begins a wait for cond, or returns nil if that holds.
+func (s *Set) newWait(caller *Call, cond func() bool) *wait {
 	s.pool.s.mu.Lock()
-	defer s.pool.s.unlock()
-	s.attend(nil)
-	s.pool.settle()
-}
-
-// await is Join if join is set, and otherwise Await. If only is not nil, it is
-// the context of the one task that cond depends on, and that Join drops. await
-// takes the lock.
-func (s *Set) await(ctx context.Context, caller *Call, cond func() bool, only *Follower, join bool) (err error) {
-	sc := s.pool.s
-	sc.mu.Lock()
 	if s.pushed > 0 {
 		s.watched.Store(true) // before cond, as a worker finishes a member before it looks
 	}
-	if cond() {
+	if s.holds(cond) {
 		s.noteUnwatched()
-		sc.unlock()
 		return nil
 	}
-	w := s.newWait(cond, only)
-	doubtful := w.lend(caller)
-	sc.unlock()
-	if doubtful {
-		w.checkGoroutine()
-	}
-
-	var timeUp <-chan time.Time
-	for done := ctx.Done(); ; {
-		var ended error
-		expired := false
-		if done == nil && timeUp == nil {
-			<-w.signal // cheaper than a select
-		} else {
-			select {
-			case <-w.signal:
-			case <-timeUp:
-				expired, timeUp = true, nil
-			case <-done:
-				ended, done = ctx.Err(), nil
-			}
-		}
-		if ended == nil && w.frame == nil { // such a wait is signalled only when it is over
-			w.free()
-			return nil
-		}
-
-		sc.mu.Lock()
-		if ended != nil && w.hurry(!join) {
-			err = ended
-		}
-		if expired {
-			w.letGo()
-		}
-		over, timing := w.over, w.timing.Linked()
-		if over {
-			w.free()
-		}
-		sc.unlock()
-
-		switch {
-		case over:
-			return err
-		case ended != nil: // the callbacks may need this goroutine to let go of its slot
-			if only != nil {
-				go only.withdraw(ended)
-			} else {
-				go s.Drop(ended)
-			}
-		}
-		if timing && timeUp == nil {
-			timeUp = time.After(grace)
-		}
-	}
+	w := s.pool.newWait()
+	w.cond, w.id = cond, goroutine.Current()
+	s.waits.PushBack(&w.node, w)
+	f, blocked := s.caller(w.id, caller)
+	w.begin(s, f, blocked)
+	return w
 }
+
+func (s *Set) holds(cond func() bool) bool { return cond == nil && s.n == 0 || cond != nil && cond() }
 
 func (s *Set) noteUnwatched() {
 	if s.pushed > 0 && s.waits.Len() == 0 {
@@ -132,267 +261,70 @@ func (s *Set) noteUnwatched() {
 	}
 }
 
-func (s *Set) newWait(cond func() bool, only *Follower) *wait {
-	w, _ := s.pool.s.spareWaits.Get().(*wait)
-	if w == nil {
-		w = &wait{signal: make(chan struct{}, 1)}
+// attend acts on the end of a task of s, which may be nil.
+func (s *Set) attend() {
+	if s == nil {
+		return
 	}
-	w.set, w.only, w.cond = s, only, cond
-	if only != nil {
-		only.wait = w // see Set.finish
-	} else {
-		s.waits.PushBack(&w.node, w)
-	}
-	return w
-}
-
-// free recycles w, which is over. It needs no lock.
-func (w *wait) free() {
-	select {
-	case <-w.signal:
-	default:
-	}
-	s := w.set.pool.s
-	*w = wait{signal: w.signal}
-	s.spareWaits.Put(w)
-}
-
-func (w *wait) notify() {
-	select {
-	case w.signal <- struct{}{}:
-	default:
-	}
-}
-
-// lend makes w a wait of the caller's task, if that is running, and lends its
-// slot. It reports whether checkGoroutine may open that slot to other tasks.
-func (w *wait) lend(caller *Call) (doubtful bool) {
-	s, f := w.set, caller.frame()
-	if f == nil {
-		return false
-	}
-	w.frame = f
-	s.lenders.PushBack(&w.lender, w)
-	s.deepen(f.depth + 1)
-	f.waits++
-	if f.lent {
-		// If another wait is about to take the slot back, it is no longer the
-		// last, and the slot must stay lent for this one.
-		f.dismiss()
-	} else if f.giveUp(); !w.awaitsReport() && s.feed(f.pool) {
-		w.back()
-	} else if s.known == f {
-		w.open()
-	} else {
-		doubtful = s.canBack()
+	for w := s.waits.Front(); w != nil && s.holds(w.cond); w = s.waits.Front() {
+		w.end()
+		s.noteUnwatched()
 	}
 	s.review()
-	f.pool.settle()
-	return doubtful
 }
 
-// awaitsReport reports whether w is for one task of a key, which is lost. The key's
-// other tasks are then strangers, and must not have the slot of w's task.
-func (w *wait) awaitsReport() bool { return w.only != nil && w.only.withdrawn != nil && !w.met }
-
-// needsWork reports whether a task of the set may yet have to run for w to end.
-func (w *wait) needsWork() bool { return !w.met && !w.awaitsReport() }
-
-// checkGoroutine calls open if the goroutine that waits is the task's own. If it
-// is another that has the task's context, the task may well be still at work.
-// It takes the lock.
-func (w *wait) checkGoroutine() {
-	f, s := w.frame, w.set
-	if stacks.Current() == f.goroutine {
-		s.pool.s.mu.Lock()
-		defer s.pool.s.unlock()
-		s.known = f
-		w.open()
-		s.review()
-		f.pool.settle()
-	}
-}
-
-// open lets other tasks have the slot that w's task holds, its own nested ones
-// first, if the set has a task under way that can owe it one.
-func (w *wait) open() {
-	if f, s := w.frame, w.set; w.needsWork() && f.holds() && s.canBack() {
-		w.back()
-		// Nobody need be waiting for this work, so it may use no slot that a task keeps.
-		if own := f.sets.Front(); own != nil && own.pool.freeBelowRoot() {
-			own.feed(f.pool.s.root)
-		}
-	}
-}
-
-// canBack reports whether a task of s is under way that owes its slot to nobody.
-// The sets that span others cannot tell, and their waiters may have started it.
-func (s *Set) canBack() bool {
-	if s.wide || s.backed >= s.underway() || s.within != nil && s.within.backed > 0 {
-		return false
-	}
-	for q := s.pool; q != nil; q = q.parent {
-		if q.whole != nil && q.whole.backed > 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// back records that w's task has exchanged its slot for a claim on that of one
-// of the set's tasks.
-func (w *wait) back() {
-	s := w.set
-	w.frame.setSlotless(false)
-	if !w.backed {
-		w.backed = true
-		s.backed++
-		w.lender.Remove()
-		s.lenders.PushFront(&w.lender, w)
-	}
-	w.frame.keep(s.pool)
-}
-
-// unback ends that claim. If from is not nil, w's task takes the slot that has
-// been given up there, and holds it.
-func (w *wait) unback(from *Pool) {
-	s, f := w.set, w.frame
-	w.backed = false
-	s.backed--
-	w.lender.Remove()
-	s.lenders.PushBack(&w.lender, w)
-	if from != nil && f.lent {
-		f.keep(nil)
-	}
-}
-
-// letGo acts on the end of w's grace.
-func (w *wait) letGo() {
-	w.timing.Remove()
-	f, s := w.frame, w.set
-	switch {
-	case w.lulls != s.lulls:
-		s.reviewLenders() // that report has ended, and a later one gets its own grace
-		return
-	case w.mayLetGo():
-		f.letGo()
-	case w.met || w.backed || w.overdue.Linked() || !s.losing():
-		return
-	case f.lent: // another of its waits has lent the slot, and may end without getting it back
-		f.urgent = true
-	}
-	include(&s.pool.s.overdue, &w.overdue, w, true)
-	s.reviewLenders()
-	f.pool.settle()
-}
-
-// mayLetGo reports whether w's task holds its slot while its work is being reported lost.
-func (w *wait) mayLetGo() bool { return !w.met && w.frame.holds() && w.set.losing() }
-
-// hurry acts on the end of w's context. If quit is set, it also ends the wait,
-// and reports whether that was before its condition held.
-func (w *wait) hurry(quit bool) (early bool) {
-	w.urgent = true
-	switch f := w.frame; {
-	case w.over:
-	case w.met:
-		f.resume()
-		f.dismiss()
-	case quit:
-		w.meet(nil)
-		early = true
-	}
-	w.set.pool.settle()
-	return early
-}
-
-// attend ends the waits on s whose conditions hold. from is the pool of a slot
-// that a task of s has just given up, or nil. If that slot is owed to a waiting
-// task, attend uses it and returns nil, and otherwise from. s may be nil.
-func (s *Set) attend(from *Pool) *Pool {
-	if s == nil || s.waits.Len()+s.lenders.Len() == 0 {
-		return from
-	}
-	return s.attendWaits(from)
-}
-
-func (s *Set) attendWaits(from *Pool) *Pool {
-	for w := range s.waits.All() {
-		if w.cond() {
-			from = w.meet(from)
-		}
-	}
-	// A wide set takes the first slot that it is offered, as the later ones may be
-	// owed to the waiters of the sets within it.
-	for ; s.backed > s.underway() || s.wide && s.backed > 0 && from != nil; from = nil {
-		if w := s.lenders.Front(); from == nil || w.met || w.awaitsReport() || !s.feed(from) {
-			w.repay(from)
-		}
-	}
-	s.review()
-	return from
-}
-
-// repay ends w's claim as unback does, and resumes its task if that lacked only this slot.
-func (w *wait) repay(from *Pool) {
-	f := w.frame
-	if w.unback(from); !f.lent || from == nil {
+// Glance says that the calling goroutine may wait for s to be empty, out of the
+// engine's sight. If it is a task's, that counts as a wait beside the task.
+func (s *Set) Glance() {
+	sc := s.pool.s
+	sc.mu.Lock()
+	defer sc.unlock()
+	f, _ := sc.caller(goroutine.Current(), nil)
+	if f == nil || s.n == 0 || f.glances[s] != nil {
 		return
 	}
-	f.handed = from
-	if f.resuming == w && f.hasSeat(from) {
-		f.resume()
-		f.dismiss()
+	if f.glances == nil {
+		f.glances = make(map[*Set]*wait)
+	}
+	w := &wait{glancer: f}
+	f.glances[s] = w
+	s.waits.PushBack(&w.node, w)
+	w.begin(s, f, false)
+}
+
+// A Ticket ends one wait among many, at no cost to the others. The zero value is unused.
+type Ticket struct {
+	wait    *wait
+	punched bool
+}
+
+// AwaitTicket is Await until t is punched. If it returns nil, t may be used again.
+func (s *Set) AwaitTicket(ctx context.Context, caller *Call, t *Ticket) error {
+	sc := s.pool.s
+	sc.mu.Lock()
+	if t.punched {
+		t.punched = false
+		sc.unlock()
+		return nil
+	}
+	w := s.pool.newWait()
+	t.wait, w.ticket = w, t
+	f, blocked := s.caller(goroutine.Current(), caller)
+	w.begin(s, f, blocked)
+	return w.sleep(ctx)
+}
+
+// Punch ends the wait that has t, or the next. Only [Task.Finish] and the function
+// given to [Pool.Locked] may call it.
+func (t *Ticket) Punch() {
+	if t.punched = t.wait == nil; !t.punched {
+		t.wait.end()
 	}
 }
 
-// meet ends w's wait for its set. Its task, if it has one, then needs a slot.
-// from and the result are as for attend.
-func (w *wait) meet(from *Pool) *Pool {
-	w.node.Remove()
-	w.set.noteUnwatched()
-	w.met = true
-	if f := w.frame; f != nil {
-		handed := f.handed
-		f.setFirm(false)
-		if w.backed && from != nil {
-			w.unback(from)
-			handed, from = from, nil
-		}
-		if f.waits--; f.waits == 0 && f.lent {
-			if !w.urgent && !f.urgent && !w.lacks().hasSeat(cmp.Or(handed, f.seat()), from) {
-				f.queueUp(w) // and if it is backed, it stays so
-				return from
-			}
-			f.resume()
-		}
-	}
-	w.end()
-	return from
-}
-
-// lacks returns the lowest pool in which w's task may have no slot to resume in. Those that
-// it has kept firmly are its own, even if their sub-pools are now over their limits.
-func (w *wait) lacks() *Pool {
-	p := w.frame.pool
-	for !w.frame.yielded && !w.set.pool.within(p) {
-		p = p.parent
-	}
-	return p
-}
-
-// end lets w return, and so be recycled.
-func (w *wait) end() {
-	w.timing.Remove()
-	w.overdue.Remove()
-	if w.backed {
-		w.unback(nil)
-	}
-	if w.lender.Linked() {
-		w.lender.Remove()
-		w.setStalled(false)
-		w.set.review()
-	}
-	w.over = true
-	w.notify()
+// Locked calls f under the lock.
+func (p *Pool) Locked(f func()) {
+	p.s.mu.Lock()
+	defer p.s.unlock()
+	f()
 }

@@ -13,32 +13,23 @@ import (
 // fit are left out.
 const maxDump = 64 << 20
 
-// An ID names a goroutine.
-type ID string
-
-// Current returns the ID of the calling goroutine.
-func Current() ID {
-	var buf [64]byte
-	id, _ := header(string(buf[:runtime.Stack(buf[:], false)]))
-	return id
-}
-
-// header parses a line such as "goroutine 7 [chan receive, 2 minutes]:".
-func header(line string) (id ID, state string) {
-	number, rest, _ := strings.Cut(strings.TrimPrefix(line, "goroutine "), " ")
-	_, state, _ = strings.Cut(rest, "[")
+// state parses a line such as "goroutine 7 [chan receive, 2 minutes]:".
+func state(header string) string {
+	_, state, _ := strings.Cut(header, "[")
 	if i := strings.IndexAny(state, ",]"); i >= 0 {
 		state = state[:i]
 	}
 	state, _, _ = strings.Cut(state, " labels:")
-	return ID(number), state
+	return state
 }
 
-// A Dump holds the stack of every goroutine at one moment.
-type Dump map[ID]string
+// A Dump holds stacks at one moment, by the address of a value that each is using.
+// Goroutines' numbers would do as well, but take microseconds to learn.
+type Dump map[string]string
 
-// Capture returns a Dump. It stops the world while it does.
-func Capture() Dump {
+// Capture returns the stacks that are in a method whose name contains marker, by its
+// receiver. It stops the world while it does.
+func Capture(marker string) Dump {
 	var text string
 	for size := 64 << 10; ; size *= 4 {
 		buf := make([]byte, size)
@@ -49,8 +40,12 @@ func Capture() Dump {
 	}
 	d := make(Dump)
 	for stack := range strings.SplitSeq(text, "\n\n") {
-		id, _ := header(stack)
-		d[id] = stack
+		for line := range strings.Lines(stack) {
+			if _, method, ok := strings.Cut(line, marker); ok {
+				_, args, _ := strings.Cut(method, "(")
+				d[args[:max(strings.IndexAny(args, ",)"), 0)]] = stack
+			}
+		}
 	}
 	return d
 }
@@ -62,14 +57,13 @@ type Group struct {
 	Trace string // a function and then an indented file:line for each frame
 }
 
-// Group returns the stacks of the given goroutines, most common first.
-func (d Dump) Group(ids []ID) []Group {
+// Group returns the stacks at the given addresses, most common first.
+func (d Dump) Group(addresses []string) []Group {
 	counts := make(map[Group]int)
-	for _, id := range ids {
-		if stack, ok := d[id]; ok {
+	for _, address := range addresses {
+		if stack, ok := d[address]; ok {
 			first, frames, _ := strings.Cut(stack, "\n")
-			_, state := header(first)
-			counts[Group{State: state, Trace: normalize(frames)}]++
+			counts[Group{State: state(first), Trace: normalize(frames)}]++
 		}
 	}
 	groups := make([]Group, 0, len(counts))

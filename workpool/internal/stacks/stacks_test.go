@@ -1,6 +1,8 @@
 package stacks
 
 import (
+	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -13,13 +15,23 @@ func TestGroupIgnoresArgumentsAgeAndCreator(t *testing.T) {
 		"4": "goroutine 4 [running]:\nmain.other()\n\t/x.go:8 +0x2\n",
 	}
 	want := []Group{{2, "select", "main.(*T).f\n\t/a (b)/x.go:3\n"}, {1, "running", "main.h\n\t/x.go:7\n"}}
-	if got := d.Group([]ID{"3", "2", "1", "99"}); !slices.Equal(got, want) {
+	if got := d.Group([]string{"3", "2", "1", "99"}); !slices.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
+type marked struct{ _ int }
+
+var kept = new(marked)
+
+//go:noinline
+func (m *marked) capture() Dump {
+	defer runtime.KeepAlive(m)
+	return Capture(".(*marked).")
+}
+
 func TestCaptureFindsTheCurrentGoroutine(t *testing.T) {
-	if got := Capture().Group([]ID{Current()}); len(got) != 1 || got[0].State != "running" {
+	if got := kept.capture().Group([]string{fmt.Sprintf("%p", kept)}); len(got) != 1 || got[0].State != "running" {
 		t.Errorf("got %+v, want one running goroutine", got)
 	}
 }

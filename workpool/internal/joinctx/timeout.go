@@ -1,0 +1,89 @@
+package joinctx
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// A Timeout is what context.WithTimeout makes, but has no timer until somebody
+// asks for its Done channel.
+type Timeout struct {
+	parent   context.Context
+	deadline time.Time
+	std      atomic.Pointer[standard] // see signal
+}
+
+// These stand behind the Timeouts that ended with nobody looking.
+var (
+	returned = over(context.WithCancel(context.Background()))
+	expired  = over(context.WithDeadline(context.Background(), time.Time{}))
+)
+
+func over(ctx context.Context, cancel context.CancelFunc) *standard {
+	cancel()
+	return &standard{ctx, func(error) {}}
+}
+
+// Init makes t a child of parent that ends after d.
+func (t *Timeout) Init(parent context.Context, d time.Duration) {
+	t.parent, t.deadline = parent, time.Now().Add(d)
+	if earlier, ok := parent.Deadline(); ok && earlier.Before(t.deadline) {
+		t.deadline = earlier // so that a nest of them is not walked each time
+	}
+}
+
+// Cancel ends t, and reports whether its time had run out.
+func (t *Timeout) Cancel() (late bool) {
+	if t.std.Load() == nil && t.parent.Err() == nil {
+		std := returned
+		if time.Until(t.deadline) <= 0 {
+			std = expired
+		}
+		if t.std.CompareAndSwap(nil, std) {
+			return std == expired
+		}
+	}
+	std := t.signal()
+	std.cancel(nil)
+	return std.Err() == context.DeadlineExceeded
+}
+
+// signal returns a standard context that ends when t does.
+func (t *Timeout) signal() *standard {
+	if t.std.Load() == nil {
+		ctx, cancel := context.WithDeadline(t.parent, t.deadline)
+		if !t.std.CompareAndSwap(nil, &standard{ctx, func(error) { cancel() }}) {
+			cancel()
+		}
+	}
+	return t.std.Load()
+}
+
+// Deadline implements context.Context.
+func (t *Timeout) Deadline() (time.Time, bool) { return t.deadline, true }
+
+// Done implements context.Context.
+func (t *Timeout) Done() <-chan struct{} { return t.signal().Done() }
+
+// Err implements context.Context.
+func (t *Timeout) Err() error {
+	if t.std.Load() == nil && time.Until(t.deadline) > 0 && t.parent.Err() == nil {
+		return nil
+	}
+	return t.signal().Err()
+}
+
+// Value implements context.Context.
+func (t *Timeout) Value(key any) any {
+	if key == CancelKey {
+		return t.signal().Value(key)
+	}
+	return t.parent.Value(key)
+}
+
+// Parent returns what t was made with.
+func (t *Timeout) Parent() context.Context { return t.parent }
+
+// String keeps package fmt from reading the fields.
+func (t *Timeout) String() string { return "workpool task context with a timeout" }

@@ -1,0 +1,62 @@
+package nest
+
+// Check panics unless the tasks under root, which is settled, keep the rules. It
+// recounts everything, so it passes over a tree that has many.
+func Check(root *Limit) {
+	const most = 32
+	all := root.all
+	if all.idle.Len() == 0 && root.tree.vacant+root.tree.claims+root.tree.rooms == 0 || all.busy.Len()+all.idle.Len() > most {
+		return
+	}
+	type count struct{ used, vacant int }
+	counts := map[*Limit]count{root: {}}
+	add := func(l *Limit, used, vacant int) { counts[l] = count{counts[l].used + used, counts[l].vacant + vacant} }
+	for t := range all.busy.All() {
+		t.check(add)
+		assert(!t.isIdle(), "a waiting task is listed as busy")
+	}
+	for t := range all.idle.All() {
+		t.check(add)
+		assert(t.isIdle(), "a busy task is listed as waiting")
+	}
+	for l, c := range counts {
+		assert(c == count{l.used, l.vacant}, "a limit's counts are wrong")
+		assert(l.Free() <= 0 || l.claims.Len() == 0, "a claimed slot is free")
+	}
+}
+
+// check checks t, and tells add what t contributes to each of its limits.
+func (t *Task) check(add func(l *Limit, used, vacant int)) {
+	for i := range t.slots {
+		s := &t.slots[i]
+		used, vacant := 0, t.besides
+		if t.counted(s) {
+			used++
+		}
+		if t.wait != nil {
+			vacant++
+		}
+		for _, g := range s.guests {
+			if g != nil {
+				assert(g.slots[i].host.task == t, "a guest does not know its host")
+				vacant--
+			}
+		}
+		if t.mode != Slotless {
+			add(s.limit, used, vacant)
+		}
+	}
+	if t.wait != nil {
+		if p, ok := t.wait.set.queue.Next(); ok && !p.halted() && t.wait.set != t.wait.set.limit.all {
+			lacks, hosted := p.lacks()
+			assert(!hosted || lacks != nil, "an awaited task could start as a guest")
+			assert(!hosted || t.wait.set.claim.Linked(), "an awaited task has a host, and no claim")
+		}
+	}
+}
+
+func assert(ok bool, otherwise string) {
+	if !ok {
+		panic("workpool: internal error: " + otherwise)
+	}
+}

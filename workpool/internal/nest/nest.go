@@ -1,0 +1,367 @@
+// Package nest decides who has which slot while tasks wait for one another. It
+// carries out the first three rules of nesting, which package sched states. It
+// is plain data: it takes no lock, reads no clock and knows no goroutine.
+//
+// A [Limit] counts the slots of one pool, and limits form a tree. A started
+// [Task] has a slot in its own limit and in each one above it. A [Set] is what
+// a [Wait] is for. Tasks, waits and sets make a graph, in which a task is above
+// whatever it waits for.
+//
+// Each slot of a waiting task is vacant, or holds one guest: a task below it.
+// The wait is then the guest's host, and the guest is not counted against that
+// limit. A task may have a different host in each limit.
+//
+// The methods here only record what has changed. [Tree.Settle] then finds the
+// guests (guest.go) and ends any standstill (standstill.go).
+package nest
+
+import "github.com/basin/basin/internal/base/list"
+
+// A Tree is what the limits under one root share. The zero value is ready.
+type Tree struct {
+	// These are what Settle has yet to look at.
+	unsettled bool
+	stirred   []*Set   // their tasks may have found hosts
+	hosts     []*Task  // their vacant slots may have found guests
+	changed   []*Limit // their counts or claims have changed
+	suspects  []*Set   // they may be part of a standstill
+
+	vacant int    // the sum of Limit.vacant
+	claims int    // sets in some Limit.claims
+	rooms  int    // waits for room
+	visit  uint64 // numbers the searches of the graph
+}
+
+// A Limit counts the slots of one pool.
+type Limit struct {
+	// After setting Max or Halted, call Touch.
+	Max    int
+	Halted bool // nothing may start in it, or below it
+
+	tree     *Tree
+	parent   *Limit
+	level    int    // 0 for the root
+	all      *Set   // every task in it or below it
+	onChange func() // see Init
+
+	used   int // slots of tasks that are not guests here
+	vacant int // waits of the tasks in all, less their guests here: 0 if no slot is vacant
+
+	// claims has the sets whose next task has a host in another limit, and lacks
+	// a slot in this one. They get its free slots, before any other task.
+	claims list.List[*Set]
+}
+
+// Init puts l under parent, which is nil for the root. all will stand for its
+// tasks. Settle calls onChange when the result of Free or Claimed has changed,
+// other than by Enter or Leave.
+func (l *Limit) Init(t *Tree, parent *Limit, all *Set, onChange func()) {
+	l.tree, l.parent, l.all, l.onChange = t, parent, all, onChange
+	if parent != nil {
+		l.level = parent.level + 1
+	}
+}
+
+// Free returns how many slots nobody has. It is negative over the limit.
+func (l *Limit) Free() int { return l.Max - l.used }
+
+// Claimed reports whether awaited work needs the next free slot of l or of a
+// limit above it.
+func (l *Limit) Claimed() bool {
+	for ; l != nil && l.tree.claims > 0; l = l.parent {
+		if l.claims.Len() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Touch notes that the queue or the state of l's pool has changed.
+func (l *Limit) Touch() {
+	t := l.tree
+	if t.vacant+t.claims+t.rooms == 0 {
+		return
+	}
+	for ; l != nil; l = l.parent {
+		if l.claims.Len() > 0 && l.Free() > 0 {
+			l.noteChange()
+		}
+		l.all.Touch()
+		l.all.suspect()
+	}
+}
+
+func (l *Limit) noteChange() {
+	l.tree.changed, l.tree.unsettled = append(l.tree.changed, l), true
+}
+
+// A Queue holds those tasks of a set that have not started.
+type Queue interface {
+	// Next returns the place of the task that would start next, if one needs only slots.
+	Next() (Place, bool)
+	// StartNext starts that task, and so calls [Task.Enter], unless it has gone.
+	StartNext()
+}
+
+// A Set is some tasks that are waited for together.
+type Set struct {
+	limit *Limit // that of its tasks, or one above it
+	queue Queue
+
+	waits list.List[*Wait]
+	busy  list.List[*Task] // its started tasks that have no wait
+	idle  list.List[*Task] // those that have one
+	claim list.Node[*Set]  // in some Limit.claims
+
+	up, down uint64 // the last searches to pass through it, in each direction
+}
+
+// Init makes s an empty set of tasks within l.
+func (s *Set) Init(l *Limit, q Queue) { s.limit, s.queue = l, q }
+
+// Awaited reports whether a task waits for s.
+func (s *Set) Awaited() bool { return s.waits.Len() > 0 }
+
+// Touch notes that s has gained or lost a task.
+func (s *Set) Touch() {
+	if t := s.limit.tree; s.Awaited() && (len(t.stirred) == 0 || t.stirred[len(t.stirred)-1] != s) {
+		t.stirred, t.unsettled = append(t.stirred, s), true
+	}
+}
+
+// A Place is where a task stands: in a limit, and in up to three sets besides
+// those of the limits.
+type Place struct {
+	Limit *Limit
+	Sets  [3]*Set
+}
+
+// A Mode says what slots a task has.
+type Mode uint8
+
+// These are the modes.
+const (
+	Counted   Mode = iota // the usual ones
+	Uncounted             // ones that it brought with it, which no limit counts
+	Slotless              // none, so it only passes on those of its waiters
+)
+
+// A Task is a task that has started. It may be reused after Leave.
+type Task struct {
+	place Place
+	mode  Mode
+	slots []slot              // by level
+	nodes [3]list.Node[*Task] // in place.Sets
+
+	wait    *Wait            // the one that it is blocked in, if that is for a set
+	others  list.List[*Wait] // those beside it, and those for room
+	besides int              // how many of them are beside it
+}
+
+// A slot is a task's part in one limit.
+type slot struct {
+	limit  *Limit
+	node   list.Node[*Task] // in limit.all
+	host   *Wait            // nil unless the task is a guest here
+	guests [2]*Task         // by the kind of the wait that is their host
+}
+
+// counted reports whether s, a slot of t, is in its limit's count. A guest beside
+// its host is, because both may be at work.
+func (t *Task) counted(s *slot) bool {
+	return t.mode == Counted && (s.host == nil || s.host.kind == beside)
+}
+
+// Enter starts t. In each limit it becomes a guest if it can, and otherwise takes
+// a slot, free or not.
+func (t *Task) Enter(p *Place, mode Mode) {
+	t.place, t.mode = *p, mode
+	if n := p.Limit.level + 1; n <= cap(t.slots) {
+		t.slots = t.slots[:n]
+	} else {
+		t.slots = make([]slot, n)
+	}
+	for l := p.Limit; l != nil; l = l.parent {
+		s := &t.slots[l.level]
+		s.limit = l
+		l.all.busy.PushBack(&s.node, t)
+		if l.vacant > 0 && mode == Counted {
+			if w := p.host(l); w != nil {
+				w.admit(t, s)
+			}
+		}
+		if t.counted(s) {
+			l.used++
+		}
+	}
+	for i, s := range p.Sets {
+		if s != nil {
+			s.busy.PushBack(&t.nodes[i], t)
+		}
+	}
+}
+
+// Join makes s the i'th set of t, unless that is so already.
+func (t *Task) Join(i int, s *Set) {
+	if t.place.Sets[i] == s {
+		return
+	}
+	t.place.Sets[i] = s
+	s.listOf(t).PushBack(&t.nodes[i], t)
+	s.Touch()
+}
+
+// Leave ends t, and any waits that others have made for it.
+func (t *Task) Leave() {
+	for t.others.Len() > 0 {
+		t.others.Front().End()
+	}
+	for i := range t.slots {
+		s := &t.slots[i]
+		if t.counted(s) {
+			if s.limit.used--; s.limit.claims.Len() > 0 {
+				s.limit.noteChange()
+			}
+		}
+		if w := s.host; w != nil {
+			w.dismiss(s)
+			w.task.noteVacancy()
+		}
+		s.node.Remove()
+		s.limit = nil
+	}
+	for i, s := range t.place.Sets {
+		if s != nil {
+			t.nodes[i].Remove()
+		}
+	}
+	t.place = Place{}
+}
+
+// touch touches each set that t is in.
+func (t *Task) touch() {
+	for _, s := range t.place.Sets {
+		if s != nil {
+			s.Touch()
+		}
+	}
+	t.place.Limit.Touch()
+}
+
+func (t *Task) isIdle() bool { return t.wait != nil || t.others.Len() > 0 }
+
+func (s *Set) listOf(t *Task) *list.List[*Task] {
+	if t.isIdle() {
+		return &s.idle
+	}
+	return &s.busy
+}
+
+// relist moves t to the right list in each of its sets.
+func (t *Task) relist() {
+	for i := range t.slots {
+		s := &t.slots[i]
+		s.node.Remove()
+		s.limit.all.listOf(t).PushBack(&s.node, t)
+	}
+	for i, s := range t.place.Sets {
+		if s != nil {
+			t.nodes[i].Remove()
+			s.listOf(t).PushBack(&t.nodes[i], t)
+		}
+	}
+}
+
+type kind uint8
+
+const (
+	own     kind = iota // the task is blocked in it
+	beside              // it is made for the task, which may still be at work
+	forRoom             // for a queue to shrink, which invites no guest
+)
+
+// A Wait is an edge from a task to a set. The zero value has not begun.
+type Wait struct {
+	task   *Task
+	set    *Set
+	kind   kind
+	pass   func()           // see AwaitRoom
+	inSet  list.Node[*Wait] // in set.waits
+	inTask list.Node[*Wait] // in task.others
+}
+
+// Waiting reports whether t is blocked in a wait for a set.
+func (t *Task) Waiting() bool { return t.wait != nil }
+
+// Await begins w, a wait of t for s. If blocked is not set then t may be at work
+// meanwhile, so such waits share one guest, which runs beside it, and leave its
+// slots for its own wait.
+func (t *Task) Await(w *Wait, s *Set, blocked bool) {
+	if s.idle.Len() > 0 { // then vacant slots may have guests further down than s
+		t.noteVacancy()
+		t.noteVacanciesAbove()
+	}
+	w.task, w.set, w.kind = t, s, own
+	if blocked {
+		t.wait = w
+	} else {
+		w.kind = beside
+		t.besides++
+		t.others.PushBack(&w.inTask, w)
+	}
+	s.waits.PushBack(&w.inSet, w)
+	t.countVacant(1)
+	t.relist()
+	s.Touch()
+}
+
+// AwaitRoom begins w, a wait of t for room that only the tasks of s can make.
+// If they never will, Settle calls pass, which must end w.
+func (t *Task) AwaitRoom(w *Wait, s *Set, pass func()) {
+	w.task, w.set, w.kind, w.pass = t, s, forRoom, pass
+	t.others.PushBack(&w.inTask, w)
+	t.relist()
+	s.limit.tree.rooms++
+	s.suspect()
+}
+
+// End ends w, if it is under way. A guest that it still has takes a slot of its
+// own, free or not.
+func (w *Wait) End() {
+	t, s := w.task, w.set
+	if t == nil {
+		return
+	}
+	switch w.inTask.Remove(); w.kind {
+	case own:
+		t.wait = nil
+	case beside:
+		t.besides--
+		t.noteVacancy()
+	case forRoom:
+		s.limit.tree.rooms--
+	}
+	if w.kind != forRoom {
+		w.turnOutGuests()
+		t.countVacant(-1)
+		if w.inSet.Remove(); !s.Awaited() {
+			s.setClaim(nil)
+		}
+	}
+	t.relist()
+	if t.isIdle() { // w may have been its one way out of a circle
+		t.touch()
+	}
+	w.task, w.set, w.pass = nil, nil, nil
+}
+
+func (t *Task) countVacant(n int) {
+	for i := 0; i < len(t.slots) && t.mode != Slotless; i++ {
+		t.slots[i].limit.countVacant(n)
+	}
+}
+
+func (l *Limit) countVacant(n int) {
+	l.vacant += n
+	l.tree.vacant += n
+}

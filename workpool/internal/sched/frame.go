@@ -1,0 +1,298 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"runtime/pprof"
+	"sync/atomic"
+	"time"
+
+	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/nest"
+)
+
+// A frame is the state of a task that has started, or of a callback. A worker keeps
+// its frame, and so its slot, while it pops one task after another from a ring. What
+// it uses for each comes first, because among thousands of workers each cache line
+// is a miss.
+type frame struct {
+	// Owned by the goroutine that runs it, which writes pool and entry only under the lock.
+	job
+	pool   *Pool
+	tasks  int           // how many it has run
+	began  time.Duration // when the task did, if something needs to know
+	owed   int           // members of the task's set that it has run before this one, uncounted
+	err    error         // what the task returned
+	late   bool          // the task timed out
+	nested atomic.Bool   // the engine knows the task singly, so no other may follow it here
+	meter  *meter        // nil unless tasks are timed or watched
+
+	// Guarded by the lock.
+	nest    nest.Task
+	mode    nest.Mode
+	since   time.Duration     // from when Fair bills it
+	serial  uint64            // how often it has been recycled; see frameRef
+	granted list.Node[*frame] // in scheduler.granted
+	metered list.Node[*frame] // in pool.metered
+
+	home    *home  // its goroutine, once it has one
+	outer   *frame // the frame below it on that goroutine's stack
+	ownHome home   // serves as home if the goroutine had none
+	visitor bool   // the goroutine is not a worker's, or has an outer frame
+
+	depth   int             // of nesting
+	sets    list.List[*Set] // those nested in it that have a task ready
+	excess  int             // its submissions that are queued past a bound
+	glances map[*Set]*wait  // see Set.Glance
+}
+
+// A home holds the topmost frame of a goroutine, or nil for a worker that has none.
+type home = goroutine.Entry[*frame]
+
+// A frameRef refers to a frame until its task ends.
+type frameRef struct {
+	f      *frame
+	serial uint64
+}
+
+func (f *frame) ref() frameRef { return frameRef{f, f.serial} }
+
+// live returns the frame, or nil if its task has ended.
+func (r frameRef) live() *frame {
+	if r.f == nil || r.f.serial != r.serial {
+		return nil
+	}
+	return r.f
+}
+
+// enter returns a frame in p and in the given sets, any of which may be nil.
+func (p *Pool) enter(mode nest.Mode, set, also, third *Set) *frame {
+	f := p.s.spareFrames.Get()
+	f.pool, f.mode = p, mode
+	place := p.place(set, also, third)
+	f.nest.Enter(&place, mode)
+	return f
+}
+
+func (p *Pool) place(set, also, third *Set) nest.Place {
+	return nest.Place{Limit: &p.slots, Sets: [...]*nest.Set{set.node(), also.node(), third.node()}}
+}
+
+// occupy gives j a frame, and a slot in p and each of its ancestors, free or not.
+// The caller must then update p.
+func (p *Pool) occupy(j job) (f *frame) {
+	if e := j.entry; e == nil {
+		f = p.enter(nest.Counted, nil, nil, nil)
+	} else {
+		f = p.enter(nest.Counted, e.set, e.also, nil)
+		e.frame, f.depth = f, max(e.set.nesting(), e.also.nesting())
+	}
+	f.begin(j)
+	f.setRunning(true)
+	p.guardLimit()
+	return f
+}
+
+func (f *frame) begin(j job) {
+	s, p := f.pool.s, f.pool
+	f.job, f.tasks = j, 1
+	if p.timed {
+		f.began = s.clock()
+	}
+	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
+		if f.meter == nil {
+			f.meter = newMeter(s.cfg.Timings)
+		}
+		p.metered.PushBack(&f.metered, f)
+	}
+}
+
+// setRunning counts f in or out of the tasks that are at work in a slot.
+func (f *frame) setRunning(running bool) {
+	p := f.pool
+	for q := p; q != nil; q = q.parent {
+		q.n.running += step(running)
+	}
+	switch {
+	case p.s.root.shares == nil:
+	case running:
+		f.since = p.startBilling()
+	default:
+		p.stopBilling(f.since, f.tasks)
+	}
+	if running && p.s.cfg.StuckAfter > 0 {
+		f.watch()
+	}
+}
+
+// moveIn makes f the topmost frame of a goroutine that is not a worker looking for a task.
+func (f *frame) moveIn(id goroutine.ID) {
+	s := f.pool.s
+	if f.home = s.homes.Find(id); f.home == nil {
+		f.home = &f.ownHome
+		s.homes.Add(f.home, id)
+	}
+	f.outer, f.home.Value = f.home.Value, f
+	if f.visitor = f.mode == nest.Counted; f.visitor {
+		for q := f.pool; q != nil; q = q.parent {
+			q.n.visitors++
+		}
+	}
+}
+
+// leave gives up f's slots and goroutine, and recycles it. The caller must then
+// settle its pool.
+func (f *frame) leave() {
+	p := f.pool
+	f.serial++
+	if f.nested.Load() {
+		f.nested.Store(false)
+		for _, w := range f.glances {
+			w.end()
+		}
+		for f.sets.Len() > 0 {
+			f.sets.Front().review()
+		}
+		f.glances, f.excess = nil, 0
+	}
+	f.nest.Leave()
+	switch f.mode {
+	case nest.Counted:
+		f.setRunning(false)
+	case nest.Uncounted:
+		p.n.inline--
+	case nest.Slotless:
+	}
+	for q := p; f.visitor && q != nil; q = q.parent {
+		q.n.visitors--
+	}
+	if f.metered.Linked() {
+		f.metered.Remove()
+		f.meter.flush(p)
+	}
+	if f.home.Value = f.outer; f.home == &f.ownHome {
+		p.s.homes.Remove(f.home)
+	}
+	f.job, f.pool, f.home, f.outer, f.err = job{}, nil, nil, nil, nil
+	f.owed, f.depth, f.since, f.late, f.visitor = 0, 0, 0, false, false
+	if p.s.spareFrames.Put(f); p.s.workers == 0 {
+		p.s.armReaper() // as a worker does when it goes idle
+	}
+}
+
+// run calls f's task, or else returns why it must be dropped. It is called without the lock.
+func (f *frame) run() (dropped error) {
+	p, c := f.pool, f.task.Call()
+	if dropped = f.cancelled(c); dropped != nil {
+		return dropped
+	}
+	if p.s.cfg.Labels {
+		pprof.SetGoroutineLabels(p.labelsOf(c, f.set))
+	}
+	var err error
+	if c == nil {
+		err = f.task.Run(nil) //nolint:staticcheck // it has no context
+	} else {
+		c.frame.Store(f)
+		if p.cfg.TaskTimeout == 0 {
+			err = f.task.Run(c)
+		} else {
+			err = f.runTimed(c)
+		}
+		c.end()
+	}
+	if err != nil {
+		f.err, f.late = err, f.late || errors.Is(err, context.DeadlineExceeded)
+		f.set.fail(err)
+	}
+	return nil
+}
+
+func (f *frame) runTimed(c *Call) error {
+	ctx := new(joinctx.Timeout)
+	ctx.Init(c, f.pool.cfg.TaskTimeout)
+	defer func() { f.late = ctx.Cancel() }()
+	if f.depth%32 == 31 {
+		ctx.Done() // or Err would look at every context of a deep nest
+	}
+	return f.task.Run(ctx)
+}
+
+// cancelled returns why f's task, whose context is c, must not start, or nil. It is
+// called without the lock.
+func (f *frame) cancelled(c *Call) (err error) {
+	p := f.pool
+	if f.entry != nil {
+		f.entry.watch.stop()
+	}
+	if c.follower() != nil {
+		err = c.follows.join.Err()
+	} else if f.set != nil && f.set.Ctx != nil {
+		err = f.set.Ctx.Err()
+	}
+	switch {
+	case f.stale():
+		return ErrStale
+	case err != nil && p.halt.Cancelled():
+		return ErrShutdown
+	}
+	return err
+}
+
+func (f *frame) stale() bool {
+	delay := f.pool.cfg.MaxQueueDelay
+	return delay > 0 && f.began-f.at >= delay
+}
+
+// abandon gives up f's task, which was dropped or panicked, and reports it. It
+// takes the lock.
+func (f *frame) abandon(err error, panicked bool) {
+	s := f.pool.s
+	l := loss{pool: f.pool, task: f.task, set: f.set, err: err, panicked: panicked}
+	if panicked && f.pool.timed {
+		f.lap()
+	}
+	l.announce() // first, so that the rest of its group does not start
+	var caller *Call
+	if f.entry != nil && f.entry.doer != nil {
+		caller = f.entry.doer.caller
+	}
+	s.mu.Lock()
+	f.release(&l)
+	l.pool.settle()
+	s.unlock()
+	s.report(caller, l)
+}
+
+// release ends f's task, which has returned unless it is lost, and the waits for
+// it. The caller must then settle the pool.
+func (f *frame) release(lost *loss) {
+	p, task, set, e, err := f.pool, f.task, f.set, f.entry, f.err
+	for q := p; lost == nil && (f.late || err != nil) && q != nil; q = q.parent {
+		if f.late {
+			q.n.timedOut++
+		} else {
+			q.n.failed++
+		}
+	}
+	if f.owed > 0 {
+		set.n -= f.owed
+	}
+	f.leave()
+	var also *Set
+	if e == nil {
+		set.memberLeft()
+	} else {
+		also = e.also
+		e.finish(lost)
+	}
+	if lost != nil {
+		lost.count(1)
+	} else if set != nil {
+		set.finish(task, err)
+	}
+	set.attend()
+	also.attend()
+}
