@@ -82,16 +82,15 @@ type Batcher[T any] struct {
 	cancel          context.CancelCauseFunc
 	sink            sched.Sink
 
-	mu       lock.Mutex // taken before the engine's lock, never after
-	listed   bool       // the pool has sink, as it must while there are batches
-	draining bool       // the pool is closing
-	closed   bool
-	stopped  error // why no more batches are flushed
-	stats    BatchStats
-	serial   uint64               // batches ever opened
-	batches  list.List[*batch[T]] // those that have not ended, oldest first
-	filling  *batch[T]            // the newest, if it takes more items
-	timer    *time.Timer          // for filling's MaxDelay
+	mu      lock.Mutex // taken before the engine's lock, never after
+	listed  bool       // the pool has sink, as it must while a batch is unsent
+	closed  bool
+	stopped error // why no more batches are flushed
+	stats   BatchStats
+	serial  uint64               // batches ever opened
+	batches list.List[*batch[T]] // those that have not ended, oldest first
+	filling *batch[T]            // the newest, if it takes more items
+	timer   *time.Timer          // for filling's MaxDelay
 
 	firstErr      error // that of the first batch to fail, if there is no OnError
 	failedBatches int
@@ -126,7 +125,7 @@ func NewBatcher[T any](p *Pool, cfg BatchConfig[T]) (*Batcher[T], error) {
 	cfg.MaxPending = cmp.Or(cfg.MaxPending, max(cfg.MaxItems, pendingBatches*min(cfg.MaxItems, most)))
 	b := &Batcher[T]{cfg: cfg, pool: p, maxPendingBytes: pendingBatches * min(cfg.MaxBytes, most)}
 	b.flushes.Init(p.core)
-	b.sink.Drain = b.drain
+	b.sink.Drain, b.sink.Abandon = b.drain, b.abandon
 	var ctx context.Context
 	ctx, b.cancel = context.WithCancelCause(context.Background())
 	b.ctx.Init(p.core, ctx)
@@ -157,13 +156,9 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	}
 	core := b.pool.core
 	b.mu.Lock()
-	if !b.listed && !b.draining && b.refusal() == nil {
-		b.listed = core.AddSink(&b.sink)
-		b.draining = !b.listed
-	}
-	if b.draining {
+	if b.filling == nil && b.refusal() == nil && !b.list() {
 		b.mu.Unlock()
-		if !core.Accepts(core.Caller(ctx)) {
+		if !b.flushes.Accepts(core.Caller(ctx)) {
 			return ErrClosed
 		}
 		b.mu.Lock()

@@ -12,8 +12,8 @@ import (
 // A batch is some items that are flushed together.
 //
 // It is filling until it is sealed: by being full, by Flush, or by starting to
-// run. It is due once it is sealed, MaxDelay has passed or the pool is closing, and is
-// then sent to the pool, under Ordered only when it is the oldest.
+// run. It is due once it is sealed or MaxDelay has passed, and is then sent to
+// the pool, under Ordered only when it is the oldest.
 //
 // The methods of Batcher in this file need its lock, unless they say otherwise.
 type batch[T any] struct {
@@ -37,8 +37,7 @@ func (b *Batcher[T]) accept(item T, size int) {
 	if b.filling != nil && size > b.cfg.MaxBytes-b.filling.bytes {
 		b.seal()
 	}
-	opened := b.filling == nil
-	if opened {
+	if b.filling == nil {
 		b.open()
 	}
 	t := b.filling
@@ -47,12 +46,19 @@ func (b *Batcher[T]) accept(item T, size int) {
 	b.stats.PendingBytes += size
 	if len(t.items) == b.cfg.MaxItems || size > 0 && t.bytes >= b.cfg.MaxBytes {
 		b.seal()
-	} else if opened && b.draining {
-		b.hurry()
 	}
 }
 
+// list makes the pool flush b before it stops, and reports whether the pool is open.
+func (b *Batcher[T]) list() bool {
+	b.listed = true
+	return b.pool.core.AddSink(&b.sink)
+}
+
 func (b *Batcher[T]) open() {
+	if !b.listed {
+		b.list()
+	}
 	b.serial++
 	t := b.spareBatches.Get()
 	*t = batch[T]{serial: b.serial, items: t.items, deadline: time.Now().Add(b.cfg.MaxDelay)}
@@ -70,7 +76,8 @@ func (b *Batcher[T]) expire() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t := b.filling; t != nil && !time.Now().Before(t.deadline) {
-		b.hurry()
+		t.due = true
+		b.send(t)
 	}
 }
 
@@ -78,24 +85,16 @@ func (b *Batcher[T]) expire() {
 func (b *Batcher[T]) drain() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.draining = true
-	b.hurry()
-}
-
-// hurry makes the batch that is filling, if any, due.
-func (b *Batcher[T]) hurry() {
-	if t := b.filling; t != nil {
-		t.due = true
-		b.send(t)
-	}
+	b.listed = false
+	b.seal()
 }
 
 // seal closes the batch that is filling, if any, to further items.
 func (b *Batcher[T]) seal() {
-	if b.filling != nil {
+	if t := b.filling; t != nil {
+		b.filling, t.due = nil, true
 		b.timer.Stop()
-		b.hurry()
-		b.filling = nil
+		b.send(t)
 	}
 }
 

@@ -149,9 +149,10 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 
 	// The callbacks may need the slot of a task that is waiting here. They may also
 	// need that of a task which waits for a later loss, so each set's go side by side.
-	w := s.root.newWait()
+	w, id := s.root.newWait(), goroutine.Current()
 	s.mu.Lock()
-	if f, blocked := s.caller(goroutine.Current(), caller); f != nil {
+	// A task that ran the lost one from within a wait for it needs no second wait.
+	if f, blocked := s.caller(id, caller); blocked || f != nil && f != s.frameOf(id) {
 		w.begin(&w.own, f, blocked)
 	}
 	s.unlock()

@@ -27,27 +27,32 @@ func (p *Pool) Closed() bool {
 	return p.stop != open
 }
 
-// Accepts reports whether p is open, or drains and still takes work from the calling
+// Accepts reports whether the pool of s is open, or drains and still takes work from the calling
 // task. caller is as in [Request].
-func (p *Pool) Accepts(caller *Call) bool {
+func (s *Set) Accepts(caller *Call) bool {
+	p := s.pool
 	p.s.mu.Lock()
 	defer p.s.unlock()
-	return p.stop == open || p.drains(&Request{Set: new(Set), Caller: caller})
+	return p.stop == open || p.drains(&Request{Set: s, Caller: caller})
 }
 
-// A Sink gathers work for a pool, and submits it later.
+// A Sink gathers work for a pool, and submits it later. The pool calls one of its
+// functions, without the lock, and then forgets it.
 type Sink struct {
-	// Drain is called, without the lock, when the pool begins to close. The pool
-	// does not stop before it returns, and takes what it submits as Owed.
+	// Drain says that the pool is closing and has nothing else to do. The pool does
+	// not stop before it returns, and takes what it submits as Owed.
 	Drain func()
-	node  list.Node[*Sink]
+	// Abandon says that Shutdown has given up.
+	Abandon func()
+
+	node list.Node[*Sink]
 }
 
-// AddSink makes p drain s, and reports false if it is too late for that.
+// AddSink makes p know s, unless it is too late, and reports whether p is open.
 func (p *Pool) AddSink(s *Sink) bool {
 	p.s.mu.Lock()
 	defer p.s.unlock()
-	include(&p.sinks, &s.node, s, p.stop == open)
+	include(&p.sinks, &s.node, s, p.stop <= draining)
 	return p.stop == open
 }
 
@@ -91,7 +96,12 @@ func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
 // Shutdown closes p and its sub-pools, and waits for their tasks. If ctx ends
 // first, it gives up on them and returns ctx.Err().
 func (p *Pool) Shutdown(ctx context.Context) error {
-	s, caller, tree := p.s, p.Caller(ctx), p.close()
+	s, caller := p.s, p.Caller(ctx)
+	s.mu.Lock()
+	tree := p.tree()
+	p.closing = true
+	raise(tree, draining)
+	s.unlock()
 	if ctx.Done() == nil && p.awaitsItself(nil, nil) {
 		return ErrSelfWait
 	}
@@ -111,30 +121,6 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	return nil
 }
 
-// close makes p and its sub-pools drain, and returns them. It takes the lock.
-func (p *Pool) close() []*Pool {
-	var drains []func()
-	p.s.mu.Lock()
-	tree := p.tree()
-	for _, q := range tree {
-		for sink := range q.sinks.All() {
-			sink.node.Remove()
-			q.countReporting(1)
-			drains = append(drains, func() {
-				sink.Drain()
-				q.Locked(func() { q.countReporting(-1); q.settle() })
-			})
-		}
-	}
-	p.closing = true
-	raise(tree, draining)
-	p.s.unlock()
-	for _, drain := range drains {
-		drain()
-	}
-	return tree
-}
-
 // abandon gives up on the pool's tasks, and returns those that it has dropped and
 // announced. It reports false if no task was left. It takes the lock.
 func (p *Pool) abandon() (losses []loss, ok bool) {
@@ -146,6 +132,10 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 	p.s.takeBack()
 	p.s.shutGates()
 	tree := p.tree()
+	var sinks []*Sink
+	for _, q := range tree {
+		sinks = append(sinks, q.takeSinks()...)
+	}
 	raise(tree, abandoned)
 	p.s.unlock()
 
@@ -156,6 +146,9 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 	// cancellation does.
 	for i := range losses {
 		losses[i].announce()
+	}
+	for _, sink := range sinks {
+		sink.Abandon()
 	}
 	for _, q := range tree {
 		q.halt.Cancel(ErrClosed)
@@ -218,9 +211,30 @@ func (p *Pool) drains(r *Request) bool {
 	return true
 }
 
-// finish releases what p, which is closed and empty, still holds.
+func (p *Pool) takeSinks() []*Sink {
+	sinks := slices.Collect(p.sinks.All())
+	for _, sink := range sinks {
+		sink.node.Remove()
+	}
+	return sinks
+}
+
+// finish drains the sinks of p, which is closed and empty. If there are none, it
+// releases what p still holds.
 func (p *Pool) finish() {
 	tree := p.tree()
+	for _, q := range tree {
+		for _, sink := range q.takeSinks() {
+			q.countReporting(1)
+			go func() {
+				sink.Drain()
+				q.Locked(func() { q.countReporting(-1); q.settle() })
+			}()
+		}
+	}
+	if !p.empty() {
+		return
+	}
 	for i := len(tree) - 1; i >= 0; i-- {
 		q := tree[i]
 		q.stop = stopped
