@@ -74,12 +74,6 @@ func Notes(c *result.Compare) (notes []string) {
 		if main := Main(s); len(c.Results) > 1 && main.Reason == result.TooWide && main.Interval != nil {
 			notes = append(notes, fmt.Sprintf("In %s, %s is %s.", s.Name, main.Arm, bounds(main.Interval)))
 		}
-		for _, arm := range s.Arms {
-			if arm.Summary.Cold {
-				notes = append(notes, fmt.Sprintf("In %s, %s did not warm up in the time allowed, so there is no ratio: its heap kept growing, "+
-					"or its speed changing. Raise --budget or --warmup.", s.Name, arm.Name))
-			}
-		}
 		if s.Whole != "" {
 			notes = append(notes, fmt.Sprintf("%s ran in whole trials, not in turns, because %s.", s.Name, s.Whole))
 		}

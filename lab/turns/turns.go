@@ -127,6 +127,7 @@ func run(ctx context.Context, f *result.File, contests []Contest, progress io.Wr
 		if len(c.costs) > 0 {
 			f.Results = append(f.Results, c.Scenario)
 			f.Failures = append(f.Failures, c.failures...)
+			f.Warnings = append(f.Warnings, c.warnings()...)
 		}
 	}
 }
@@ -279,4 +280,19 @@ func (c *contest) look(risk float64) (settled bool) {
 	}
 	c.Verdict = c.Comparisons[0].Verdict
 	return settled
+}
+
+// warnings names the arms that did not warm up.
+func (c *contest) warnings() (list []string) {
+	remedy := "--budget"
+	if c.set.Budget == 0 {
+		remedy = "--warmup"
+	}
+	for _, arm := range c.Arms {
+		if arm.Summary.Cold {
+			list = append(list, fmt.Sprintf("%s has no ratio, because %s did not warm up in the time allowed: its heap kept growing, "+
+				"or its speed changing. If that ever ends, raise %s.", c.Name, arm.Name, remedy))
+		}
+	}
+	return list
 }

@@ -2,6 +2,7 @@ package turns
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,7 +56,11 @@ func TestArmThatNeverWarmsUpHasNoRatioButIsStillLeanerOrNot(t *testing.T) {
 		a := m.models["a"]
 		a.report, a.shape = `{"bytes_per_op": 1000}`, func(_ *modelRunner, t *tally) { t.allocated, t.grown = t.ops*2, t.ops*2 }
 		set, began := Defaults(1), time.Now()
-		s := m.run(t.Context(), set, 1, "ac").Results[0]
+		f := m.run(t.Context(), set, 1, "ac")
+		if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "because a did not warm up") {
+			t.Errorf("the warnings are %q", f.Warnings)
+		}
+		s := f.Results[0]
 		c := s.Comparisons[0]
 		if c.Reason != result.NotSteady || c.Verdict != result.Inconclusive || c.Ratio != 0 || c.Interval != nil || !s.Arms[0].Summary.Cold || s.Arms[1].Summary.Cold {
 			t.Errorf("got %+v", c)
