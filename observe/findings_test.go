@@ -62,6 +62,22 @@ func losing(n int) func(int) time.Duration {
 	}
 }
 
+// erring calls a sub-pool at each tick, and one call in n returns an error.
+func erring(n int) scenario {
+	return func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 4})
+		sub := subPool(t, p, "sub")
+		return p, func(i int) {
+			_ = sub.Do(t.Context(), func(context.Context) error {
+				if i%n == 0 {
+					return errBroken
+				}
+				return nil
+			})
+		}
+	}
+}
+
 var errBroken = errors.New("broken")
 
 // A story is a scenario that is watched for 40 s. Its want is a pattern for the
@@ -102,6 +118,34 @@ var stories = []story{
 			}
 		}
 	}},
+	{"long tasks within StuckAfter", ``, func(t *testing.T) (any, func(int)) {
+		sub := subPool(t, workPool(t, workpool.Config{MaxWorkers: 2, StuckAfter: 10 * time.Minute}), "sub")
+		return sub, func(i int) {
+			for n := 0; n < 2 && i%300 == 0; n++ {
+				must(t, sub.Go(func() { hold(t, 30*time.Second-time.Millisecond) }))
+			}
+		}
+	}},
+	{"filling with tasks within StuckAfter", ``, tasks(workpool.Config{MaxWorkers: workpool.Unlimited, StuckAfter: 10 * time.Minute}, always(time.Minute))},
+	{"tasks past StuckAfter", `stuck : Stuck for 39 s: .*OnStuck.*`,
+		tasks(workpool.Config{MaxWorkers: 2, StuckAfter: 30 * time.Second, OnStuck: func(workpool.Stuck) {}}, always(time.Hour))},
+	{"a group that fails", ``, func(t *testing.T) (any, func(int)) {
+		p := workPool(t, workpool.Config{MaxWorkers: 100})
+		return p, func(i int) {
+			if i%150 != 0 {
+				return
+			}
+			g, _ := p.Group(t.Context())
+			for range 1000 {
+				g.Go(func() error { time.Sleep(time.Millisecond); return errBroken })
+			}
+			if err := g.Wait(); !errors.Is(err, errBroken) || p.Stats().Cancelled == 0 {
+				t.Errorf("Wait = %v, with %+v", err, p.Stats())
+			}
+		}
+	}},
+	{"some calls return an error", ``, erring(3)},
+	{"every call returns an error", `failing sub: Failing for 39 s: 390 of 390 tasks \(100%\) returned an error\. .*`, erring(1)},
 	{"closed", `closed : Closed: it refuses all new work\. .*`, func(t *testing.T) (any, func(int)) {
 		p := workPool(t, workpool.Config{MaxWorkers: 1})
 		must(t, p.Close())

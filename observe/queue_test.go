@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/basin/basin/dispatch"
@@ -90,4 +91,21 @@ func TestAQueuesKeysNeverBecomeNames(t *testing.T) {
 	if got := v.Queues[0]; got.Stats != q.Stats() || got.Tenants != 1000 || len(v.Page.Panels) > 3 || strings.Contains(string(text), "secret") {
 		t.Errorf("got %s", text)
 	}
+}
+
+func TestAQueueIsAsPatientAsItsPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := workPool(t, workpool.Config{MaxWorkers: 2, StuckAfter: time.Minute, OnStuck: func(workpool.Stuck) {}})
+		q := queue(t, pool, dispatch.Config[int]{Run: func(context.Context, int) error { hang(t)(); return nil }, Limits: []dispatch.Limit[int]{{MaxRunning: 1}}})
+		must(t, q.TryAdd(1, 2))
+		synctest.Wait()
+		reg := registry(t, q)
+		must(t, reg.Add("pool", pool))
+		for second := range 62 {
+			if found := look(t, reg).Findings; (len(found) > 0) != (second >= 60) {
+				t.Fatalf("after %d s the findings are %+v", second, found)
+			}
+			time.Sleep(time.Second)
+		}
+	})
 }

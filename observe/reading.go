@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/basin/basin/observe/internal/health"
@@ -9,9 +10,10 @@ import (
 
 // readings restates s in the terms that are common to every kind of pool.
 func readings(s Snapshot) []health.Reading {
-	n := len(s.WorkPools) + len(s.Queues) + len(s.ConnPools) + len(s.ObjPools) + len(s.BufPools)
+	n := len(s.WorkPools) + len(s.Batchers) + len(s.Queues) + len(s.ConnPools) + len(s.ObjPools) + len(s.BufPools)
+	var longest time.Duration // a batcher or a queue does not say which pool runs its work
 	for _, p := range s.WorkPools {
-		n += len(p.Subs)
+		n, longest = n+len(p.Subs), max(longest, p.StuckAfter)
 	}
 	all := make([]health.Reading, 0, n)
 	for _, p := range s.WorkPools {
@@ -26,8 +28,11 @@ func readings(s Snapshot) []health.Reading {
 			all = append(all, r)
 		}
 	}
+	for _, b := range s.Batchers {
+		all = append(all, b.reading(longest))
+	}
 	for _, q := range s.Queues {
-		all = append(all, q.reading())
+		all = append(all, q.reading(longest))
 	}
 	for _, p := range s.ConnPools {
 		all = append(all, p.reading())
@@ -48,7 +53,7 @@ func readings(s Snapshot) []health.Reading {
 }
 
 func (w Work) reading(id health.ID) health.Reading {
-	r := health.Reading{ID: id, Paused: w.Paused, Closed: w.Closed, Sample: health.Sample{
+	r := health.Reading{ID: id, Paused: w.Paused, Closed: w.Closed, StuckAfter: w.StuckAfter, Sample: health.Sample{
 		Limit:   int64(w.Limit),
 		Busy:    int64(w.Running),
 		Backlog: int64(w.Queued) + int64(w.Waiting),
@@ -69,8 +74,19 @@ func (w Work) reading(id health.ID) health.Reading {
 	return r
 }
 
-func (q Queue) reading() health.Reading {
-	r := health.Reading{ID: health.ID{Kind: health.Queue, Pool: q.Name}, Sample: health.Sample{
+func (b Batcher) reading(stuckAfter time.Duration) health.Reading {
+	return health.Reading{ID: health.ID{Kind: health.Batcher, Pool: b.Name}, StuckAfter: stuckAfter, Sample: health.Sample{
+		Limit:   math.MaxInt,
+		Backlog: int64(b.Pending),
+		Taken:   int64(b.Flushed+b.Failed) + int64(b.Pending),
+		Done:    int64(b.Flushed + b.Failed),
+		Made:    int64(b.Batches),
+		Failed:  int64(b.Failed),
+	}}
+}
+
+func (q Queue) reading(stuckAfter time.Duration) health.Reading {
+	r := health.Reading{ID: health.ID{Kind: health.Queue, Pool: q.Name}, StuckAfter: stuckAfter, Sample: health.Sample{
 		Limit:   int64(q.MaxPending),
 		Busy:    int64(q.Running),
 		Backlog: int64(q.ForWorker), // jobs that would be held up if it were stuck

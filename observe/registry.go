@@ -41,7 +41,7 @@ type member struct {
 // It must be one of these:
 //
 //   - a *workpool.Pool, which brings its sub-pools, present and future
-//   - a *dispatch.Queue
+//   - a *workpool.Batcher or a *dispatch.Queue
 //   - a *connpool.Pool or a *connpool.Keyed
 //   - a *sql.DB, a *[Transport] or a [ConnFunc]
 //   - an *objpool.Pool or a *bufpool.Pool
@@ -61,7 +61,7 @@ func (r *Registry) Add(name string, pool any) error {
 	read := reader(name, pool)
 	if read == nil {
 		return fmt.Errorf("observe: %q is a %T, want a pointer to the Pool of workpool, connpool, objpool or bufpool, "+
-			"or to a dispatch.Queue, connpool.Keyed, sql.DB or observe.Transport, or a ConnFunc", name, pool)
+			"or to a workpool.Batcher, dispatch.Queue, connpool.Keyed, sql.DB or observe.Transport, or a ConnFunc", name, pool)
 	}
 	if v := reflect.ValueOf(pool); (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil() {
 		return fmt.Errorf("observe: %q is a nil %T", name, pool)
@@ -92,6 +92,8 @@ func reader(name string, pool any) func(*Snapshot) {
 	case *workpool.Pool:
 		t := &tree{root: p}
 		return func(s *Snapshot) { s.WorkPools = append(s.WorkPools, t.read(name)) }
+	case interface{ Stats() workpool.BatchStats }:
+		return func(s *Snapshot) { s.Batchers = append(s.Batchers, Batcher{name, p.Stats()}) }
 	case interface{ Stats() dispatch.Stats }:
 		return func(s *Snapshot) { s.Queues = append(s.Queues, Queue{name, p.Stats()}) }
 	case anyConnPool:

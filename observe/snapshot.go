@@ -16,6 +16,7 @@ import (
 type Snapshot struct {
 	Time      time.Time
 	WorkPools []WorkPool `json:",omitempty"`
+	Batchers  []Batcher  `json:",omitempty"`
 	Queues    []Queue    `json:",omitempty"`
 	ConnPools []ConnPool `json:",omitempty"`
 	ObjPools  []ObjPool  `json:",omitempty"`
@@ -49,8 +50,15 @@ type SubPool struct {
 // [workpool.Unlimited].
 type Work struct {
 	workpool.Stats
-	Paused, Closed bool       `json:",omitempty"`
-	Wait, Run      *Histogram `json:",omitempty"` // nil unless timings are on
+	Paused, Closed bool          `json:",omitempty"`
+	StuckAfter     time.Duration `json:",omitempty"` // as configured for its tree
+	Wait, Run      *Histogram    `json:",omitempty"` // nil unless timings are on
+}
+
+// A Batcher is the state of a workpool.Batcher.
+type Batcher struct {
+	Name string
+	workpool.BatchStats
 }
 
 // A Queue is the state of a dispatch.Queue, summed over its tenants and keys.
@@ -78,7 +86,7 @@ type Source string
 
 const (
 	// FromSQL is a sql.DB. It counts no loans, timeouts or failures, and its
-	// Waiting, Dialed and Retired are the least that they can be.
+	// Waiting, Dialed and Retired are inferred, and may be too low.
 	FromSQL Source = "database/sql"
 	// FromHTTP is a [Transport]. It has no Limit, Open, Idle or Retired.
 	FromHTTP Source = "net/http"

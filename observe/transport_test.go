@@ -214,7 +214,7 @@ func TestTransportCountsWhatARealServerSees(t *testing.T) {
 		for range 8 {
 			wg.Go(func() {
 				for range 25 {
-					resp, err := get(t.Context(), &http.Client{Transport: transport}, server.URL) //nolint:bodyclose // drain does
+					resp, err := get(t.Context(), &http.Client{Transport: transport}, server.URL)
 					if err != nil {
 						t.Error(err)
 					} else if resp.ContentLength != 0 {

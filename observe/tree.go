@@ -41,7 +41,7 @@ func (t *tree) read(name string) WorkPool {
 }
 
 func readWork(p *workpool.Pool) Work {
-	w := Work{Stats: p.Stats(), Paused: p.Paused(), Closed: p.Closed()}
+	w := Work{Stats: p.Stats(), Paused: p.Paused(), Closed: p.Closed(), StuckAfter: p.StuckAfter()}
 	if t, ok := p.Timings(); ok {
 		w.Wait, w.Run = histogram(t.Wait), histogram(t.Run)
 	}

@@ -35,6 +35,8 @@ func collect(t *testing.T, reader sdkmetric.Reader) (lines []string) {
 				lines = append(lines, describe(m, sum)...)
 			case metricdata.Sum[float64]:
 				lines = append(lines, describe(m, sum)...)
+			case metricdata.Gauge[float64]:
+				lines = append(lines, fmt.Sprint(m.Name, " ", m.Unit, " gauge ", sum.DataPoints[0].Value))
 			default:
 				t.Errorf("%s is a %T", m.Name, sum)
 			}
@@ -65,7 +67,7 @@ func TestOpenTelemetryCollectsEveryKind(t *testing.T) {
 		registration, err := basinotel.Register(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter("test"), &reg)
 		must(t, err)
 
-		work := workPool(t, workpool.Config{MaxWorkers: workpool.Unlimited, Timings: true})
+		work := workPool(t, workpool.Config{MaxWorkers: workpool.Unlimited, Timings: true, StuckAfter: time.Minute})
 		for range 2 {
 			must(t, subPool(t, work, "s").Go(func() { time.Sleep(2 * time.Second) }))
 		}
@@ -99,6 +101,7 @@ func TestOpenTelemetryCollectsEveryKind(t *testing.T) {
 			"basin.connpool.wait.time s counter basin.pool.name=c 1.5",
 			"basin.connpool.connection.surplus {connection} counter basin.pool.name=h 0",
 			"basin.connpool.connection.used {connection} updown basin.pool.name=f 7",
+			"basin.workpool.stuck_after s gauge 60",
 			"basin.objpool.misses {call} counter basin.pool.name=" + awkward + " 1",
 			"basin.bufpool.memory.retained By updown basin.pool.name=b 4096",
 		} {

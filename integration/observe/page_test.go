@@ -50,7 +50,10 @@ func TestPageTellsTroublesApart(t *testing.T) {
 	for _, finding := range []string{"uselessbodies7", "stuckmailStuck for", "saturatedthumbnailsSaturated for", "leakingparsersLeaking: 50% of Gets"} {
 		awaitText(p, "#findings li", finding) // its state, pool and text
 	}
-	want := []string{"mail", "requests", "requests › tenant\uFFFD", "requests › tenant\uFFFD#2", "thumbnails", "hooks", "db", "http", awkward, "parsers", "bodies"}
+	if slices.Contains(texts(p, "#findings .name"), "exports") {
+		t.Error("a task within its pool's StuckAfter is a finding")
+	}
+	want := []string{"exports", "mail", "requests", "requests › tenant\uFFFD", "requests › tenant\uFFFD#2", "thumbnails", "rows", "hooks", "db", "http", awkward, "parsers", "bodies"}
 	if got := texts(p, ".panel .name"); !slices.Equal(got, want) {
 		t.Errorf("pools = %q, want %q", got, want)
 	}
@@ -65,8 +68,14 @@ func TestPageTellsTroublesApart(t *testing.T) {
 	p.Screenshot("observe")
 
 	// The finding's text changes each second, and so would clear a selection.
-	selected := browser.Eval[string](p, `getSelection().selectAllChildren(findings.querySelector(".text")); String(getSelection())`)
-	awaitLooks(p, 3)
+	box := browser.Eval[struct{ Left, Right, Top float64 }](p, `findings.querySelector(".text").getBoundingClientRect().toJSON()`)
+	p.Do(chromedp.MouseEvent(chromedp.MousePressed, box.Left+1, box.Top+9, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	awaitLooks(p, 1)
+	p.Do(chromedp.MouseEvent(chromedp.MouseMoved, box.Right-1, box.Top+9, chromedp.ButtonLeft),
+		chromedp.MouseEvent(chromedp.MouseReleased, box.Right-1, box.Top+9, chromedp.ButtonLeft))
+	selected := browser.Eval[string](p, `String(getSelection())`)
+	awaitLooks(p, 2)
+	p.ScreenshotTop("selection")
 	if now := browser.Eval[string](p, `String(getSelection())`); now != selected || !strings.HasPrefix(now, "Stuck for") {
 		t.Errorf("the selection %q has become %q", selected, now)
 	}

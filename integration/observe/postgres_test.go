@@ -22,7 +22,7 @@ func addPgx(reg *observe.Registry, name string, pool *pgxpool.Pool) error {
 	return reg.Add(name, observe.ConnFunc(func() connpool.Stats {
 		s := pool.Stat()
 		return connpool.Stats{
-			Limit: int(s.MaxConns()), Open: int(s.TotalConns()), Idle: int(s.IdleConns()), InUse: int(s.AcquiredConns()),
+			Limit: int(s.MaxConns()), InUse: int(s.AcquiredConns()), Idle: int(s.IdleConns()), Open: int(s.TotalConns()),
 			Acquired: uint64(s.AcquireCount()), Dialed: uint64(s.NewConnsCount()),
 			Waited: uint64(s.EmptyAcquireCount()), WaitTime: s.EmptyAcquireWaitTime(),
 		}

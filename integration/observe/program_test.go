@@ -48,13 +48,16 @@ func subPool(t *testing.T, parent *workpool.Pool, name string) *workpool.Pool {
 
 // loadedProgram returns pools of every kind, under a light load that ends with
 // the test. "mail" is stuck, "thumbnails" saturated, "parsers" leaking and
-// "bodies" useless, however slow the machine is.
+// "bodies" useless, however slow the machine is. "exports" is full with one
+// task, which its StuckAfter allows.
 func loadedProgram(t *testing.T) *observe.Registry {
 	ctx := t.Context()
-	requests := workPool(t, workpool.Config{MaxWorkers: workpool.Unlimited, Timings: true})
+	requests := workPool(t, workpool.Config{MaxWorkers: workpool.Unlimited, Timings: true, StuckAfter: time.Hour})
 	tenants := []*workpool.Pool{subPool(t, requests, "tenant\xff"), subPool(t, requests, "tenant\xff")}
 	thumbnails := workPool(t, workpool.Config{MaxWorkers: 4, QueueSize: 200, Timings: true})
 	mail := workPool(t, workpool.Config{MaxWorkers: 2, QueueSize: 500})
+	exports := workPool(t, workpool.Config{MaxWorkers: 1, StuckAfter: 10 * time.Minute})
+	must(t, exports.Go(func() { <-ctx.Done() }))
 	db, err := connpool.New(connpool.Config[int]{MaxOpen: 32, Timings: true, Dial: func(context.Context) (int, error) { return 0, nil }})
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
@@ -75,10 +78,15 @@ func loadedProgram(t *testing.T) *observe.Registry {
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, hooks.Close()) })
+	rows, err := workpool.NewBatcher(workPool(t, workpool.Config{MaxWorkers: 1}), workpool.BatchConfig[int]{
+		MaxItems: 10, MaxDelay: time.Second, Flush: func(context.Context, []int) error { return nil },
+	})
+	must(t, err)
+	t.Cleanup(func() { must(t, rows.Close()) })
 
 	var reg observe.Registry
 	for name, pool := range map[string]any{
-		"requests": requests, "thumbnails": thumbnails, "mail": mail, "db": db, "hooks": hooks, "http": client.Transport,
+		"requests": requests, "thumbnails": thumbnails, "mail": mail, "db": db, "exports": exports, "rows": rows, "hooks": hooks, "http": client.Transport,
 		"parsers": parsers, "bodies": bodies, awkward: objpool.Of[int](),
 	} {
 		must(t, reg.Add(name, pool))
@@ -94,6 +102,7 @@ func loadedProgram(t *testing.T) *observe.Registry {
 			_ = thumbnails.TryGo(work)
 		}
 		_ = hooks.TryAdd(i)
+		_ = rows.Add(ctx, i)
 		parsers.Put(parsers.Get())
 		parsers.Get()
 		bodies.Put(bodies.Get(1 + rand.N(64<<10)))

@@ -115,6 +115,13 @@ func TestPageTellsTheStoryOfTheService(t *testing.T) {
 		send(t, service, http.MethodPut, 8) // a job keeps its worker while it retries
 		awaitText(p, "#findings li", "stuckworkersStuck for")
 		awaitText(p, "#findings li", "failingbackend")
+		p.ScreenshotTop("backend-hangs")
+		if !browser.Eval[bool](p, `[...incidents.children].every(e => {
+			const cost = e.textContent.match(/(\d+) loans failed/), text = e.textContent.match(/(\d+) of \d+ loans/);
+			return !text || cost[1] === text[1];
+		})`) {
+			t.Errorf("an incident gives two counts: %q", texts(p, "#incidents li"))
+		}
 		if findings := texts(p, "#findings li"); len(findings) != 2 {
 			t.Errorf("two pools in trouble have the findings %q", findings)
 		}

@@ -3,8 +3,9 @@
 // /debug/vars on [net/http.DefaultServeMux].
 //
 // The variable is an object with the keys WorkPools, ConnPools, ObjPools and
-// BufPools. Each holds its pools by name, and a workpool holds its Subs by path,
-// so that a collector can address a value as basin.WorkPools.jobs.Queued.
+// BufPools, and Batchers and Queues if there are any. Each holds its pools by name,
+// and a workpool holds its Subs by path, so that a collector can address a value
+// as basin.WorkPools.jobs.Queued.
 // Fields have their Go names and durations are nanoseconds, as in memstats,
 // except for a histogram's Seconds. A Limit of Unlimited is null.
 package basinexpvar
@@ -40,7 +41,8 @@ func Publish(name string, reg *observe.Registry) error {
 
 type pools struct {
 	WorkPools map[string]work
-	Queues    map[string]observe.Queue `json:",omitempty"`
+	Batchers  map[string]observe.Batcher `json:",omitempty"`
+	Queues    map[string]observe.Queue   `json:",omitempty"`
 	ConnPools map[string]conns
 	ObjPools  map[string]observe.ObjPool
 	BufPools  map[string]observe.BufPool
@@ -67,6 +69,7 @@ func arrange(s observe.Snapshot) pools {
 			})
 			return p.Name, w
 		}),
+		Batchers:  index(s.Batchers, func(b observe.Batcher) (string, observe.Batcher) { return b.Name, b }),
 		Queues:    index(s.Queues, func(q observe.Queue) (string, observe.Queue) { return q.Name, q }),
 		ConnPools: index(s.ConnPools, func(p observe.ConnPool) (string, conns) { return p.Name, conns{p, limit(p.Limit)} }),
 		ObjPools:  index(s.ObjPools, func(p observe.ObjPool) (string, observe.ObjPool) { return p.Name, p }),

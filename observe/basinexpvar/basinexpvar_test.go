@@ -8,8 +8,10 @@ import (
 	"expvar"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/basin/basin/connpool"
+	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/observe"
 	"github.com/basin/basin/observe/basinexpvar"
@@ -37,13 +39,21 @@ func TestValuesAreAddressedByName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	rows, err1 := workpool.NewBatcher(work, workpool.BatchConfig[int]{MaxItems: 9, MaxDelay: time.Hour, Flush: func(context.Context, []int) error { return nil }})
+	jobs, err2 := dispatch.New(work, dispatch.Config[int]{MaxPending: 7, Run: func(context.Context, int) error { return nil }})
+	if err := errors.Join(err1, err2); err != nil {
+		t.Fatal(err)
+	}
+	defer rows.Close()
+	defer jobs.Close()
 	objects := objpool.Of[int]()
 	objects.Get()
 
 	var reg observe.Registry
 	name := rand.Text() // expvar keeps it, and the test may be repeated
 	err = errors.Join(basinexpvar.Publish(name, &reg), reg.Add("w\"\n", work), reg.Add("c", conns), reg.Add("o", objects),
-		sub.Go(func() {}), work.Wait(t.Context()))
+		reg.Add("b", rows), reg.Add("q", jobs), reg.Add("h", observe.NewTransport(nil)),
+		sub.Go(func() {}), work.Wait(t.Context()), rows.Add(t.Context(), 1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,6 +64,9 @@ func TestValuesAreAddressedByName(t *testing.T) {
 		"WorkPools.w\"\n.Subs.s\uFFFD.Limit": "2",
 		"WorkPools.w\"\n.Subs.s\uFFFD.Depth": "1",
 		"ConnPools.c.Limit":                  "5",
+		"ConnPools.h.Limit":                  "null",
+		"Batchers.b.Pending":                 "1",
+		"Queues.q.MaxPending":                "7",
 		"ObjPools.o.Misses":                  "1",
 		"BufPools":                           "{}",
 	} {

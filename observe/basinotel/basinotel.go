@@ -1,81 +1,3 @@
-// Package basinotel exports the pools of an [observe.Registry] through the
-// OpenTelemetry metrics API.
-//
-// Instruments are named basin.workpool.*, basin.connpool.*, basin.objpool.* and
-// basin.bufpool.*, with the attribute basin.pool.name. A workpool's include its
-// sub-pools, which are broken out in basin.subpool.*, with the further
-// attributes basin.subpool.path and basin.subpool.depth. A limit of Unlimited
-// is left out.
-//
-// The API has no histogram that is read on demand, so each timing is three
-// counters: NAME.count, NAME.sum in seconds, and NAME.bucket, which counts the
-// durations of at most its attribute "le".
-//
-// By default the SDK keeps 2,000 series for each instrument, and merges the rest.
-// To stay within that, a timing that 80 or more pools or sub-pools have keeps only
-// every second or third bucket, and so on. Past about 220, fewer than one for
-// each power of ten remain, and a warning is logged with [log/slog].
-//
-// # Instruments
-//
-// Durations are in seconds.
-//
-// These have the prefix "basin.workpool.". Beside each is the field of
-// [observe.Work] that it reports:
-//
-//	task.limit                 Limit
-//	task.running               Running
-//	task.queued                Queued
-//	submitter.waiting          Waiting
-//	task.accepted              Accepted
-//	task.rejected              Rejected
-//	task.completed             Completed
-//	task.panicked              Panicked
-//	task.dropped               Dropped
-//	task.timed_out             TimedOut
-//	paused                     Paused
-//	closed                     Closed
-//	task.wait.duration         Wait, a histogram
-//	task.run.duration          Run, a histogram
-//	worker.count               Workers, not for sub-pools
-//
-// With the prefix "basin.connpool.", from [observe.ConnPool]:
-//
-//	closed                     Closed
-//	connection.limit           Limit
-//	connection.open            Open
-//	connection.idle            Idle
-//	connection.used            InUse
-//	caller.waiting             Waiting
-//	leases                     Acquired
-//	waits                      Waited
-//	wait.time                  WaitTime
-//	timeouts                   Timeouts
-//	dials                      Dialed
-//	dial.errors                DialErrors
-//	connection.retired         Retired
-//	refusals                   Refused
-//	discards                   Discarded
-//	key.count                  Keys
-//	lease.wait.duration        Wait, a histogram
-//	lease.hold.duration        Hold, a histogram
-//
-// With the prefix "basin.objpool.", from [observe.ObjPool]:
-//
-//	gets                       Gets
-//	misses                     Misses
-//	puts                       Puts
-//	drops                      Dropped
-//	object.idle                Idle
-//
-// With the prefix "basin.bufpool.", from [observe.BufPool]:
-//
-//	gets                       Gets
-//	misses                     Misses
-//	puts                       Puts
-//	drops                      Dropped
-//	buffer.idle                Idle
-//	memory.retained            RetainedBytes
 package basinotel
 
 import (
@@ -180,7 +102,7 @@ func (b *builder) recorder(m series.Metric) recorder {
 	case m.Type == series.Histogram:
 		return b.histogram(m)
 	case m.Unit == "s":
-		seconds := b.seconds(m.OTel, m.Help)
+		seconds := b.seconds(m.OTel, m.Type, m.Help)
 		return func(o metric.Observer, p series.Point, attrs []attribute.KeyValue) {
 			o.ObserveFloat64(seconds, p.Value, metric.WithAttributes(attrs...))
 		}
@@ -203,7 +125,7 @@ func whole(instrument metric.Int64Observable) recorder {
 func (b *builder) histogram(m series.Metric) recorder {
 	count := b.counter(m.OTel+".count", "{duration}", m.Help+" How many were measured.")
 	bucket := b.counter(m.OTel+".bucket", "{duration}", m.Help+" How many took at most le seconds.")
-	sum := b.seconds(m.OTel+".sum", m.Help+" The sum of all.")
+	sum := b.seconds(m.OTel+".sum", series.Total, m.Help+" The sum of all.")
 	return func(o metric.Observer, p series.Point, attrs []attribute.KeyValue) {
 		h := p.Histogram
 		o.ObserveInt64(count, int64(h.Count), metric.WithAttributes(attrs...))
@@ -225,7 +147,12 @@ func (b *builder) counter(name, unit, help string) metric.Int64Observable {
 	return c
 }
 
-func (b *builder) seconds(name, help string) metric.Float64Observable {
+func (b *builder) seconds(name string, typ series.Type, help string) metric.Float64Observable {
+	if typ == series.Level {
+		g, err := b.meter.Float64ObservableGauge(name, metric.WithUnit("s"), metric.WithDescription(help))
+		b.keep(name, g, err)
+		return g
+	}
 	c, err := b.meter.Float64ObservableCounter(name, metric.WithUnit("s"), metric.WithDescription(help))
 	b.keep(name, c, err)
 	return c

@@ -1,8 +1,9 @@
 # Alert rules for Basin's pools. List this file under rule_files. They assume a scrape
-# at least every minute.
+# at least every minute. If tasks may take longer than two, set the pool's StuckAfter.
 groups:
   - name: basin
     rules:
+      # These two let the alert wait for each pool's own StuckAfter.
       - record: basin:workpool_stalled
         expr: |
           (
@@ -18,7 +19,7 @@ groups:
         expr: basin:workpool_stalled:since and basin:workpool_stalled or timestamp(basin:workpool_stalled)
 
       - alert: BasinWorkPoolStuck
-        expr: basin:workpool_stalled
+        expr: basin:workpool_stalled unless time() - basin:workpool_stalled:since < basin_workpool_stuck_after_seconds
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -168,6 +169,29 @@ groups:
         annotations:
           summary: 'Jobs of queue {{ $labels.pool }} fail for good, panic or are dropped.'
           description: OnDone has each error, and by default logs it. If the trouble passes by itself, raise Retry's Attempts or MaxDelay.
+
+      - alert: BasinBatchesFail
+        expr: rate(basin_batcher_items_failed_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: 'Batcher {{ $labels.pool }} has failed to flush items.'
+          description: OnError has each batch and its error. With no OnError, the Batcher's Flush and Close return the first.
+
+      - alert: BasinBatcherStuck
+        expr: basin_batcher_items_pending > 0 and rate(basin_batcher_items_flushed_total[2m]) + rate(basin_batcher_items_failed_total[2m]) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Batcher {{ $labels.pool }} has items pending, and flushes none.'
+          description: Unless MaxDelay is longer than ten minutes, Flush is blocked or gets no worker.
+
+      - alert: BasinBatchesTooSmall
+        expr: rate(basin_batcher_items_flushed_total[5m]) / (rate(basin_batcher_batches_total[5m]) > 5) < 2 unless rate(basin_batcher_items_failed_total[5m]) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: 'The batches of {{ $labels.pool }} hold fewer than two items on average.'
+          description: Raise MaxDelay or MaxItems, call Flush less often, or write each item directly.
 
       # A sql.DB has no series of leases. The end of a wait is its only sign of life.
       - alert: BasinConnPoolStuck

@@ -1,15 +1,40 @@
 package basinprom_test
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"log"
+	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/observe"
 	"github.com/basin/basin/observe/basinprom"
+	"github.com/basin/basin/workpool"
 )
+
+// This is the set-up in the manual. Only the client's requests are counted.
+func Example() {
+	var jobs *workpool.Pool // the program's own
+	var db *sql.DB
+
+	transport := observe.NewTransport(http.DefaultTransport)
+	client := &http.Client{Transport: transport}
+
+	var reg observe.Registry
+	if err := errors.Join(reg.Add("jobs", jobs), reg.Add("db", db), reg.Add("http", transport)); err != nil {
+		log.Fatal(err)
+	}
+	http.Handle("/debug/pools", reg.Handler())
+	prometheus.MustRegister(basinprom.NewCollector(&reg))
+	http.Handle("/metrics", promhttp.Handler())
+
+	defer client.CloseIdleConnections()
+	log.Print(http.ListenAndServe("localhost:6060", nil))
+}
 
 func ExampleNewCollector() {
 	var buffers bufpool.Pool

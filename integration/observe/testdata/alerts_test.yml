@@ -274,7 +274,6 @@ tests:
         exp_samples:
           - {labels: '{alertname="BasinTasksFail", pool="erring"}', value: 1}
           - {labels: '{alertname="BasinWorkPoolStuck", pool="overdue"}', value: 1}
-          - {labels: '{alertname="BasinWorkPoolStuck", pool="patient"}', value: 1}
 
   - name: pools of connections that are not Basin's
     interval: 1m
@@ -362,3 +361,34 @@ tests:
           - {labels: '{alertname="BasinJobsRefused", pool="full"}', value: 1}
           - {labels: '{alertname="BasinJobsFail", pool="failing"}', value: 1}
           - {labels: '{alertname="BasinJobsFail", pool="stopped"}', value: 1}
+
+  - name: batchers
+    interval: 1m
+    input_series:
+      - {series: 'basin_batcher_items_pending{pool="sound"}', values: 9x60}
+      - {series: 'basin_batcher_items_flushed_total{pool="sound"}', values: 0+6000x60}
+      - {series: 'basin_batcher_items_failed_total{pool="sound"}', values: 0x60}
+      - {series: 'basin_batcher_batches_total{pool="sound"}', values: 0+600x60}
+      - {series: 'basin_batcher_items_pending{pool="seldom"}', values: 9x60}
+      - {series: 'basin_batcher_items_flushed_total{pool="seldom"}', values: 0x50 9x9}
+      - {series: 'basin_batcher_items_failed_total{pool="seldom"}', values: 0x60}
+      - {series: 'basin_batcher_batches_total{pool="seldom"}', values: 0x50 1x9}
+      - {series: 'basin_batcher_items_pending{pool="failing"}', values: 9x60}
+      - {series: 'basin_batcher_items_flushed_total{pool="failing"}', values: 0+6000x60}
+      - {series: 'basin_batcher_items_failed_total{pool="failing"}', values: 0x56 9x3}
+      - {series: 'basin_batcher_batches_total{pool="failing"}', values: 0+600x60}
+      - {series: 'basin_batcher_items_pending{pool="stuck"}', values: 9x60}
+      - {series: 'basin_batcher_items_flushed_total{pool="stuck"}', values: 7x60}
+      - {series: 'basin_batcher_items_failed_total{pool="stuck"}', values: 0x60}
+      - {series: 'basin_batcher_batches_total{pool="stuck"}', values: 1x60}
+      - {series: 'basin_batcher_items_pending{pool="tiny"}', values: 1x60}
+      - {series: 'basin_batcher_items_flushed_total{pool="tiny"}', values: 0+600x60}
+      - {series: 'basin_batcher_items_failed_total{pool="tiny"}', values: 0x60}
+      - {series: 'basin_batcher_batches_total{pool="tiny"}', values: 0+600x60}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+        exp_samples:
+          - {labels: '{alertname="BasinBatchesFail", pool="failing"}', value: 1}
+          - {labels: '{alertname="BasinBatcherStuck", pool="stuck"}', value: 1}
+          - {labels: '{alertname="BasinBatchesTooSmall", pool="tiny"}', value: 1}

@@ -102,7 +102,7 @@ func (s *subject) facts() []string {
 	case Batcher:
 		facts = []string{count(s.Done-s.Failed, "item") + " flushed", whole(s.Failed) + " failed"}
 	case SQL:
-		facts = []string{count(s.Waits, "wait"), "at least " + count(s.Made, "dial"), whole(s.Surplus) + " closed at the idle limit"}
+		facts = []string{count(s.Waits, "wait"), "about " + count(s.Made, "dial"), whole(s.Surplus) + " closed at the idle limit"}
 	case ConnPool, HTTP, Foreign:
 		facts = []string{count(s.Taken, "lease"), whole(s.Refused) + " refused or timed out", count(s.Broken, "failed loan"), count(s.Made, "dial"), count(s.Failed, "failed dial")}
 		if s.Kind == Foreign { // it may not count them

@@ -28,21 +28,20 @@ type ID struct {
 }
 
 // A Sample is a pool's state at one moment. What a kind lacks is zero. A queue's
-// jobs and a batcher's items count as tasks, except where package observe's
-// readings say otherwise.
+// jobs and a batcher's items count as tasks.
 type Sample struct {
 	Limit   int64 // slots or connections; math.MaxInt if there is none
 	Busy    int64 // tasks running, connections borrowed, or Gets less Puts
 	Backlog int64 // tasks queued, and callers blocked
-	Kept    int64 // idle things; for a bufpool, their bytes
+	Kept    int64 // idle things; for a bufpool, their bytes; for a queue, its pending jobs
 
 	Taken   int64 // tasks accepted, leases, or Gets
 	Done    int64 // tasks ended, leases returned, or Puts
-	Made    int64 // dials, or misses
+	Made    int64 // dials, misses, retries or batches
 	Refused int64 // tasks rejected, or callers that timed out or were turned away
 	Dropped int64 // tasks that were shed, or Puts
-	Failed  int64 // panics, or failed dials
-	Broken  int64 // tasks that timed out, or loans that ended with their connection discarded
+	Failed  int64 // panics, failed dials, or items not flushed
+	Broken  int64 // tasks that timed out, jobs that failed, or loans that lost their connection
 
 	Erred     int64 // tasks that returned any other error
 	Cancelled int64 // tasks that their caller gave up before they ran

@@ -1,6 +1,10 @@
 package series
 
-import "github.com/basin/basin/observe"
+import (
+	"time"
+
+	"github.com/basin/basin/observe"
+)
 
 var workFields = []field[observe.Work]{
 	level("tasks_limit", "task.limit", "{task}",
@@ -35,10 +39,27 @@ var workFields = []field[observe.Work]{
 		"Time from a task's start to its end.", func(p observe.Work) *observe.Histogram { return p.Run }),
 }
 
-// rootFields are those that a sub-pool lacks: it has no workers of its own.
+// rootFields are those that a sub-pool lacks: it has no workers or StuckAfter of its own.
 var rootFields = []field[observe.Work]{
 	level("workers", "worker.count", "{goroutine}",
 		"Worker goroutines, busy or idle.", func(p observe.Work) int { return p.Workers }),
+	seconds("stuck_after_seconds", "stuck_after",
+		"How long a task may run before it is stuck.", func(p observe.Work) time.Duration { return p.StuckAfter }).when(hasStuckAfter),
+}
+
+func hasStuckAfter(p observe.Work) bool { return p.StuckAfter > 0 }
+
+var batcherFields = []field[observe.Batcher]{
+	level("items_pending", "item.pending", "{item}",
+		"Items whose batch has not ended.", func(b observe.Batcher) int { return b.Pending }),
+	level("pending_bytes", "memory.pending", "By",
+		"Size of the pending items.", func(b observe.Batcher) int { return b.PendingBytes }),
+	total("items_flushed_total", "item.flushed", "{item}",
+		"Items whose Flush returned nil.", func(b observe.Batcher) uint64 { return b.Flushed }),
+	total("items_failed_total", "item.failed", "{item}",
+		"Items whose batch failed.", func(b observe.Batcher) uint64 { return b.Failed }),
+	total("batches_total", "batches", "{batch}",
+		"Batches that have ended, either way.", func(b observe.Batcher) uint64 { return b.Batches }),
 }
 
 var queueFields = []field[observe.Queue]{

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/basin/basin/observe"
 )
@@ -58,6 +59,11 @@ func all() []Metric {
 				for _, sub := range p.Subs {
 					yield(sub.Work, p.Name, sub.Path, strconv.Itoa(sub.Depth))
 				}
+			}
+		}),
+		metrics("batcher", batcherFields, func(s *observe.Snapshot, yield func(observe.Batcher, ...string)) {
+			for _, b := range s.Batchers {
+				yield(b, b.Name)
 			}
 		}),
 		metrics("dispatch", queueFields, func(s *observe.Snapshot, yield func(observe.Queue, ...string)) {
@@ -122,6 +128,10 @@ func level[P any](prom, otel, unit, help string, get func(P) int) field[P] {
 		}
 		return Point{Value: float64(n)}, true
 	}}
+}
+
+func seconds[P any](prom, otel, help string, get func(P) time.Duration) field[P] {
+	return field[P]{prom, otel, "s", Level, help, func(p P) (Point, bool) { return Point{Value: get(p).Seconds()}, true }}
 }
 
 // when returns f for only the pools that know its value. A zero in its place

@@ -34,13 +34,14 @@ func TestEveryFieldOfEveryStatsIsExportedOnce(t *testing.T) {
 		WorkPools: []observe.WorkPool{{Subs: make([]observe.SubPool, 1)}},
 		ConnPools: make([]observe.ConnPool, 1),
 		Queues:    make([]observe.Queue, 1),
+		Batchers:  make([]observe.Batcher, 1),
 		ObjPools:  make([]observe.ObjPool, 1),
 		BufPools:  make([]observe.BufPool, 1),
 	}
 	var next int
 	sub := &s.WorkPools[0].Subs[0]
 	want := slices.Concat(number(&s.WorkPools[0].Stats, &next), number(&sub.Stats, &next),
-		number(&s.Queues[0].Stats, &next),
+		number(&s.Queues[0].Stats, &next), number(&s.Batchers[0].BatchStats, &next),
 		number(&s.ConnPools[0].Stats, &next), number(&s.ObjPools[0].Stats, &next), number(&s.BufPools[0].Stats, &next))
 	want = slices.DeleteFunc(want, func(x float64) bool { return x == float64(sub.Workers) }) // its parent's
 
@@ -51,7 +52,8 @@ func TestEveryFieldOfEveryStatsIsExportedOnce(t *testing.T) {
 
 	// A pool that is not Basin's has two more, and zeros for the rest.
 	s.ConnPools = append(s.ConnPools, observe.ConnPool{Source: observe.FromSQL, Peak: 1002, Surplus: 1003})
-	want = append(want, 1002, 1003)
+	s.WorkPools[0].StuckAfter = 1004 * time.Second
+	want = append(want, 1002, 1003, 1004)
 
 	var got []float64
 	for _, m := range All() {
