@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"strings"
 	"time"
@@ -35,8 +36,11 @@ func dialRedis(ctx context.Context, addr string) (conn, error) {
 	return c.(redis.ConnWithContext), nil
 }
 
-// isReply reports whether err is an error reply, which leaves its connection in step.
-func isReply(err error) bool { return errors.As(err, new(redis.Error)) }
+// isReply reports whether err is an error reply that begins with code.
+func isReply(err error, code string) bool {
+	reply, ok := errors.AsType[redis.Error](err)
+	return ok && strings.HasPrefix(string(reply), code)
+}
 
 // A broker speaks Redis's commands for streams.
 type broker struct {
@@ -48,7 +52,7 @@ func newBroker(dial func(context.Context) (conn, error), drain bool) (*broker, e
 	conns, err := connpool.New(connpool.Config[conn]{
 		Dial:     dial,
 		MaxOpen:  2, // one reads and one writes
-		Reusable: isReply,
+		Reusable: func(err error) bool { return isReply(err, "") },
 	})
 	return &broker{conns, drain}, err
 }
@@ -66,7 +70,7 @@ func (b *broker) do(ctx context.Context, command string, args ...any) (reply any
 // join makes the stream and its consumer group, unless they exist.
 func (b *broker) join(ctx context.Context) error {
 	_, err := b.do(ctx, "XGROUP", "CREATE", stream, group, "0", "MKSTREAM")
-	if isReply(err) && strings.Contains(err.Error(), "BUSYGROUP") {
+	if isReply(err, "BUSYGROUP") {
 		return nil
 	}
 	return err
@@ -147,6 +151,9 @@ func (b *broker) write(ctx context.Context, batch []message) error {
 		args = append(args, m.key+" "+m.body)
 	}
 	_, err := b.do(ctx, "RPUSH", args...)
+	if isReply(err, "WRONGTYPE") {
+		return fmt.Errorf("%w: %w", errPermanent, err)
+	}
 	return err
 }
 

@@ -19,9 +19,9 @@ type message struct{ id, key, body string }
 // totals counts what has been written and acknowledged.
 type totals struct{ messages, batches atomic.Int64 }
 
-// consume moves messages from the stream to the list until ctx ends, or the
-// stream does. Then it has the grace period to finish those that it has read.
-// Any that it does not finish stay unacknowledged, and the next run gets them.
+// consume moves messages from the stream to the list until ctx ends, the stream
+// does, or a batch cannot be written. Then it has the grace period to finish those
+// that it has read. The rest stay unacknowledged, and the next run gets them.
 func consume(ctx context.Context, b *broker, limiter *rate.Limiter, grace time.Duration, done *totals) error {
 	pool, err := workpool.New(workpool.Config{MaxWorkers: 16, QueueSize: 1000})
 	if err != nil {
@@ -45,12 +45,14 @@ func consume(ctx context.Context, b *broker, limiter *rate.Limiter, grace time.D
 	}
 	keys := workpool.NewKeyed[string](pool)
 
+	ctx, stopReading := context.WithCancel(ctx)
+	defer stopReading()
 	for m := range b.messages(ctx) {
 		// A full pool blocks here, so the stream keeps the backlog.
 		err := keys.Submit(ctx, m.key, func(ctx context.Context) {
-			if limiter.Wait(ctx) == nil {
-				m.body = strings.ToUpper(m.body) // the work
-				_ = batches.Add(ctx, m)          // fails only once the grace period is over
+			m.body = strings.ToUpper(m.body) // the work
+			if limiter.Wait(ctx) != nil || batches.Add(ctx, m) != nil {
+				stopReading() // a batch has failed, or time is up; Shutdown says which
 			}
 		})
 		if err != nil {
@@ -60,14 +62,17 @@ func consume(ctx context.Context, b *broker, limiter *rate.Limiter, grace time.D
 
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	return errors.Join(keys.Wait(ctx), batches.Flush(ctx), pool.Shutdown(ctx), batches.Close())
+	return errors.Join(keys.Wait(ctx), batches.Shutdown(ctx), pool.Shutdown(ctx))
 }
 
-// retry calls f until it succeeds or ctx ends.
+// errPermanent marks a failure that no retry would mend.
+var errPermanent = errors.New("giving up")
+
+// retry calls f until it succeeds, cannot succeed, or ctx ends.
 func retry(ctx context.Context, f func() error) error {
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := f()
-		if err == nil || ctx.Err() != nil {
+		if err == nil || errors.Is(err, errPermanent) || ctx.Err() != nil {
 			return err
 		}
 		slog.Warn("will retry", "err", err)

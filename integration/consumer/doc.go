@@ -1,2 +1,3 @@
-// Package consumer tests examples/consumer against a real Redis.
+// Package consumer tests examples/consumer, and a consumer that commits offsets,
+// against a real Redis.
 package consumer
