@@ -89,7 +89,8 @@
 // --sleep and --cpu go up to a minute, and --downstream to 100,000.
 //
 // A request's body may have 16 MiB, a table 64 MiB, a HAR file 256 MiB, and a
-// log 2 GiB in lines of up to 1 MiB. Up to 5 million rows or requests, and
+// log 2 GiB. A line or row may have 1 MiB, a row 16,384 cells, and a table's
+// header must be in its first 100 lines. Up to 5 million rows or requests, and
 // 256 MiB of them, are held in memory. A saved result may have 64 MiB, 1,000
 // points, and 300,000 objects and list items.
 package lab

@@ -69,6 +69,9 @@ func printAdvice(w io.Writer, r *advise.Report) {
 		printField(w, "how", f.Advice)
 		printCode(w, "once", f.Declare)
 		printCode(w, "write", f.Code)
+		if f.Release != "" {
+			printCode(w, "then", "// After its last use, here or wherever it goes:\n"+f.Release)
+		}
 	}
 	if len(r.Notes) > 0 {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(r.Notes, "\n"))

@@ -43,7 +43,7 @@ func runAdvise(args ...string) (status int, stdout, stderr string) {
 
 func TestAdviseNamesThePlaceAndThePool(t *testing.T) {
 	status, out, _ := runAdvise(allocsProfile(t, 10240))
-	for _, want := range []string{"1. main.handle: fixed-size object; use sync.Pool", "   write  v := pool.Get().(*T)\n          *v = T{}\n", "app/main.go:12", "100.0% of bytes", "at most 40.0 MiB"} {
+	for _, want := range []string{"1. main.handle: fixed-size object; use sync.Pool", "   write  v := pool.Get().(*T)\n          *v = T{}\n", "pool.Put(v)", "app/main.go:12", "100.0% of bytes", "at most 40.0 MiB"} {
 		if status != 0 || !strings.Contains(out, want) {
 			t.Errorf("status %d; want 0 and %q in:\n%s", status, want, out)
 		}

@@ -78,7 +78,8 @@ type Finding struct {
 	Pool    string `json:"pool"` // what to use
 	Advice  string `json:"advice"`
 	Declare string `json:"declare,omitempty"` // Go to write once, in the package
-	Code    string `json:"code"`              // Go to write in the function
+	Code    string `json:"code,omitempty"`    // in the function
+	Release string `json:"release,omitempty"` // and after the last use of the value
 
 	// MaxSavedBytes is the part of Bytes that became garbage.
 	MaxSavedBytes float64 `json:"max_saved_bytes"`
@@ -140,7 +141,7 @@ func (t *tally) findings() []Finding {
 		}
 		c := r.write(name, t.usesBasin(frame{k.site, f.Line}), k.largest())
 		f.Kind, f.Advice, f.recipe = r.kind, r.how+caveat, r
-		f.Pool, f.Declare, f.Code = c.use, c.declare, c.code
+		f.Pool, f.Declare, f.Code, f.Release = c.use, c.declare, c.code, c.release
 		all = append(all, f)
 	}
 	slices.SortFunc(all, func(a, b Finding) int {

@@ -16,6 +16,7 @@ import (
 
 // A program is a function with a cost. The advice must name the line that is
 // marked "here". Its code then replaces the line marked "change", or else that one.
+// The value is released at the line marked "done", or else as Run returns.
 type program struct {
 	name   string
 	recipe *recipe // nil if there must be no advice
@@ -26,6 +27,8 @@ type program struct {
 
 var programs = []program{
 	{"object", object, 4000, "type page struct{ n int; b [8 << 10]byte }", "v := &page{} // here\nv.n += i\nsink = v\nreturn v.n"},
+	{"constructing", object, 4000, "type page struct{ n int; b [8 << 10]byte }\nfunc newPage(n int) *page {\nv := new(page) // here\nv.n += n\nreturn v\n}",
+		"sum, pages := 0, [...]*page{newPage(i), newPage(1)}\nfor _, v := range pages {\nsink, sum = v, sum+v.n\n// done\n}\nreturn sum"},
 	{"escaping", object, 4000, "", "var a [8 << 10]byte // here\nv := &a // drop\nv[9]++\nsink = v\nreturn int(v[9])"},
 	{"octets", madeBytes, 4000, "", "n := 4000 + i\nb := make([]byte, n) // here\nb[9]++\nsink = &b[0]\nreturn len(b) + int(b[9])"},
 	{"floats", madeSlice, 4000, "", "n := 1000 + i%9\nb := make([]float64, n) // here\nb[9]++\nsink = &b[0]\nreturn len(b) + int(b[9])"},
@@ -214,6 +217,11 @@ func (p program) follow(f Finding) string {
 	lines := strings.Split(p.text(), "\n")
 	marked := func(mark string) func(string) bool {
 		return func(line string) bool { return strings.HasSuffix(line, "// "+mark) }
+	}
+	if done := slices.IndexFunc(lines, marked("done")); done >= 0 {
+		lines[done] = f.Release
+	} else if f.Release != "" {
+		f.Code += "\ndefer func() {\n" + f.Release + "\n}()"
 	}
 	lines[cmp.Or(slices.IndexFunc(lines, marked("change"))+1, int(f.Line))-1] = f.Code
 	return strings.Join(slices.DeleteFunc(lines, marked("drop")), "\n") + f.Declare + "\n"

@@ -30,50 +30,48 @@ type recipe struct {
 
 // A change is what to write.
 type change struct {
-	use           string // for the heading
-	declare, code string
+	use     string // for the heading
+	declare string // once, in the package
+	code    string // in the function
+	release string // after the value's last use, which may be far away: hence no defer
 }
-
-const later = " // or later, if it outlives this function"
-
-func put(name string) string { return "\ndefer pool.Put(" + name + ")" + later }
 
 var (
 	object = &recipe{
 		kind: Object, how: "Take the value from a pool, and set its fields as before.",
 		holds: "*$T", make: "new($T)",
-		change: change{code: "v := $get\n*v = $T{}" + put("v")},
+		change: change{code: "v := $get\n*v = $T{}", release: "pool.Put(v)"},
 	}
 	madeSlice = &recipe{
 		kind: Slice, how: "Take the slice from a pool in place of make.",
 		holds: "*[]$T", make: "new([]$T)",
-		change: change{code: "p := $get\n*p = slices.Grow((*p)[:0], n)[:n]\nclear(*p)" + put("p") + "\nb := *p"},
+		change: change{code: "p := $get\n*p = slices.Grow((*p)[:0], n)[:n]\nclear(*p)\nb := *p", release: "pool.Put(p)"},
 	}
 	madeBytes = &recipe{
 		kind: Slice, how: madeSlice.how,
 		holds: "*[]byte", make: "new([]byte)", change: madeSlice.change,
-		basin: change{use: "bufpool", code: "b := bufpool.Get(n) // GetDirty is faster, if you write every byte\ndefer bufpool.Put(b)" + later},
+		basin: change{use: "bufpool", code: "b := bufpool.Get(n) // GetDirty is faster, if you write every byte", release: "bufpool.Put(b)"},
 	}
 	appended = &recipe{
 		kind: Buffer, how: "A slice grows here. Where it starts out empty, take it from a pool.",
 		holds: "*[]$T", make: "new([]$T)",
-		change: change{code: "p := $get\nb := (*p)[:0]\ndefer func() {" + later + "\n\tclear(b)\n\t*p = b\n\tpool.Put(p)\n}()"},
+		change: change{code: "p := $get\nb := (*p)[:0]", release: "clear(b)\n*p = b\npool.Put(p)"},
 	}
 	filledMap = &recipe{
 		kind: Buffer, how: "A map grows here. Where it is made, take it from a pool.",
 		holds: "$T", make: "$T{}",
-		change: change{code: "m := $get\ndefer func() {" + later + "\n\tclear(m)\n\tpool.Put(m)\n}()"},
+		change: change{code: "m := $get", release: "clear(m)\npool.Put(m)"},
 	}
 
 	bytesBuffer = withBuffer("A bytes.Buffer grows from nothing each time. Take it from a pool.", "",
-		"buf := bufpool.NewBuffer()\ndefer buf.Release()"+later).madeBy("Buffer", "NewBuffer", "NewBufferString")
+		change{"bufpool", "", "buf := bufpool.NewBuffer()", "buf.Release()"}).madeBy("Buffer", "NewBuffer", "NewBufferString")
 	readAll = withBuffer("ReadAll makes a new slice each time. Read into a pooled one.",
 		"\n_, err := buf.ReadFrom(r)\nb := buf.Bytes()",
-		"b, err := bufpool.ReadAll(r, limit) // the most bytes that you accept\ndefer bufpool.Put(b)"+later)
+		change{"bufpool", "", "b, err := bufpool.ReadAll(r, limit) // the most bytes that you accept", "bufpool.Put(b)"})
 	readFile = withBuffer("ReadFile makes a new slice each time. Read into a pooled one.",
-		"\nf, err := os.Open(name)\nif err == nil {\n\t_, err = buf.ReadFrom(f)\n\tf.Close()\n}\nb := buf.Bytes()", "")
+		"\nf, err := os.Open(name)\nif err == nil {\n\t_, err = buf.ReadFrom(f)\n\tf.Close()\n}\nb := buf.Bytes()", change{})
 	marshal = withBuffer("Marshal returns a new slice each time. Encode into a pooled one.",
-		"\nerr := json.NewEncoder(buf).Encode(v)\nb := bytes.TrimSuffix(buf.Bytes(), []byte(\"\\n\"))", "")
+		"\nerr := json.NewEncoder(buf).Encode(v)\nb := bytes.TrimSuffix(buf.Bytes(), []byte(\"\\n\"))", change{})
 
 	ioCopy = &recipe{
 		kind: Object, how: "io.Copy makes a new buffer for each call. Give it a pooled one.",
@@ -85,11 +83,11 @@ var (
 	scanner = &recipe{
 		kind: Buffer, how: "Each Scanner makes its own buffer. Give it a pooled one, as large as your longest line.",
 		holds: "*[64 << 10]byte", make: "new([64 << 10]byte)", makers: []string{"NewScanner"},
-		change: change{code: "p := $get" + put("p") + "\ns := bufio.NewScanner(r)\ns.Buffer(p[:], len(p))"},
+		change: change{code: "p := $get\ns := bufio.NewScanner(r)\ns.Buffer(p[:], len(p))", release: "pool.Put(p)"},
 	}
 	bufioReader = withReset("Each bufio.Reader makes its own buffer. Reuse the Reader. If you give it a size, do that in New.",
 		"*bufio.Reader", "bufio.NewReader(nil)", "br", "br.Reset(r)")
-	bufioWriter = withReset("Each bufio.Writer makes its own buffer. Reuse the Writer. If you give it a size, do that in New.",
+	bufioWriter = withReset("Each bufio.Writer makes its own buffer. Reuse the Writer, and Flush it as before. If you give it a size, do that in New.",
 		"*bufio.Writer", "bufio.NewWriter(nil)", "bw", "bw.Reset(w)")
 
 	compressor = withReset(howToCompress, "*$pkg.Writer", "z, _ := $pkg.NewWriterLevel(nil, $pkg.DefaultCompression)\nreturn z",
@@ -128,15 +126,15 @@ var (
 	missed = &recipe{
 		kind: PoolMiss, small: true,
 		how:    "Get keeps making new values. Make the pool once, and put each value back on every path. If you do, basin audit counts why a sync.Pool misses.",
-		change: change{use: "Put", code: put("v")[1:]},
+		change: change{use: "Put", release: "pool.Put(v)"},
 	}
 	missedBytes = &recipe{
 		kind: PoolMiss, how: "bufpool keeps making new slices. Put each back on every path, or Release its Buffer. If you do, see Dropped in the pool's Stats.",
-		change: change{use: "Put", code: "defer bufpool.Put(b)" + later},
+		change: change{use: "Put", release: "bufpool.Put(b)"},
 	}
 	oversized = &recipe{
 		kind: PoolMiss, how: "These slices are over the default MaxSize of 16 MiB, so bufpool does not keep them. Give them a pool of their own.",
-		change: change{use: "MaxSize", declare: "var pool = &bufpool.Pool{MaxSize: 1 << 30, MaxRetained: 4 << 30}", code: "b := pool.Get(n)" + put("b")},
+		change: change{use: "MaxSize", declare: "var pool = &bufpool.Pool{MaxSize: 1 << 30, MaxRetained: 4 << 30}", code: "b := pool.Get(n)", release: "pool.Put(b)"},
 	}
 
 	goroutineStart = onWorkers(Goroutine, "Each task starts a goroutine.")
@@ -144,22 +142,25 @@ var (
 )
 
 const (
-	howToCompress = "Each new compressor builds its own tables. Reuse it, with a pool for each level, and Close it before it goes back."
+	howToCompress = "Each new compressor builds its own tables. Reuse it, with a pool for each level, and Close it as before."
 	howToExpand   = "Each new decompressor builds its own window and tables. Reuse it."
 )
 
 // withBuffer returns a recipe that takes a bytes.Buffer from a pool, and then does more.
-func withBuffer(how, more, withBufpool string) *recipe {
+func withBuffer(how, more string, basin change) *recipe {
 	return &recipe{
 		kind: Buffer, how: how, holds: "*bytes.Buffer", make: "new(bytes.Buffer)",
-		change: change{code: "buf := $get\nbuf.Reset()" + put("buf") + more},
-		basin:  change{use: "bufpool", code: withBufpool},
+		change: change{code: "buf := $get\nbuf.Reset()" + more, release: "pool.Put(buf)"},
+		basin:  basin,
 	}
 }
 
 // withReset returns a recipe for a value that is made to be used again.
-func withReset(how, holds, make, name, reset string) *recipe {
-	return &recipe{kind: Object, how: how, holds: holds, make: make, change: change{code: name + " := $get" + put(name) + "\n" + reset}}
+func withReset(how, holds, create, name, reset string) *recipe {
+	return &recipe{
+		kind: Object, how: how, holds: holds, make: create,
+		change: change{code: name + " := $get\n" + reset, release: "pool.Put(" + name + ")"},
+	}
 }
 
 func onWorkers(kind Kind, problem string) *recipe {
@@ -199,7 +200,7 @@ func (r *recipe) write(name string, usesBasin bool, largest int64) change {
 		s = strings.ReplaceAll(strings.TrimSpace(s), "$get", get)
 		return strings.NewReplacer("$T", cmp.Or(name, "T"), "$pkg", name).Replace(s)
 	}
-	return change{c.use, fill(c.declare), fill(c.code)}
+	return change{c.use, fill(c.declare), fill(c.code), c.release}
 }
 
 func (r *recipe) newBody() string {
