@@ -54,9 +54,9 @@ func prewarmWays(count int) []way {
 			basin.Clear()
 		}),
 		stateless("sync.Pool", func() {
-			var p sync.Pool
+			var p sync.Pool // a new one, since it cannot be cleared
 			for range count {
-				p.Put(newRecord())
+				p.Put(newRecord()) //basin:ignore on purpose
 			}
 		}),
 	}
