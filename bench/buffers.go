@@ -122,6 +122,7 @@ func liveHeap() float64 {
 }
 
 func pinBuffers(b *harness.B, p bufferPool) {
+	runtime.GC() // it takes two to free what start-up left in sync.Pools
 	before := liveHeap()
 	b.Once(func() {
 		p.hold(10, 64<<20)
