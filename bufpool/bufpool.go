@@ -193,8 +193,10 @@ func (p *Pool) takeSlow(n int) (b []byte, wasIdle bool) {
 // A class keeps as many slices as were recently taken from it at once. Further
 // slices, such as those that were taken small and put back large, or put in
 // advance to warm the pool, are dropped once the pool holds 4 MiB of them.
-// A class takes only one further slice that must be cut down, since that may be
-// the end of a large array, which Put cannot see and would keep alive.
+//
+// Put cannot see past the capacity, so a small window onto a large array keeps
+// the whole array alive while it is kept. A class therefore takes only one further
+// slice that must be cut down, as most windows must.
 func (p *Pool) Put(b []byte) {
 	if checkmode.Enabled {
 		p.init().ledger.Put(b[:cap(b)])
