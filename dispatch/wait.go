@@ -60,7 +60,6 @@ func (q *Queue[T]) await(w *waiter[T]) error {
 		return <-w.answer
 	}
 	q.leave(w)
-	q.freed = true // for those that w kept waiting
 	q.plan.stats.Rejected += uint64(len(w.jobs))
 	return err
 }
