@@ -50,10 +50,13 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 	var o offer[T] // a literal would be built and then copied, which is slow
 	o.jobs, o.names, o.sizes, o.total = jobs, names, sizes, total
 	from := runOf(ctx)
+	if !q.ticket.Load() && q.pool.Closed() { // if a ticket is on its way, that will find out
+		return workpool.ErrClosed
+	}
 
 	q.lock()
 	own := from != nil && from.queue == &q.plan.stats && !from.over.Load()
-	if q.stopped || q.closed && !own || !q.ticket && q.pool.Closed() {
+	if q.stopped || q.closed && !own {
 		q.unlock()
 		return workpool.ErrClosed
 	}

@@ -139,12 +139,9 @@ func (f *fifo[T]) push(j *job[T]) {
 	f.len++
 }
 
-// pop removes and returns the first job, or nil if there is none.
+// pop removes and returns the first job. f must not be empty.
 func (f *fifo[T]) pop() *job[T] {
 	j := f.first
-	if j == nil {
-		return nil
-	}
 	f.first, j.next = j.next, nil
 	if f.len--; f.len == 0 {
 		f.last = nil

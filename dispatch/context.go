@@ -57,9 +57,6 @@ func (c *runContext) Value(key any) any {
 	return context.WithoutCancel(c.values).Value(key)
 }
 
-// AfterFunc lets package context derive from c without starting a goroutine.
-func (c *runContext) AfterFunc(f func()) (stop func() bool) { return context.AfterFunc(c.Context, f) }
-
 // valuesOf returns a context with the values of ctx. For a Run's, that is the one which
 // lies under it, so that jobs which add one another do not build an endless chain.
 func valuesOf(ctx context.Context) context.Context {

@@ -93,8 +93,16 @@ func (l *lane[T]) unpark() {
 func (s *share[T]) rank() {
 	if s.waiting.Len() > 0 {
 		s.entry.class = s.running
-		s.gate.waiting.set(&s.entry, s.used-float64(s.running)*float64(s.charged))
+		s.gate.waiting.set(&s.entry, s.usedAtZero())
 	}
+}
+
+func (s *share[T]) usedAtZero() float64 { return s.used - float64(s.running)*float64(s.charged) }
+
+// outranked reports whether another share that waits at the gate would go before s.
+func (s *share[T]) outranked() bool {
+	g := s.gate
+	return g.busy() && g.first() != s && g.first().entry.before(&entry[float64, *share[T]]{class: s.running, rank: s.usedAtZero()})
 }
 
 // charge bills s for the time that its jobs have run since it was last charged.

@@ -22,6 +22,9 @@ import (
 // of the workers. So it costs nothing until that gate calls it. No lane is forgotten, as
 // a key at which lanes wait is full, or has called a lane, or has set its alarm, and each
 // of the three ends in a call of wake.
+//
+// Turns at a key are taken before turns at the workers. So while every worker is busy, the
+// start that a key keeps for one tenant also delays the tenants behind it at that key.
 type plan[T any] struct {
 	now     time.Duration
 	tables  []table[T] // by column
@@ -270,19 +273,21 @@ func (p *plan[T]) startNew(l *lane[T]) *job[T] {
 	return j
 }
 
-// startHeld starts the first job of any other lane. If one of its keys has shut while it
-// waited for a worker, it makes l wait again, and returns nil.
+// startHeld starts the first job of any other lane. It makes l wait again, and returns nil,
+// if one of its keys has shut since, or the gate that called it has a better claimant by now.
 func (p *plan[T]) startHeld(l *lane[T]) *job[T] {
 	l.unpark()
-	if g := l.caller; g != nil {
+	caller := l.caller
+	if caller != nil {
 		l.caller = nil
-		g.called--
-		defer p.wake(g.key)
+		caller.called--
+		defer p.wake(caller.key)
 	}
 	for at := l; at.parent != nil; at = at.parent {
-		if k := at.share.gate.key; k.spare(p.now) == 0 {
-			at.share.park(l)
-			p.wake(k)
+		s, g := at.share, at.share.gate
+		if g.key.spare(p.now) == 0 || g == caller && s.outranked() {
+			s.park(l)
+			p.wake(g.key)
 			return nil
 		}
 	}

@@ -28,7 +28,7 @@ type Queue[T any] struct {
 	// does whatever the change calls for.
 	mu     lock.Mutex
 	plan   plan[T]
-	ticket bool // a task has been submitted that has not yet looked for a job
+	ticket atomic.Bool // a task has been submitted that has not yet looked for a job; may be read without mu
 
 	timer *time.Timer
 	due   time.Duration // when timer will fire, or 0
@@ -103,9 +103,9 @@ func (q *Queue[T]) unlock() {
 			q.timer.Reset(q.due - q.now())
 		}
 	}
-	ask := !q.ticket && q.plan.workers.busy()
+	ask := !q.ticket.Load() && q.plan.workers.busy()
 	if ask {
-		q.ticket = true
+		q.ticket.Store(true)
 	}
 	q.mu.Unlock()
 	if ask {

@@ -167,7 +167,7 @@ func TestMemoryFollowsWhatIsPending(t *testing.T) {
 }
 
 func TestWarmJobsDoNotAllocate(t *testing.T) {
-	const jobs = 100
+	const jobs = 1000
 	if checkmode.Enabled {
 		t.Skip("the race detector changes what allocates")
 	}
@@ -182,7 +182,7 @@ func TestWarmJobsDoNotAllocate(t *testing.T) {
 			pool.Resume()
 			time.Sleep(time.Second)
 		})
-		if allocs > jobs/4 { // their tickets do
+		if allocs > jobs/10 { // their tickets do, and batches of spares
 			t.Errorf("%v allocations for %d jobs", allocs, jobs)
 		}
 	})

@@ -62,7 +62,7 @@ func (q *Queue[T]) step(t *turn[T], now time.Duration, more bool) {
 	}
 	switch j := t.job; {
 	case j == nil:
-		q.ticket = false
+		q.ticket.Store(false)
 	case t.retry && q.stopped:
 		p.stats.Running++
 		dropped.push(j)

@@ -34,7 +34,7 @@ type Stats struct {
 	Retries   uint64 // attempts after a job's first
 }
 
-// Stats returns the state of the queue at one moment. Its cost does not grow with the jobs or keys.
+// Stats returns the state of the queue at one moment, in constant time.
 func (q *Queue[T]) Stats() Stats {
 	q.mu.Lock()
 	defer q.mu.Unlock()

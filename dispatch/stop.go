@@ -34,8 +34,8 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	}
 	q.lock()
 	drained, jobs := q.drained, q.evict()
-	q.ticket = q.ticket && drained // or else the pool is about to drop it
-	ticket := q.ticket
+	ticket := q.ticket.Load() && drained // or else the pool is about to drop it
+	q.ticket.Store(ticket)
 	q.unlock()
 	switch {
 	case !drained:
