@@ -31,6 +31,7 @@ func withHooks(p overlay.Patch) overlay.Patch {
 	p.Edits = slices.Concat(p.Edits, []overlay.Edit{
 		{File: file, Decl: "B.run", New: "defer b.basinFinish()"},
 		{File: file, Decl: "B.runN", Old: "runtime.GC()", New: "basinCollect()"},
+		{File: file, Decl: "B.ResetTimer", New: "basinReset()"},
 		{File: file, Decl: "B.launch", Old: "if b.loop.n == 0", New: "if b.loop.n == 0 && !b.basinLaunch()"},
 		{File: file, Decl: "B.loopSlowPath", New: "if b.timerOn && b.basinChosen() { return b.basinLoop() }"},
 	})

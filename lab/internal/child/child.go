@@ -207,6 +207,19 @@ func (c *Conn) Resume() bool {
 	return !c.over.Load()
 }
 
+// Memory returns the bytes that the turn has allocated so far, and those by which
+// it has raised the process's peak.
+func (c *Conn) Memory() (allocated, grown int64) {
+	bytes, peak := c.heap.Read()
+	return bytes - c.bytes, peak - c.peak
+}
+
+// Rewind sets those figures back to earlier ones, after work that was not timed.
+func (c *Conn) Rewind(allocated, grown int64) {
+	bytes, peak := c.heap.Read()
+	c.bytes, c.peak = bytes-allocated, peak-grown
+}
+
 // Done ends a turn in which ops operations succeeded, in the time given.
 func (c *Conn) Done(ops int64, timed time.Duration) {
 	c.mu.Lock()
@@ -217,9 +230,9 @@ func (c *Conn) Done(ops int64, timed time.Duration) {
 	if cpu > 0 {
 		spent = min(spent, cpu)
 	}
-	bytes, peak := c.heap.Read()
+	allocated, grown := c.Memory()
 	c.line = append(c.line[:0], "done"...)
-	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), bytes - c.bytes, peak - c.peak} {
+	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), allocated, grown} {
 		c.line = strconv.AppendInt(append(c.line, ' '), n, 10)
 	}
 	c.line = append(c.line, '\n')
