@@ -13,7 +13,7 @@ var batch = &Check{
 	Name:  "batch",
 	Finds: "a Batcher's Flush function that keeps its slice",
 	run: eachCall(func(p *Pass, call ssa.CallInstruction) {
-		flush, _ := p.funcOf(p.flushOf(call.Common()))
+		flush := p.funcOf(p.flushOf(call.Common()))
 		if flush == nil || len(flush.Params) != 2 {
 			return
 		}
@@ -37,7 +37,7 @@ var batch = &Check{
 
 // flushOf returns the Flush function that call gives a new Batcher, or nil.
 func (p *Pass) flushOf(call *ssa.CallCommon) ssa.Value {
-	if code.CalleeName(call) == summary.Workpool+"NewBatcher" {
+	if code.CalleeName(call) == code.Basin+"workpool.NewBatcher" {
 		for step, v := range p.InitialFields(code.LoadedFrom(call.Args[1])) {
 			if step.Name() == "Flush" {
 				return v
@@ -78,4 +78,17 @@ func (p *Pass) keptBy(instr ssa.Instruction) (kept []ssa.Value) {
 		}
 	}
 	return kept
+}
+
+// funcOf returns the one function that v can be, or nil.
+func (p *Pass) funcOf(v ssa.Value) *ssa.Function {
+	from := p.Origins(v)
+	if len(from) != 1 {
+		return nil
+	}
+	if closure, ok := from[0].Root.(*ssa.MakeClosure); ok {
+		return closure.Fn.(*ssa.Function)
+	}
+	fn, _ := from[0].Root.(*ssa.Function)
+	return fn
 }

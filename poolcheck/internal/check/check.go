@@ -30,7 +30,7 @@ type Check struct {
 // All is the table of checks.
 var All = []*Check{
 	escape, useAfterPut, doublePut, noReset, closeTwice, pooledContext, wrongType, noReuse, nonPointer,
-	lease, slab, selfWait, batch, zeroing,
+	lease, slab, batch, zeroing,
 	sizeCap, partialReset, goroutine,
 }
 

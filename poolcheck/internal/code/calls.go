@@ -2,18 +2,9 @@ package code
 
 import (
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 )
-
-// ArgumentOf returns the first argument of call that has the named type, or nil.
-func ArgumentOf(call *ssa.CallCommon, name string) ssa.Value {
-	if i := slices.IndexFunc(call.Args, func(v ssa.Value) bool { return TypeName(v.Type()) == name }); i >= 0 {
-		return call.Args[i]
-	}
-	return nil
-}
 
 // The types that the analyzer knows, as [TypeName] spells them. Basin starts the names of its own.
 const (
@@ -23,8 +14,6 @@ const (
 	BufPool  = Basin + "bufpool.Pool"
 	Buffer   = Basin + "bufpool.Buffer"
 	Lease    = Basin + "connpool.Lease"
-	WorkPool = Basin + "workpool.Pool"
-	Context  = "context.Context"
 )
 
 // FuncName returns a name such as "sync.Pool.Get", without type arguments.

@@ -59,6 +59,8 @@ var known = map[string]*Summary{
 	code.ObjPool + ".Put":  putter(receiver, 1, false),
 
 	code.BufPool + ".Get":            anyGet,
+	code.BufPool + ".GetDirty":       anyGet,
+	code.Basin + "bufpool.GetDirty":  getter(defaultPool, true),
 	code.BufPool + ".Put":            anyPut,
 	code.Basin + "bufpool.Fixed.Get": anyGet,
 	code.Basin + "bufpool.Fixed.Put": anyPut,

@@ -27,11 +27,10 @@ type Package struct {
 	Funcs []*ssa.Function // with literals, and the package's initializer
 	Sites []Site          // complete once Summarize has returned
 
-	refine       func(*Summary, *ssa.Function)
-	funcVars     map[*ssa.Global]*ssa.Function
-	usesWorkpool bool
-	fields       map[*types.Var]fieldUse
-	addresses    map[*types.Var][]*ssa.FieldAddr
+	refine    func(*Summary, *ssa.Function)
+	funcVars  map[*ssa.Global]*ssa.Function
+	fields    map[*types.Var]fieldUse
+	addresses map[*types.Var][]*ssa.FieldAddr
 
 	// Answers that are worked out once.
 	steps     map[*types.Var]access.Step
@@ -44,15 +43,14 @@ type Package struct {
 // [ctrlflow.Analyzer] and have the facts of [FactTypes].
 func New(pass *analysis.Pass) *Package {
 	c := &Package{
-		Pass:         pass,
-		usesWorkpool: imports(pass.Pkg, code.Basin+"workpool", map[*types.Package]bool{}),
-		funcVars:     map[*ssa.Global]*ssa.Function{},
-		fields:       map[*types.Var]fieldUse{},
-		addresses:    map[*types.Var][]*ssa.FieldAddr{},
-		steps:        map[*types.Var]access.Step{},
-		traced:       map[ssa.Value][]Origin{},
-		edits:        map[*ssa.Function][]Edit{},
-		summaries:    map[*ssa.Function]*Summary{},
+		Pass:      pass,
+		funcVars:  map[*ssa.Global]*ssa.Function{},
+		fields:    map[*types.Var]fieldUse{},
+		addresses: map[*types.Var][]*ssa.FieldAddr{},
+		steps:     map[*types.Var]access.Step{},
+		traced:    map[ssa.Value][]Origin{},
+		edits:     map[*ssa.Function][]Edit{},
+		summaries: map[*ssa.Function]*Summary{},
 	}
 	c.build()
 	c.surveyFields()
@@ -83,14 +81,6 @@ func (c *Package) Summarize(r Refiner) {
 		}
 	}
 	c.export()
-}
-
-func imports(pkg *types.Package, path string, seen map[*types.Package]bool) bool {
-	if seen[pkg] {
-		return false
-	}
-	seen[pkg] = true
-	return pkg.Path() == path || slices.ContainsFunc(pkg.Imports(), func(p *types.Package) bool { return imports(p, path, seen) })
 }
 
 // build makes the SSA form. The buildssa analyzer would leave out the literals in package variables.

@@ -81,7 +81,6 @@ func (c *Package) summarize(fn *ssa.Function) *Summary {
 	c.addKeeps(s, fn)
 	c.addSites(s, fn)
 	c.addBoxes(s, fn)
-	c.addWaits(s, fn)
 	c.addBorrows(s, fn)
 	c.refine(s, fn)
 	return s

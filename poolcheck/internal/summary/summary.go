@@ -18,7 +18,6 @@ type Summary struct {
 	Reads    []Ref // slices in its parameters' fields, whose elements it always reads
 	Gets     []Get
 	Puts     []Put
-	Waits    []Wait
 	Keeps    []Keep
 	Undos    []Undo
 	Loans    []Loan
@@ -36,7 +35,7 @@ func (*Summary) AFact() {}
 func (*Summary) String() string { return "summary" }
 
 func (s *Summary) empty() bool {
-	n := len(s.Views) + len(s.Writes) + len(s.Reads) + len(s.Gets) + len(s.Puts) + len(s.Waits) + len(s.Keeps)
+	n := len(s.Views) + len(s.Writes) + len(s.Reads) + len(s.Gets) + len(s.Puts) + len(s.Keeps)
 	return n+len(s.Borrows)+len(s.Boxes) == 0 && !s.ChangesHands() && !s.Counts && !s.MakesNew
 }
 
@@ -147,12 +146,6 @@ type Put struct {
 	Pool  PoolRef
 	Clean bool
 	Sized bool // its size is looked at first
-}
-
-// A Wait says that the function waits for tasks of a workpool.
-type Wait struct {
-	Pool    PoolRef
-	Context int // the parameter that the wait's context comes from, or NoParam
 }
 
 // A Keep says that Of outlives each call that succeeds, in a place that

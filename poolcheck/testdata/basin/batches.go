@@ -37,17 +37,3 @@ func copiedBatches(p *workpool.Pool, s *sink, out chan<- []int) (all []int) {
 	})
 	return all
 }
-
-func batcherWaits(outer context.Context, p *workpool.Pool) {
-	b, _ := workpool.NewBatcher(p, workpool.BatchConfig[int]{
-		Flush: func(context.Context, []int) error {
-			return p.Do(outer, step) // want `waits on its own pool`
-		},
-	})
-	p.Submit(outer, func(ctx context.Context) {
-		b.Add(ctx, 1)
-		b.Flush(ctx)
-		b.Flush(outer) // want `waits on its own pool`
-		b.Close()      // want `close the batcher outside the pool`
-	})
-}

@@ -135,3 +135,15 @@ func eachRequest(s, other *slab.Slab[node]) (sum int) {
 	s.Reset()
 	return sum + s.New().n + kept.n
 }
+
+func dirty(p *bufpool.Pool) []byte {
+	b := p.GetDirty(8)
+	defer p.Put(b)
+	return b // want `b is returned but is put back`
+}
+
+func dirtyAndSent(out chan<- []byte) {
+	b := bufpool.GetDirty(8)
+	out <- b[:4] // want `is sent but`
+	bufpool.Put(b)
+}
