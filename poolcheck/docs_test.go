@@ -21,6 +21,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -30,7 +31,7 @@ import (
 	"github.com/basin/basin/workpool"
 )
 
-var _ = []any{gzip.NewWriter, context.TODO, json.Marshal, io.EOF, time.Now, connpool.ErrClosed, objpool.Of[int], slab.Slab[int]{}, workpool.New}
+var _ = []any{gzip.NewWriter, context.TODO, json.Marshal, io.EOF, http.Get, time.Now, connpool.ErrClosed, objpool.Of[int], slab.Slab[int]{}, workpool.New}
 
 var pool, users sync.Pool
 
@@ -40,6 +41,8 @@ type User struct {
 }
 
 type Scope struct{ context.Context }
+
+type Queue chan []byte
 
 type Body struct{ buf *bytes.Buffer }
 

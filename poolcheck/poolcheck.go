@@ -31,12 +31,14 @@ package poolcheck
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 
 	"github.com/basin/basin/poolcheck/internal/check"
+	"github.com/basin/basin/poolcheck/internal/fields"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -53,11 +55,12 @@ finding's line or alone on the line above, silences it. The checks are:
 
 func newAnalyzer() *analysis.Analyzer {
 	a := &analysis.Analyzer{
-		Name:      "poolcheck",
-		Doc:       doc,
-		URL:       "https://github.com/basin/basin/blob/main/docs/vet.md",
-		Requires:  []*analysis.Analyzer{ctrlflow.Analyzer},
-		FactTypes: summary.FactTypes(),
+		Name:       "poolcheck",
+		Doc:        doc,
+		URL:        "https://github.com/basin/basin/blob/main/docs/vet.md",
+		Requires:   []*analysis.Analyzer{ctrlflow.Analyzer},
+		ResultType: reflect.TypeFor[[]fields.Gap](),
+		FactTypes:  summary.FactTypes(),
 	}
 	asked := map[*check.Check]*bool{}
 	for _, c := range check.All {
@@ -68,8 +71,7 @@ func newAnalyzer() *analysis.Analyzer {
 		}
 	}
 	a.Run = func(pass *analysis.Pass) (any, error) {
-		check.Run(pass, slices.DeleteFunc(slices.Clone(check.All), func(c *check.Check) bool { return c.Optional && !*asked[c] }))
-		return nil, nil
+		return check.Run(pass, slices.DeleteFunc(slices.Clone(check.All), func(c *check.Check) bool { return c.Optional && !*asked[c] })), nil
 	}
 	return a
 }

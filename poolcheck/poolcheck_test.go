@@ -47,7 +47,12 @@ func matchWants(t *testing.T, findings []vetdriver.Finding, files []string) {
 
 func run(t *testing.T, cfg packages.Config, patterns ...string) []vetdriver.Finding {
 	t.Helper()
-	findings, err := vetdriver.Run(poolcheck.Analyzer, cfg, patterns...)
+	cfg.Tests = true
+	program, err := vetdriver.Load(cfg, patterns...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings, _, err := program.Vet()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 
@@ -17,10 +18,12 @@ import (
 )
 
 type vetCommand struct {
-	Packages []string `arg:"" optional:"" default:"." help:"Packages to check, as for go vet. The default is the current directory."`
-	Tags     string   `placeholder:"TAG,..." help:"Build tags."`
-	JSON     bool     `help:"Print the findings as a JSON array."`
-	Fix      bool     `help:"Mend the findings that have a certain fix, and report the rest."`
+	Packages  []string `arg:"" optional:"" default:"." help:"Packages to check, as for go vet. The default is the current directory."`
+	Tags      string   `placeholder:"TAG,..." help:"Build tags."`
+	JSON      bool     `help:"Print the findings as a JSON array."`
+	Fix       bool     `help:"Mend the findings that have a certain fix, and report the rest."`
+	NoTests   bool     `help:"Leave out test files."`
+	Unchecked bool     `help:"List what could not be checked."`
 
 	SizeCap      bool `help:"Also report a growing buffer that is put back whatever its size."`
 	PartialReset bool `help:"Also report a field that a reset leaves out."`
@@ -33,14 +36,16 @@ func (c *vetCommand) Run(ctx context.Context, s cli.Streams) error {
 			return err
 		}
 	}
-	cfg := packages.Config{Context: ctx}
+	cfg := packages.Config{Context: ctx, Tests: !c.NoTests}
 	if c.Tags != "" {
 		cfg.BuildFlags = []string{"-tags=" + c.Tags}
 	}
-	findings, err := vetdriver.Run(poolcheck.Analyzer, cfg, c.Packages...)
+	findings, gaps, err := vet(cfg, c.Packages)
 	if problems, ok := errors.AsType[vetdriver.LoadError](err); ok {
 		fmt.Fprintln(s.Err, problems)
 		return cli.Usagef("the code does not load")
+	} else if _, ok := errors.AsType[vetdriver.VersionError](err); ok {
+		return cli.Usagef("%w", err)
 	} else if err != nil {
 		return err
 	}
@@ -70,10 +75,33 @@ func (c *vetCommand) Run(ctx context.Context, s cli.Streams) error {
 			fmt.Fprintln(s.Out, f)
 		}
 	}
+	printGaps(s.Err, gaps, c.Unchecked)
 	if len(findings) > 0 {
 		return cli.ErrReported
 	}
 	return nil
+}
+
+func vet(cfg packages.Config, patterns []string) ([]vetdriver.Finding, []vetdriver.Gap, error) {
+	program, err := vetdriver.Load(cfg, patterns...)
+	if err != nil {
+		return nil, nil, err
+	}
+	return program.Vet()
+}
+
+// printGaps says what a run did not check, if anything: in one line, or as a list.
+func printGaps(w io.Writer, gaps []vetdriver.Gap, list bool) {
+	switch {
+	case list:
+		for _, g := range gaps {
+			fmt.Fprintln(w, g)
+		}
+	case len(gaps) == 1:
+		fmt.Fprintln(w, gaps[0])
+	case len(gaps) > 1:
+		fmt.Fprintf(w, "basin: %d fields or functions were not fully checked: --unchecked lists them\n", len(gaps))
+	}
 }
 
 // serveGoVet does not return if the program is running as go vet's -vettool.

@@ -32,11 +32,18 @@ func Later(b *[]byte) {
 	go print(b)
 	free.Put(b)
 }`,
-		"use/use_test.go": "package use\n",
-		"free/tagged.go":  "//go:build extra\n\npackage free\nfunc Slice(b []byte) { pool.Put(b) }",
-		"broken/b.go":     "package broken\nvar _ = missing\n",
-		"syntax/s.go":     "package syntax\nfunc f( {\n",
-		"above/a.go":      "package above\nimport _ \"m/broken\"\n",
+		"use/use_test.go":  "package use\n",
+		"tested/t.go":      "package tested\n",
+		"tested/t_test.go": "package tested\nimport \"m/free\"\nfunc f(b *[]byte) { free.Put(b); free.Put(b) }",
+		"unsure/u.go": `package unsure
+import "sync"
+type T struct{ a, b []byte }
+var pool sync.Pool
+func Use() { t := pool.Get().(*T); t.a, t.b = append(t.a, 1), append(t.b, 1); t.a, t.b = nil, nil; pool.Put(t) }`,
+		"free/tagged.go": "//go:build extra\n\npackage free\nfunc Slice(b []byte) { pool.Put(b) }",
+		"broken/b.go":    "package broken\nvar _ = missing\n",
+		"syntax/s.go":    "package syntax\nfunc f( {\n",
+		"above/a.go":     "package above\nimport _ \"m/broken\"\n",
 	} {
 		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 			t.Fatal(err)
@@ -64,6 +71,10 @@ func TestVetStatusAndOutput(t *testing.T) {
 		{"./use", 1, 1, "use.go:5:10: b is used after it was put back at use.go:4", ""},
 		{"--goroutine ./use", 1, 2, "use.go:9:2: the goroutine started at use.go:8", ""},
 		{"--tags extra ./free", 1, 1, "tagged.go:4:24: []byte is not a pointer", ""},
+		{"./tested", 1, 1, "t_test.go:3", ""},
+		{"--no-tests ./tested", 0, 0, "", ""},
+		{"./unsure", 0, 0, "", "2 fields or functions were not fully checked: --unchecked lists them\n"},
+		{"--unchecked ./unsure", 0, 0, "", "u.go:3: not checked: the memory in field b"},
 		{"./...", 2, 0, "", "b.go:2:9: undefined: missing"},
 		{"./syntax", 2, 0, "", "s.go:2:9: expected ')'"},
 		{"./above", 2, 0, "", "b.go:2:9: undefined: missing"},

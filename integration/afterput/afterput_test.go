@@ -148,3 +148,26 @@ func TestOldVendoredModuleWithTagsAndAnOverlay(t *testing.T) {
 	out := run(t, 1, "-C", dir, "-tags", "extra", "-overlay=overlay.json")
 	wantText(t, out, "view outlives Put", "enc.go:4", "enc.go:7 in enc.Encode", "old_test.go:5 in old.TestEncode")
 }
+
+func TestACachedPassEndsWithTheDirectiveThatAllowedIt(t *testing.T) {
+	const src = `package m
+		import ("sync"; "testing")
+		type T struct {
+			n int //basin:ignore
+			log []byte
+		}
+		func Test(t *testing.T) {
+			pool := sync.Pool{New: func() any { return new(T) }}
+			x := pool.Get().(*T)
+			x.log = append(x.log, 1)
+			pool.Put(x)
+			t.Log(x.n)
+		}`
+	dir := t.TempDir()
+	write(t, dir, map[string]string{"go.mod": "module m\n\ngo 1.26\n", "m_test.go": src})
+	t.Setenv("GORACE", "log_path="+filepath.Join(dir, "race")) // which must not take the report away
+	wantText(t, run(t, 0, "-C", dir, "--unchecked", "."), "m_test.go:5: not checked: the memory in field log")
+
+	write(t, dir, map[string]string{"m_test.go": strings.Replace(src, "basin:ignore", "", 1)})
+	wantText(t, run(t, 1, "-C", dir, "."), "basin: use after Put")
+}

@@ -15,14 +15,17 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/packages"
+
+	"github.com/basin/basin/poolcheck/internal/fields"
 )
 
 // A driver parses, type-checks and analyzes each package in one step, and keeps
 // only its types and facts. Package go/analysis/checker needs the syntax of
 // all packages at once, which for the standard library is nine gigabytes.
 type driver struct {
+	*Program
 	analyzer *analysis.Analyzer
-	cfg      *packages.Config
+	skimmed  map[string]bool // the packages whose declarations alone are read, by path
 	fset     *token.FileSet
 	units    map[*packages.Package]*unit // read-only once the work has begun
 	facts    sync.Map                    // factKey to analysis.Fact
@@ -34,6 +37,7 @@ type unit struct {
 	types    *types.Package // nil if the package, or one that it imports, does not load
 	problems []string
 	findings []Finding
+	result   any
 	err      error // of an analyzer
 }
 
@@ -42,12 +46,40 @@ type factKey struct {
 	kind reflect.Type
 }
 
-// analyze works through roots and all that they import.
-func analyze(a *analysis.Analyzer, cfg *packages.Config, roots []*packages.Package) map[*packages.Package]*unit {
-	d := &driver{analyzer: a, cfg: cfg, fset: token.NewFileSet(), units: map[*packages.Package]*unit{}}
-	for p := range packages.Postorder(roots) {
-		d.units[p] = &unit{done: make(chan struct{})}
+// analyze runs a on the packages, among the program's and all that they import, for which wanted holds.
+// The analyzers may have facts about objects, but not about packages.
+func (p *Program) analyze(a *analysis.Analyzer, wanted func(*packages.Package) bool) (*driver, error) {
+	d := &driver{Program: p, analyzer: a, skimmed: map[string]bool{}, fset: token.NewFileSet(), units: map[*packages.Package]*unit{}}
+	for pkg := range packages.Postorder(p.Packages) {
+		d.units[pkg] = &unit{done: make(chan struct{})}
+		if skimmed, seen := d.skimmed[pkg.PkgPath]; skimmed || !seen { // it may come again, with its tests
+			d.skimmed[pkg.PkgPath] = !wanted(pkg)
+		}
 	}
+	d.checkAll()
+	if p.cfg.Context.Err() != nil {
+		return nil, errInterrupted
+	}
+	loads := true
+	for _, u := range d.units {
+		if u.err != nil {
+			return nil, u.err
+		}
+		loads = loads && u.problems == nil
+	}
+	if !loads {
+		return d, p.checkVersion()
+	}
+	return d, nil
+}
+
+func (d *driver) gap(g fields.Gap) Gap {
+	at := d.fset.Position(g.Pos)
+	return Gap{relative(at.Filename), at.Line, g.What}
+}
+
+// checkAll checks each package after its imports.
+func (d *driver) checkAll() {
 	var wg sync.WaitGroup
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for p, u := range d.units {
@@ -60,13 +92,12 @@ func analyze(a *analysis.Analyzer, cfg *packages.Config, roots []*packages.Packa
 			}
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			if cfg.Context.Err() == nil {
+			if d.cfg.Context.Err() == nil {
 				d.check(p, u)
 			}
 		})
 	}
 	wg.Wait()
-	return d.units
 }
 
 // check fills in u. The imports of p have been checked.
@@ -76,6 +107,11 @@ func (d *driver) check(p *packages.Package, u *unit) {
 		return
 	}
 	files := d.parse(p, u)
+	if d.skimmed[p.PkgPath] { // what can be made of it will do
+		u.types, _ = d.typeCheck(p, u, files)
+		u.problems = nil
+		return
+	}
 	if u.problems != nil {
 		return
 	}
@@ -84,10 +120,11 @@ func (d *driver) check(p *packages.Package, u *unit) {
 		return
 	}
 	u.types = pkg
+	results := map[*analysis.Analyzer]any{}
 	u.err = d.apply(d.analyzer, analysis.Pass{
 		Fset: d.fset, Files: files, OtherFiles: p.OtherFiles, IgnoredFiles: p.IgnoredFiles, ReadFile: d.readFile,
 		Pkg: pkg, TypesInfo: info, TypesSizes: p.TypesSizes,
-		ResultOf:         map[*analysis.Analyzer]any{},
+		ResultOf:         results,
 		ImportObjectFact: d.importFact,
 		ExportObjectFact: d.exportFact,
 		Report: func(diag analysis.Diagnostic) {
@@ -95,10 +132,11 @@ func (d *driver) check(p *packages.Package, u *unit) {
 			u.findings = append(u.findings, Finding{relative(pos.Filename), pos.Line, pos.Column, diag.Category, diag.Message, d.fixOf(p, diag)})
 		},
 	})
+	u.result = results[d.analyzer]
 }
 
-func (d *driver) readFile(name string) ([]byte, error) {
-	if src, ok := d.cfg.Overlay[name]; ok {
+func (p *Program) readFile(name string) ([]byte, error) {
+	if src, ok := p.cfg.Overlay[name]; ok {
 		return src, nil
 	}
 	return os.ReadFile(name)
@@ -127,7 +165,8 @@ func (f importer) Import(path string) (*types.Package, error) { return f(path) }
 
 func (d *driver) typeCheck(p *packages.Package, u *unit, files []*ast.File) (*types.Package, *types.Info) {
 	cfg := types.Config{
-		Sizes: p.TypesSizes,
+		Sizes:            p.TypesSizes,
+		IgnoreFuncBodies: d.skimmed[p.PkgPath],
 		Importer: importer(func(path string) (*types.Package, error) {
 			if path == "unsafe" { // cgo's output imports it unasked
 				return types.Unsafe, nil

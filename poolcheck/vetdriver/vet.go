@@ -1,4 +1,4 @@
-// Package vetdriver loads Go packages and runs an analyzer on them, as "basin vet" does.
+// Package vetdriver loads Go packages and analyzes them, for "basin vet" and "basin test".
 package vetdriver
 
 import (
@@ -6,13 +6,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/version"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/packages"
+
+	"github.com/basin/basin/poolcheck"
+	"github.com/basin/basin/poolcheck/internal/fields"
 )
 
 // A Finding is one diagnostic.
@@ -29,6 +34,8 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message)
 }
 
+var errInterrupted = errors.New("interrupted")
+
 // A LoadError holds the compiler's messages about code that does not load.
 type LoadError []string
 
@@ -43,61 +50,106 @@ func (e *LoadError) add(messages ...string) {
 	}
 }
 
-// Run analyzes the packages that match patterns, with their tests, and returns
-// the findings in order of position. It sets cfg.Mode and cfg.Tests itself.
-// If the code does not load, the error is a [LoadError].
-// The analyzers may have facts about objects, but not about packages.
-func Run(a *analysis.Analyzer, cfg packages.Config, patterns ...string) ([]Finding, error) {
-	cfg.Context = cmp.Or(cfg.Context, context.Background())
-	roots, err := list(cfg, patterns)
-	units := analyze(a, &cfg, roots)
-	if cfg.Context.Err() != nil {
-		return nil, errors.New("interrupted")
-	} else if err != nil {
-		return nil, err
-	}
+// A Gap is something that was not checked.
+type Gap struct {
+	File string // as in a [Finding]
+	Line int
+	What string
+}
+
+func (g Gap) String() string { return fmt.Sprintf("%s:%d: not checked: %s", g.File, g.Line, g.What) }
+
+func sortGaps(gaps []Gap) []Gap {
+	slices.SortFunc(gaps, func(a, b Gap) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.What, b.What))
+	})
+	return slices.Compact(gaps)
+}
+
+// A VersionError says that the code does not load, and that the go command is
+// of a later release than the one that built this program.
+type VersionError struct{ Toolchain string }
+
+func (e VersionError) Error() string {
+	return fmt.Sprintf("this command was built with %s and cannot read code for %s: install it again with GOTOOLCHAIN=%[2]s", runtime.Version(), e.Toolchain)
+}
+
+// A Program is some packages, and through them all that they import.
+type Program struct {
+	Packages []*packages.Package // each once: with its tests, if it has any and they were asked for
+	cfg      packages.Config
+}
+
+// Vet runs [poolcheck.Analyzer], and returns its findings and gaps in order of
+// position. If the code does not load, the error is a [LoadError] or a [VersionError].
+func (p *Program) Vet() (findings []Finding, gaps []Gap, err error) {
 	var problems LoadError
-	for p := range packages.Postorder(roots) {
-		if err := units[p].err; err != nil {
-			return nil, err
+	for pkg := range packages.Postorder(p.Packages) {
+		for _, e := range pkg.Errors {
+			problems.add(located(e.Pos, e.Msg))
 		}
-		problems.add(units[p].problems...)
 	}
 	if problems != nil {
-		return nil, problems
+		return nil, nil, problems
 	}
-	findings := []Finding{}
-	for _, p := range roots {
-		findings = append(findings, units[p].findings...)
+	d, err := p.analyze(poolcheck.Analyzer, func(*packages.Package) bool { return true })
+	if err != nil {
+		return nil, nil, err
+	}
+	for pkg := range packages.Postorder(p.Packages) {
+		problems.add(d.units[pkg].problems...)
+	}
+	if problems != nil {
+		return nil, nil, problems
+	}
+	findings = []Finding{}
+	for _, pkg := range p.Packages {
+		findings = append(findings, d.units[pkg].findings...)
+		unchecked, _ := d.units[pkg].result.([]fields.Gap)
+		for _, g := range unchecked {
+			gaps = append(gaps, d.gap(g))
+		}
 	}
 	slices.SortFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Message, b.Message))
 	})
-	return findings, nil
+	return findings, sortGaps(gaps), nil
 }
 
-// list returns each matching package once: with its tests, if it has any.
-func list(cfg packages.Config, patterns []string) ([]*packages.Package, error) {
+// checkVersion returns a [VersionError] if the go command knows a later language than go/types does here.
+func (p *Program) checkVersion() error {
+	cmd := exec.CommandContext(p.cfg.Context, "go", "env", "GOVERSION")
+	cmd.Dir, cmd.Env = p.cfg.Dir, p.cfg.Env
+	out, _ := cmd.Output() // it has just listed the packages
+	if words := strings.Fields(string(out)); len(words) > 0 && isLater(words[0], runtime.Version()) {
+		return VersionError{words[0]}
+	}
+	return nil
+}
+
+// isLater reports whether one release of Go has a later language than another.
+func isLater(release, than string) bool {
+	lang := func(v string) string {
+		v, _, _ = strings.Cut(v, " ")
+		return version.Lang(v)
+	}
+	return lang(than) != "" && version.Compare(lang(release), lang(than)) > 0
+}
+
+// Load lists the packages that match patterns. It sets cfg.Mode itself, and its error is a [LoadError].
+func Load(cfg packages.Config, patterns ...string) (*Program, error) {
+	cfg.Context = cmp.Or(cfg.Context, context.Background())
 	cfg.Mode = packages.LoadImports | packages.NeedDeps | packages.NeedTypesSizes | packages.NeedModule |
 		packages.NeedForTest | packages.NeedEmbedFiles
-	cfg.Tests = true
 	pkgs, err := packages.Load(&cfg, patterns...)
 	switch {
+	case cfg.Context.Err() != nil:
+		return nil, errInterrupted
 	case err != nil:
 		return nil, LoadError{goMessage(err)}
 	case len(pkgs) == 0:
 		return nil, LoadError{"no packages match " + strings.Join(patterns, " ")}
 	}
-	var problems LoadError
-	for p := range packages.Postorder(pkgs) {
-		for _, e := range p.Errors {
-			problems.add(located(e.Pos, e.Msg))
-		}
-	}
-	if problems != nil {
-		return nil, problems
-	}
-
 	redundant := map[string]bool{}
 	for _, p := range pkgs {
 		if p.ForTest != "" {
@@ -105,7 +157,7 @@ func list(cfg packages.Config, patterns []string) ([]*packages.Package, error) {
 			redundant[p.PkgPath] = true
 		}
 	}
-	return slices.DeleteFunc(pkgs, func(p *packages.Package) bool { return redundant[p.ID] }), nil
+	return &Program{slices.DeleteFunc(pkgs, func(p *packages.Package) bool { return redundant[p.ID] }), cfg}, nil
 }
 
 // goMessage returns what the go command said, without the loader's wrapping.

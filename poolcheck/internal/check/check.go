@@ -15,6 +15,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/fields"
 	"github.com/basin/basin/poolcheck/internal/flow"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
@@ -29,7 +30,7 @@ type Check struct {
 
 // All is the table of checks.
 var All = []*Check{
-	escape, useAfterPut, doublePut, noReset, closeTwice, pooledContext, wrongType, noReuse, nonPointer,
+	escape, useAfterPut, doublePut, noReset, closeTwice, pooledContext, writer, wrongType, noReuse, nonPointer, perCall,
 	lease, slab, batch, zeroing,
 	sizeCap, partialReset, goroutine,
 }
@@ -43,10 +44,10 @@ type Pass struct {
 }
 
 // Run reports the findings of checks in the package of pass, whose analyzer
-// must be as [summary.New] requires.
-func Run(pass *analysis.Pass, checks []*Check) {
+// must be as [summary.New] requires. It returns what it could not check.
+func Run(pass *analysis.Pass, checks []*Check) (gaps []fields.Gap) {
 	if len(pass.Files) == 0 || isLowLevel(pass.Pkg.Path()) {
-		return
+		return nil
 	}
 	// A fault of ours costs the findings in one package, not in all that import it.
 	defer func() {
@@ -66,6 +67,15 @@ func Run(pass *analysis.Pass, checks []*Check) {
 	for _, d := range p.findings {
 		pass.Report(d)
 	}
+	for _, e := range events[flow.Unfinished](p) {
+		gaps = append(gaps, fields.Gap{Pos: e.Func.Pos(), What: "some paths through " + code.Outermost(e.Func).RelString(p.Pkg) + ", which has too many that differ"})
+	}
+	for f, use := range p.Fields.Uses {
+		if f.Pkg() == p.Pkg && use.Pooled() && use.Tenure(f.Type()) == fields.Unknown {
+			gaps = append(gaps, use.Gap(f))
+		}
+	}
+	return gaps
 }
 
 // isLowLevel recognizes the packages that lie beneath sync.Pool, and hold nothing that a check needs.

@@ -1,11 +1,10 @@
 package check
 
 import (
-	"strings"
-
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/flow"
+	"github.com/basin/basin/poolcheck/internal/names"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -14,7 +13,7 @@ var closeTwice = &Check{
 	Finds: "a Close method that would put a field back again if it were called twice",
 	run: func(p *Pass) {
 		for _, e := range events[flow.Remnant](p) {
-			if e.Release.Kind != summary.PutBack || !strings.EqualFold(e.Method.Name(), "Close") {
+			if e.Release.Kind != summary.PutBack || !names.Close(e.Method.Name()) {
 				continue
 			}
 			if e.Part.Empty() {

@@ -28,6 +28,13 @@ var escape = &Check{
 				p.suggest(d, p.cloning(expr))
 			}
 		}
+		for _, e := range events[flow.LateRead](p) {
+			if r := e.Release; r.Kind == summary.PutBack {
+				p.report(p.posOf(e.Request),
+					"memory of %s is this request's body and is put back %s, but the transport may read a body after the call returns: copy it, or put it back in the body's Close",
+					p.nameOf(r), p.where(r.Source))
+			}
+		}
 	},
 }
 

@@ -61,7 +61,7 @@ func isPut(s summary.Site) bool { return s.IsPut }
 // checkEndless reports a list in a struct which is reset field by field, if the package only ever appends to it.
 func (p *Pass) checkEndless(r recycled) {
 	for f := range r.fields.Fields() {
-		if f.Exported() || !code.Is[*types.Slice](f.Type()) || !p.OnlyGrows(f) {
+		if f.Exported() || !code.Is[*types.Slice](f.Type()) || !p.UseOf(f).OnlyGrows() {
 			continue
 		}
 		stores, plain := p.storesInUse(f)
@@ -81,7 +81,7 @@ func isAppend(v ssa.Value) bool {
 // fills returns the first edit that adds to the value which s gets.
 func (p *Pass) fills(s summary.Site) (summary.Edit, bool) {
 	for _, e := range p.EditsAt(s) {
-		if e.Kind == summary.Grows && e.Path.Owned() || e.Kind == summary.Decodes && merges(e.At) {
+		if e.Kind == summary.Grows && e.Path.Owned() && !p.isRenewed(s, e.Path) || e.Kind == summary.Decodes && merges(e.At) {
 			return e, true
 		}
 	}
@@ -96,6 +96,13 @@ func (p *Pass) fills(s summary.Site) (summary.Edit, bool) {
 		}
 	}
 	return summary.Edit{}, false
+}
+
+// isRenewed reports whether path starts at a field, of the value that s gets, which every Get replaces.
+func (p *Pass) isRenewed(s summary.Site, path access.Path) bool {
+	obj, _, _ := types.LookupFieldOrMethod(summary.PooledType(s), true, p.Pkg, path.Head(1).Last().Name())
+	f, _ := obj.(*types.Var)
+	return p.UseOf(f).Renewed()
 }
 
 // merges reports whether the decoding call may leave part of its target as it was.

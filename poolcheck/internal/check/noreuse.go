@@ -6,13 +6,13 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -30,7 +30,7 @@ var noReuse = &Check{
 
 // checkLocalPools reports a pool that lasts for one call, in which nothing is put before a Get.
 func (p *Pass) checkLocalPools(fn *ssa.Function) {
-	if name := code.Outermost(fn).Name(); fn.Parent() == nil && (name == "main" || strings.HasPrefix(name, "init")) || code.InTest(p.Fset, fn.Pos()) {
+	if fn.Parent() == nil && names.Startup(fn.Name()) || code.InTest(p.Fset, fn.Pos()) {
 		return
 	}
 	for instr := range code.Instructions(fn) {
@@ -134,7 +134,7 @@ func (p *Pass) reachable() map[*ssa.Function]bool {
 	}
 	for _, fn := range p.Funcs {
 		name := fn.Name()
-		if fn.Parent() == nil && (token.IsExported(name) || fn.Signature.Recv() != nil || name == "main" || strings.HasPrefix(name, "init") || p.inOtherBuilds(name)) {
+		if fn.Parent() == nil && (token.IsExported(name) || fn.Signature.Recv() != nil || names.Startup(name) || p.inOtherBuilds(name)) {
 			reach(fn)
 		}
 	}

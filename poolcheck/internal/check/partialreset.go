@@ -44,7 +44,7 @@ func (p *Pass) isLeftSet(r recycled, f *types.Var) bool {
 		return true
 	}
 	stores, plain := p.storesInUse(f)
-	if !plain || len(stores) == 0 || p.Recycles(f) || code.Is[*types.Slice](f.Type()) && p.OnlyGrows(f) { // the last is for no-reset
+	if !plain || len(stores) == 0 || p.UseOf(f).Recycled() || code.Is[*types.Slice](f.Type()) && p.UseOf(f).OnlyGrows() { // the last is for no-reset
 		return false
 	}
 	return p.startsAtZero(f, stores) && !slices.ContainsFunc(stores, func(st *ssa.Store) bool {
@@ -63,7 +63,7 @@ func (p *Pass) startsAtZero(f *types.Var, stores []*ssa.Store) bool {
 	return slices.ContainsFunc(stores, func(st *ssa.Store) bool {
 		sum, ok := st.Val.(*ssa.BinOp)
 		return ok && code.LoadedField(sum.X) == f.Origin() || token.IsExported(st.Parent().Name()) && code.ParamIndex(st.Parent(), st.Val) > 0
-	}) || slices.ContainsFunc(p.Addresses(f), func(addr *ssa.FieldAddr) bool {
+	}) || slices.ContainsFunc(p.Fields.Addresses[f.Origin()], func(addr *ssa.FieldAddr) bool {
 		return slices.ContainsFunc(code.Referrers(addr), func(use ssa.Instruction) bool {
 			load, ok := use.(*ssa.UnOp)
 			return ok && slices.ContainsFunc(code.Referrers(load), func(use ssa.Instruction) bool {

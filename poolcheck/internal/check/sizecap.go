@@ -58,18 +58,18 @@ func (p *Pass) appendsTo(s summary.Site) bool {
 // isGrowingBuffer reports whether f is this package's, and holds bytes that it adds to and then empties for reuse,
 // whatever their size. Other lists, and other packages' types such as compressors, usually have a bound of their own.
 func (p *Pass) isGrowingBuffer(f *types.Var) bool {
-	if f.Pkg() != p.Pkg {
+	if f.Pkg() != p.Pkg || p.UseOf(f).Renewed() {
 		return false
 	}
 	if code.TypeName(f.Type()) == "bytes.Buffer" {
-		return !code.Is[*types.Pointer](f.Type()) || p.Recycles(f)
+		return !code.Is[*types.Pointer](f.Type()) || p.UseOf(f).Recycled()
 	}
 	stores, _ := p.storesInUse(f)
 	limited := slices.ContainsFunc(stores, func(st *ssa.Store) bool {
 		emptied, ok := st.Val.(*ssa.Slice)
 		return ok && code.IsZero(emptied.High) && consults(st.Parent(), f)
 	})
-	return isBytes(f.Type()) && p.Recycles(f) && !limited &&
+	return isBytes(f.Type()) && p.UseOf(f).Recycled() && !limited &&
 		slices.ContainsFunc(stores, func(st *ssa.Store) bool {
 			return slices.ContainsFunc(p.Origins(st.Val), func(o summary.Origin) bool { return o.Shape&summary.Appended != 0 })
 		})

@@ -68,7 +68,7 @@ func takesAnyType(put summary.Site) bool {
 // It also reports whether the field is plain: only read and assigned, with its address going nowhere.
 func (p *Pass) storesInUse(f *types.Var) (stores []*ssa.Store, plain bool) {
 	plain = true
-	for _, addr := range p.Addresses(f) {
+	for _, addr := range p.Fields.Addresses[f.Origin()] {
 		for _, instr := range code.Referrers(addr) {
 			st, isStore := instr.(*ssa.Store)
 			_, isLoad := instr.(*ssa.UnOp)
@@ -87,17 +87,10 @@ func (p *Pass) isBeingBuilt(v ssa.Value, depth int) bool {
 	if !ok || depth == 0 || token.IsExported(param.Parent().Name()) {
 		return code.IsNew(v) && !slices.ContainsFunc(p.Sites, func(s summary.Site) bool { return s.Value == v })
 	}
-	called := false
-	for _, fn := range p.Funcs {
-		for instr := range code.Instructions(fn) {
-			if call, ok := instr.(ssa.CallInstruction); ok && call.Common().StaticCallee() == param.Parent() {
-				if called = true; !p.isBeingBuilt(call.Common().Args[code.ParamIndex(param.Parent(), v)], depth-1) {
-					return false
-				}
-			}
-		}
-	}
-	return called
+	calls := p.Calls[param.Parent()]
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(call ssa.CallInstruction) bool {
+		return !p.isBeingBuilt(call.Common().Args[code.ParamIndex(param.Parent(), v)], depth-1)
+	})
 }
 
 // consults reports whether fn branches on field f or on its size, as code does that fills a field once and means it to last.

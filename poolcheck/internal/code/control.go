@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 // IsLoopBody reports whether fn is the body of a loop over a function.
@@ -18,7 +20,7 @@ func Waits(instr ssa.Instruction) bool {
 	case *ssa.UnOp:
 		return instr.Op == token.ARROW
 	case ssa.CallInstruction:
-		return ShortName(instr.Common()) == "Wait"
+		return names.Wait(ShortName(instr.Common()))
 	}
 	_, isSelect := instr.(*ssa.Select)
 	return isSelect
@@ -91,17 +93,18 @@ func Follows(later, earlier ssa.Instruction, avoiding *ssa.BasicBlock) bool {
 }
 
 func reaches(from, to, avoiding *ssa.BasicBlock) bool {
-	seen := map[*ssa.BasicBlock]bool{avoiding: true}
-	for next := slices.Clone(from.Succs); len(next) > 0; next = next[1:] {
-		if b := next[0]; !seen[b] {
-			if b == to {
-				return true
-			}
-			seen[b] = true
-			next = append(next, b.Succs...)
+	return slices.ContainsFunc(from.Succs, func(b *ssa.BasicBlock) bool { return Reachable(b, avoiding)[to] })
+}
+
+// Reachable returns the blocks that control can get to from the start of b, without entering avoiding.
+func Reachable(b, avoiding *ssa.BasicBlock) map[*ssa.BasicBlock]bool {
+	seen := map[*ssa.BasicBlock]bool{}
+	for next := []*ssa.BasicBlock{b}; len(next) > 0; next = next[1:] {
+		if b := next[0]; !seen[b] && b != avoiding {
+			seen[b], next = true, append(next, b.Succs...)
 		}
 	}
-	return false
+	return seen
 }
 
 // InTest reports whether pos lies in a test file.
@@ -132,5 +135,25 @@ func IsDeferred(fn *ssa.Function) bool {
 	return closure != nil && slices.ContainsFunc(Referrers(closure), func(instr ssa.Instruction) bool {
 		_, deferred := instr.(*ssa.Defer)
 		return deferred
+	})
+}
+
+// Condition returns the condition of the branch that is the only way into b, or nil.
+func Condition(b *ssa.BasicBlock) ssa.Value {
+	if len(b.Preds) == 1 {
+		if branch, ok := b.Preds[0].Instrs[len(b.Preds[0].Instrs)-1].(*ssa.If); ok {
+			return branch.Cond
+		}
+	}
+	return nil
+}
+
+// InOrder returns instructions of one function, block by block, in the order in which they stand.
+func InOrder(instrs []ssa.Instruction) []ssa.Instruction {
+	return slices.SortedFunc(slices.Values(instrs), func(a, b ssa.Instruction) int {
+		if a.Block() != b.Block() {
+			return a.Block().Index - b.Block().Index
+		}
+		return slices.Index(a.Block().Instrs, a) - slices.Index(a.Block().Instrs, b)
 	})
 }

@@ -5,9 +5,10 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 // NoParam stands in place of a parameter's index.
@@ -19,6 +20,17 @@ func FieldOf(v ssa.Value) *types.Var {
 		if s, ok := Pointee(addr.X.Type()).Underlying().(*types.Struct); ok {
 			return s.Field(addr.Field).Origin()
 		}
+	}
+	return nil
+}
+
+// Variable returns the field or package variable whose address v is, or nil.
+func Variable(v ssa.Value) types.Object {
+	if g, ok := v.(*ssa.Global); ok {
+		return g.Object()
+	}
+	if f := FieldOf(v); f != nil {
+		return f
 	}
 	return nil
 }
@@ -44,7 +56,7 @@ func IsNew(v ssa.Value) bool {
 	case *ssa.Slice:
 		return IsNew(v.X)
 	case *ssa.Call:
-		return strings.HasPrefix(ShortName(&v.Call), "New")
+		return names.Constructor(ShortName(&v.Call))
 	}
 	return false
 }

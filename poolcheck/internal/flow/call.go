@@ -74,6 +74,9 @@ func (w *walker) fork(f *frame, inv invocation, sum *summary.Summary, next func(
 			}
 			possible = true
 			results := w.apply(inv, sum, o)
+			if call, ok := inv.site.(*ssa.Call); ok && len(sum.Outcomes) > 1 {
+				w.decide(call, o, append([]ssa.Value{call}, call.Call.Args...)...)
+			}
 			if len(sum.Outcomes) == 1 || w.admit(f, inv.site) {
 				next(results)
 			}
@@ -137,7 +140,7 @@ func (w *walker) apply(inv invocation, sum *summary.Summary, o *summary.Outcome)
 		addrs, stored = append(addrs, at(s.To)), append(stored, w.instantiate(s.Value, inv.args))
 	}
 	for _, f := range o.Frees {
-		if o.AsksOwner(f) && !at(f.Of).pooled {
+		if o.AsksOwner(f) && at(f.Of).pooled == nil {
 			continue
 		}
 		if f.Of.Path != summary.EachElement {
@@ -145,7 +148,8 @@ func (w *walker) apply(inv invocation, sum *summary.Summary, o *summary.Outcome)
 			continue
 		}
 		for _, elem := range inv.args[f.Of.Param].backing().parts {
-			if elem.written != nil {
+			// A helper for any number of values usually asks each whether it is the pool's.
+			if elem.written != nil && !elem.content.made {
 				freed = append(freed, &release{Free: summary.Unnamed(f.Kind), at: inv.site, value: elem.content})
 			}
 		}
@@ -158,9 +162,7 @@ func (w *walker) apply(inv invocation, sum *summary.Summary, o *summary.Outcome)
 		w.forget(addr)
 		w.assign(addr, stored[i])
 	}
-	for _, r := range freed {
-		w.release(r)
-	}
+	w.releaseAll(freed)
 	return results
 }
 
@@ -177,7 +179,7 @@ func (w *walker) results(inv invocation, sum *summary.Summary, o *summary.Outcom
 	switch name := code.CalleeName(common); {
 	case name == "errors.New" || name == "fmt.Errorf":
 		results[0].nonNil = true
-	case name == "errors.Is" || name == "errors.As":
+	case isErrorTest(name):
 		results[0].implies = w.operate(token.NEQ, inv.args[0], w.constant("nil"))
 	case isPredicate(common) && len(sum.Writes) == 0 && !sum.Counts && !sum.ChangesHands():
 		results[0] = w.operate(token.FUNC, inv.callee, inv.args[0])
@@ -201,7 +203,7 @@ func (w *walker) results(inv invocation, sum *summary.Summary, o *summary.Outcom
 	}
 	for _, g := range sum.Gets {
 		if r := results[g.Result]; r.literal == "" && r.source() == nil && !r.outer {
-			r.pooled = true
+			r.pooled = inv.site
 		}
 	}
 	for _, u := range sum.Undos {
@@ -214,6 +216,8 @@ func (w *walker) results(inv invocation, sum *summary.Summary, o *summary.Outcom
 	}
 	return results
 }
+
+func isErrorTest(name string) bool { return name == "errors.Is" || name == "errors.As" }
 
 // isPredicate reports whether call asks a named function a question about one value.
 func isPredicate(call *ssa.CallCommon) bool {
@@ -257,6 +261,7 @@ func (w *walker) applyUnknown(inv invocation, sum *summary.Summary) {
 		w.applyKeep(k, inv.args)
 	}
 	w.passOn(inv)
+	w.post(inv)
 	for i, arg := range inv.args {
 		w.blur(arg)
 		if !w.entered[arg.fn] || len(sum.Loans) == 0 {

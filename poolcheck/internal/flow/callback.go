@@ -79,7 +79,7 @@ func (w *walker) lend(f *frame, inv invocation, sum *summary.Summary, next func(
 		callback.args = append(callback.args, new(value))
 	}
 	lent := callback.args[l.Arg]
-	lent.pooled, lent.name = true, callback.callee.fn.Params[l.Arg].Name()
+	lent.pooled, lent.name = inv.site, callback.callee.fn.Params[l.Arg].Name()
 	w.enter(f, callback, func([]*value) {
 		w.at = inv.site
 		w.release(&release{Free: summary.Unnamed(l.Kind), at: inv.site, value: lent})

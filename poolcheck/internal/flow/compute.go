@@ -19,6 +19,9 @@ func (w *walker) execute(f *frame, instr ssa.Instruction) {
 		w.use(addr)
 		w.touch(addr, instr.Val.Type())
 		w.store(addr, v, instr.Val.Type())
+		if v.literal != "" || v.nonNil {
+			w.decide(instr, nil, instr.Addr)
+		}
 		if _, isVariable := code.Unwrap(instr.Addr).(*ssa.Alloc); !isVariable || addr.outlives() {
 			w.handOver(v)
 		}
@@ -33,7 +36,7 @@ func (w *walker) execute(f *frame, instr ssa.Instruction) {
 			f = f.caller
 		}
 		push(&w.trail, &f.defers, w.prepare(instr))
-		w.distinguish(instr)
+		w.distinguish(instr, nil)
 	case *ssa.Go:
 		w.spawn(f, w.prepare(instr))
 	case ssa.Value:
@@ -50,7 +53,7 @@ func (w *walker) compute(v ssa.Value) *value {
 	}
 	switch v := v.(type) {
 	case *ssa.Alloc:
-		return &value{nonNil: true, blank: true}
+		return &value{nonNil: true, blank: true, made: true}
 	case *ssa.MakeSlice, *ssa.MakeMap, *ssa.MakeChan:
 		return &value{nonNil: true}
 	case *ssa.MakeClosure:
@@ -120,7 +123,7 @@ func (w *walker) unary(v *ssa.UnOp) *value {
 			sentinel.nonNil = true
 			return sentinel
 		}
-		if w.pkg.IsCounter(code.LoadedField(v)) {
+		if w.pkg.UseOf(code.LoadedField(v)).Counts() {
 			return &value{guard: true, inputs: []*value{x}}
 		}
 		if x.step == access.Element && x.parent.backing().pieces != nil {

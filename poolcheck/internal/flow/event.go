@@ -59,6 +59,12 @@ type Capture struct {
 	Release Release
 }
 
+// A LateRead is an HTTP request whose body is released while the transport may still read it.
+type LateRead struct {
+	Request ssa.Instruction
+	Release Release
+}
+
 // A Leak is a lease that is neither released nor handed over.
 type Leak struct {
 	Acquire ssa.Instruction
@@ -73,6 +79,11 @@ type Remnant struct {
 	Release Release
 }
 
+// Unfinished says that Func has too many different paths for all to be walked.
+type Unfinished struct{ Func *ssa.Function }
+
+func (Unfinished) event()    {}
+func (LateRead) event()      {}
 func (Use) event()           {}
 func (UseAfterSend) event()  {}
 func (SecondRelease) event() {}

@@ -4,8 +4,9 @@
 //
 // The walk (walk.go) evaluates instructions on symbolic values (value.go,
 // memory.go) and remembers the conditions that it has met (cond.go), so that a
-// Put under a flag is told from one that always happens. It also adds each
-// function's distinct outcomes to its summary (outcome.go, callback.go).
+// Put under a flag is told from one that always happens. Paths that come to the same
+// thing merge (merge.go, inquiry.go). The walk also adds each function's
+// distinct outcomes to its summary (outcome.go, callback.go).
 // The terms are defined in poolcheck/internal/doc.go.
 package flow
 
@@ -55,16 +56,17 @@ func (s *survey) inSource(instr ssa.Instruction) ssa.Instruction {
 func (s *survey) Covered(fn *ssa.Function) bool { return s.entered[fn] }
 
 // Refine walks the paths through fn and adds their outcomes to sum. It goes
-// twice, from opposite ends, so that its bounds do not always cut the same paths.
+// twice, from opposite ends, so that the paths which stand for merged ones are not all alike.
 func (s *survey) Refine(sum *summary.Summary, fn *ssa.Function) {
 	if !s.releases(fn) && !s.sendsPooled(fn) {
 		return
 	}
+	asked := s.inquire(fn)
 	var unsure []summary.Ref
 	for _, backwards := range []bool{false, true} {
 		w := &walker{
-			survey: s, fn: fn, sum: sum, unsure: &unsure, backwards: backwards, budget: maxSteps,
-			visits:     map[visit]int{},
+			survey: s, fn: fn, sum: sum, unsure: &unsure, backwards: backwards, inquiry: asked,
+			meetings:   map[point]*meeting{},
 			constants:  map[string]*value{},
 			operations: map[operation]*value{},
 			env:        map[ssa.Value]*value{},

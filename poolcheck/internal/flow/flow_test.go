@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +69,28 @@ func TestAMethodLeavesARemnantUnlessItsSecondCallWouldDiffer(t *testing.T) {
 		if got := kinds(t, "type H struct{ t *T; closed bool }; func (h *H) end() {"+body+"}"); got != want {
 			t.Errorf("%s: got %q, want %q", body, got, want)
 		}
+	}
+}
+
+func TestUnrelatedBranchesHideNoFault(t *testing.T) {
+	for n, want := range map[int]string{10: "Use", 100: "Use Unfinished"} {
+		var flags, unrelated strings.Builder
+		for i := range n {
+			fmt.Fprintf(&flags, "f%d, ", i)
+			fmt.Fprintf(&unrelated, "if f%d { t.buf = append(t.buf, 1) }; if next() { t.refs++ };", i)
+		}
+		src := "func f(" + flags.String() + "a, b, c bool, next func() bool) { t := get(); if a { next() }; if b { next() }; if c { next() };" +
+			unrelated.String() + unrelated.String() + "if a && !b && c { pool.Put(t); t.refs++ } }"
+		if got := kinds(t, src); !slices.Equal(slices.Sorted(strings.FieldsSeq(got)), slices.Sorted(strings.FieldsSeq(want))) {
+			t.Errorf("with %d flags: got %q, want %q", n, got, want)
+		}
+	}
+}
+
+func TestAFunctionWithTooManyDifferentPathsIsUnfinishedButWalkedToItsEnd(t *testing.T) {
+	puts := strings.Repeat("if next() { pool.Put(get()) };", 100)
+	if got := kinds(t, "func f(next func() bool) { t := get(); "+puts+" pool.Put(t); t.refs++ }"); got != "Use Unfinished" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -33,9 +33,9 @@ func (w *walker) borrow(at ssa.CallInstruction, results []*value, i int) {
 		}
 	}
 	set(&w.trail, &l.value.lease, l)
-	set(&w.trail, &l.value.pooled, true)
+	set(&w.trail, &l.value.pooled, at)
 	push(&w.trail, &w.borrowed, l)
-	w.distinguish(at)
+	w.distinguish(at, nil)
 }
 
 // endsLease reports whether fn is a lease's Release or Discard, which may be repeated.

@@ -69,14 +69,14 @@ func (w *walker) assign(addr, v *value) {
 	if v.literal == "nil" && addr.content != nil && addr.parent != nil {
 		vacated = addr.content.start().freed
 	}
+	if got := v.loan(); got != nil && addr.content.loan() != got {
+		w.distinguish(w.at, got)
+	}
 	set(&w.trail, &addr.vacated, vacated)
 	set(&w.trail, &addr.content, v)
 	set(&w.trail, &addr.written, w.at)
 	if addr.outlives() {
 		push(&w.trail, &w.stored, addr)
-	}
-	if v.isPooled() {
-		w.distinguish(w.at)
 	}
 }
 

@@ -30,7 +30,9 @@ func (w *walker) addOutcome(results []*value) {
 			}
 		}
 	}
-	w.sum.AddOutcome(o)
+	if !w.sum.AddOutcome(o) {
+		w.emit(Unfinished{w.fn})
+	}
 }
 
 // comparesWithNeighbor reports whether the path has compared v with another value in the

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/code"
@@ -26,7 +28,7 @@ func (w *walker) release(r *release) {
 	}
 	set(&w.trail, &v.freed, r)
 	push(&w.trail, &w.freed, r)
-	w.distinguish(r.at)
+	w.distinguish(r.at, nil)
 	if v.lease != nil {
 		set(&w.trail, &v.lease.settled, true)
 	}
@@ -38,6 +40,16 @@ func (w *walker) release(r *release) {
 		}
 	}
 	w.noteShares()
+}
+
+// releaseAll makes the releases of one call. One argument may be memory of another, and so go with it.
+func (w *walker) releaseAll(freed []*release) {
+	live := slices.DeleteFunc(slices.Clone(freed), func(r *release) bool { return r.value.gone() != nil })
+	for _, r := range freed {
+		if first := r.value.gone(); first == nil || !slices.Contains(live, r) || slices.Contains(freed, first) && first.value == r.value.start() {
+			w.release(r)
+		}
+	}
 }
 
 // releaseAdopted releases, along with r, the slice that the path has stored at addr.

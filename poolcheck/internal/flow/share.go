@@ -8,15 +8,17 @@ import (
 
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 // A share is a value that the path has made available to other code.
 type share struct {
-	value *value
-	in    *value // the collection that holds it, or nil
-	on    *value // the channel that it was sent on, or nil
-	by    ssa.Instruction
-	index int // of the case, if by is a select
+	value  *value
+	in     *value // the collection that holds it, or nil
+	on     *value // the channel that it was sent on, or nil
+	by     ssa.Instruction
+	posted bool // by sends it as the body of an HTTP request
+	index  int  // of the case, if by is a select
 }
 
 // escape notes that v, which is gone, leaves the function.
@@ -61,7 +63,7 @@ func (w *walker) noteStored() {
 // of this call, as when middleware replaces a request's body for the next handler.
 func (w *walker) passOn(inv invocation) {
 	call := inv.site.Common()
-	if name := code.ShortName(call); code.Declared(call) != nil && !call.IsInvoke() && name != "ServeHTTP" && name != "Next" {
+	if code.Declared(call) != nil && !call.IsInvoke() && !names.NextHandler(code.ShortName(call)) {
 		return
 	}
 	for _, addr := range w.stored {
@@ -121,7 +123,7 @@ func (w *walker) share(s share) {
 		push(&w.trail, &w.shared, s)
 	}
 	if s.value.find((*value).isPooled) != nil {
-		w.distinguish(s.by)
+		w.distinguish(s.by, nil)
 	}
 }
 
@@ -152,6 +154,8 @@ func (w *walker) noteShares() {
 		if v := s.value.holdsGone(); v != nil && s.in == nil {
 			if spawn, ok := s.by.(*ssa.Go); ok && s.on == nil {
 				w.emit(Capture{spawn, w.describe(v.gone())})
+			} else if s.posted {
+				w.emit(LateRead{s.by, w.describe(v.gone())})
 			} else {
 				w.escape(s.by, s.index, Sent, v)
 			}

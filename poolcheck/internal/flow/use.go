@@ -8,6 +8,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -20,15 +21,11 @@ func (w *walker) use(values ...*value) {
 	}
 }
 
-// pointerOnly names the functions, of package runtime and of assertion
-// libraries, that do not look at what their arguments point to.
-var pointerOnly = []string{"KeepAlive", "Nil", "NotNil", "Same", "NotSame"}
-
 // useArguments notes the arguments that are gone, or wrap something that is.
 func (w *walker) useArguments(inv invocation, sum *summary.Summary) {
 	common := inv.site.Common()
 	name := code.CalleeName(common)
-	if slices.Contains(pointerOnly, code.ShortName(common)) {
+	if names.PointerOnly(code.ShortName(common)) {
 		return
 	}
 	for _, r := range sum.Reads {
@@ -47,8 +44,19 @@ func (w *walker) useArguments(inv invocation, sum *summary.Summary) {
 			if v := arg.holdsGone(); v != nil {
 				w.use(v)
 			}
+		} else if v := code.Arguments(common)[i]; isShownWhole(v, arg) && len(sum.Writes) == 0 {
+			if view := arg.holdsGone(); view != nil && view.base != nil {
+				w.use(view)
+			}
 		}
 	}
+}
+
+// isShownWhole reports whether the argument v is a local struct whose callee is there to read it, and
+// not to refill it: it is passed by value, or as an any, as to an encoder.
+func isShownWhole(v ssa.Value, arg *value) bool {
+	iface, _ := v.Type().Underlying().(*types.Interface)
+	return code.StructOf(code.Concrete(v)) != nil && !arg.outer || arg.made && iface != nil && iface.Empty()
 }
 
 // useVacated notes an argument that is nil only because the slice in its field has gone
@@ -88,7 +96,5 @@ func readsThrough(call *ssa.CallCommon, i int) bool {
 	if t := code.Arguments(call)[i].Type(); i > 0 || call.Signature().Recv() == nil {
 		return code.TypeName(t) == "io.Reader" || code.TypeName(t) == "io.Writer" || code.TypeName(t) == "net/http.Request"
 	}
-	return slices.ContainsFunc([]string{"Read", "Write", "Encode", "Decode", "Scan", "Flush"}, func(verb string) bool {
-		return strings.HasPrefix(code.ShortName(call), verb)
-	})
+	return names.Transfer(code.ShortName(call))
 }

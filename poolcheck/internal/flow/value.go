@@ -14,20 +14,21 @@ import (
 // Values that are certainly the same are one *value.
 type value struct {
 	// Where it comes from. These never change.
-	param  int         // 1 + its index among the parameters, or 0
-	outer  bool        // it exists before the call: a parameter, global or captured variable
-	parent *value      // it is the address of a part of parent,
-	step   access.Step // namely this one,
-	index  *value      // at this index if it is an element
-	from   *value      // it is what the address from held before the path wrote to it
-	owned  bool        // and it is memory of the same object as from
-	base   *value      // it shares memory with base,
-	whole  bool        // starting at the same address
-	pooled bool        // it comes from a pool
-	guard  bool        // it tells about inputs[0]: see guards
-	wraps  bool        // a constructor made it around another value
-	pieces *value      // its elements are slices of this
-	inputs []*value    // it is computed from these
+	param  int                 // 1 + its index among the parameters, or 0
+	outer  bool                // it exists before the call: a parameter, global or captured variable
+	parent *value              // it is the address of a part of parent,
+	step   access.Step         // namely this one,
+	index  *value              // at this index if it is an element
+	from   *value              // it is what the address from held before the path wrote to it
+	owned  bool                // and it is memory of the same object as from
+	base   *value              // it shares memory with base,
+	whole  bool                // starting at the same address
+	pooled ssa.CallInstruction // it comes from a pool, by this call
+	made   bool                // the function has allocated it
+	guard  bool                // it tells about inputs[0]: see guards
+	wraps  bool                // a constructor made it around another value
+	pieces *value              // its elements are slices of this
+	inputs []*value            // it is computed from these
 
 	fn       *ssa.Function // for a function,
 	bindings []*value      // with the variables it captures
@@ -169,15 +170,18 @@ func (v *value) gone() *release {
 }
 
 // isLive reports whether v came from a pool and has not gone back.
-func (v *value) isLive() bool { return v.pooled && v.freed == nil }
+func (v *value) isLive() bool { return v.pooled != nil && v.freed == nil }
 
-func (v *value) isPooled() bool {
+func (v *value) isPooled() bool { return v.loan() != nil }
+
+// loan returns the call that took v's memory from a pool, or nil.
+func (v *value) loan() ssa.CallInstruction {
 	for ; v != nil; v = v.owner() {
-		if v.pooled {
-			return true
+		if v.pooled != nil {
+			return v.pooled
 		}
 	}
-	return false
+	return nil
 }
 
 // outlives reports whether the caller, or other code, can reach v after the return.

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"go/types"
-	"hash/maphash"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -11,33 +10,26 @@ import (
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
-// The walk is bounded. What it cuts off can hide a finding but not invent one.
-const (
-	maxAlike  = 6       // visits to one point by paths that have done the same things
-	maxVisits = 96      // visits to one point in all
-	maxSteps  = 100_000 // instructions in one pass over a function
-)
-
 // A walker follows the paths through one function, depth first, evaluating
 // instructions on symbolic values. It steps into function literals that are
 // called or deferred; for other calls it applies summaries.
 type walker struct {
 	*survey
+	*inquiry
 	trail
 	fn         *ssa.Function
 	sum        *summary.Summary
 	unsure     *[]summary.Ref // what fn frees on conditions that outcomes cannot state
 	at         ssa.Instruction
 	backwards  bool // take false branches first
-	budget     int
-	visits     map[visit]int
+	steps      int
+	meetings   map[point]*meeting
 	constants  map[string]*value
 	operations map[operation]*value
 	env        map[ssa.Value]*value
 
 	// The path so far.
-	marks     []any  // what sets it apart from others
-	mark      uint64 // a hash of marks
+	traits    []trait
 	needs     []summary.Need
 	tested    []*value // conditions that it branched on
 	stored    []*value // addresses, that outlive the call, which it wrote to
@@ -47,12 +39,6 @@ type walker struct {
 	callbacks []invocation // calls of its function parameters
 }
 
-type visit struct {
-	at    ssa.Instruction
-	frame ssa.Instruction
-	mark  uint64
-}
-
 // A frame is an activation of the walked function or of a literal.
 type frame struct {
 	fn     *ssa.Function
@@ -60,28 +46,6 @@ type frame struct {
 	caller *frame
 	defers []invocation
 	resume func(results []*value)
-}
-
-var markSeed = maphash.MakeSeed()
-
-// distinguish notes that the path has done something that others may not have.
-func (w *walker) distinguish(what any) {
-	if !slices.Contains(w.marks, what) {
-		push(&w.trail, &w.marks, what)
-		set(&w.trail, &w.mark, w.mark^maphash.Comparable(markSeed, what))
-	}
-}
-
-// admit reports whether the path may go on from instr.
-func (w *walker) admit(f *frame, instr ssa.Instruction) bool {
-	alike, all := visit{instr, f.call, w.mark | 1}, visit{instr, f.call, 0}
-	if w.visits[alike] >= maxAlike || w.visits[all] >= maxVisits {
-		w.abandon()
-		return false
-	}
-	w.visits[alike]++
-	w.visits[all]++
-	return true
 }
 
 func (w *walker) eval(v ssa.Value) *value {
@@ -127,8 +91,12 @@ func (w *walker) jump(f *frame, from, to *ssa.BasicBlock) {
 			break
 		}
 		v := w.eval(phi.Edges[edge])
-		if v.isPooled() {
-			w.distinguish(&phi.Edges[edge])
+		if got := v.loan(); got != nil {
+			w.distinguish(phi, got)
+		} else if v.literal != "" || v.nonNil {
+			w.decide(phi, v.literal, phi)
+		} else if code.IsBasic(phi.Type(), types.IsBoolean) {
+			w.decide(phi, phi.Edges[edge], phi)
 		}
 		vals = append(vals, v)
 	}
@@ -142,8 +110,8 @@ func (w *walker) jump(f *frame, from, to *ssa.BasicBlock) {
 
 // run walks on from instruction i of b, to the end of every path.
 func (w *walker) run(f *frame, b *ssa.BasicBlock, i int) {
-	for ; w.budget > 0; i++ {
-		w.budget--
+	for ; ; i++ {
+		w.steps++
 		w.at = b.Instrs[i]
 		switch instr := w.at.(type) {
 		case *ssa.Jump:
@@ -176,12 +144,16 @@ func (w *walker) run(f *frame, b *ssa.BasicBlock, i int) {
 
 func (w *walker) branch(f *frame, instr *ssa.If) {
 	cond, b := w.eval(instr.Cond), instr.Block()
+	_, settled := cond.truth()
 	for _, taken := range []bool{!w.backwards, w.backwards} {
 		w.try(func() {
 			if !w.assume(cond, taken) {
 				return
 			}
 			push(&w.trail, &w.tested, cond)
+			if !settled {
+				w.decide(instr, taken, instr.Cond)
+			}
 			if taken {
 				w.jump(f, b, b.Succs[0])
 			} else {

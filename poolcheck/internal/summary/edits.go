@@ -2,14 +2,13 @@ package summary
 
 import (
 	"go/types"
-	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 // An Edit is a change that a function may make to what path leads to from root.
@@ -82,6 +81,9 @@ func (e *editor) storeKind(to Origin, v ssa.Value) WriteKind {
 		return Replaces
 	}
 	kind := Replaces
+	if code.IsNew(v) && isOutgrown(to.Path.Last(), e.at) {
+		kind = Reslices
+	}
 	for _, from := range e.Origins(v) {
 		switch {
 		case from.Root != to.Root || from.Path != to.Path.Then(access.Deref):
@@ -94,6 +96,15 @@ func (e *editor) storeKind(to Origin, v ssa.Value) WriteKind {
 		}
 	}
 	return kind
+}
+
+// isOutgrown reports whether st gives the kept field other memory only if the old has too little room.
+// To its callers that is the same memory, since the field's next user gets whichever it is.
+func isOutgrown(field access.Step, st ssa.Instruction) bool {
+	f := code.FieldOf(st.(*ssa.Store).Addr)
+	return field.Kept() && !code.IsUnavoidable(st.Block()) && slices.ContainsFunc(code.Within[*ssa.Call](st.Parent()), func(call *ssa.Call) bool {
+		return code.CalleeName(&call.Call) == "cap" && code.LoadedField(call.Call.Args[0]) == f
+	})
 }
 
 // update counts an insertion as growth only in a map that is a value of its
@@ -126,11 +137,11 @@ func (e *editor) call(call *ssa.CallCommon) {
 	switch fn := code.Declared(call); {
 	case fn == nil && sum == nothing:
 		e.callValue(call)
-	case fn != nil && !explained && isResetName(name):
+	case fn != nil && !explained && names.Reset(name):
 		for _, arg := range args[:min(1, len(args))] {
 			e.record(arg, access.Path{}, HandsOff)
 		}
-	case name == "UnmarshalVT":
+	case names.DecodeSelf(name):
 		e.record(args[0], access.Path{}, Decodes)
 	}
 	for i, arg := range args {
@@ -138,7 +149,7 @@ func (e *editor) call(call *ssa.CallCommon) {
 			continue
 		}
 		switch isReceiver := i == 0 && call.IsInvoke(); {
-		case isReceiver && strings.HasPrefix(name, "Write"):
+		case isReceiver && names.Write(name):
 			e.record(arg, access.Path{}, Grows)
 		case isReceiver || !types.IsInterface(arg.Type()):
 		case code.Method(arg.Type(), "Read") != nil:
@@ -159,7 +170,7 @@ func (e *editor) callValue(call *ssa.CallCommon) {
 					e.record(call.Args[w.To.Param], w.To.Path, w.Kind)
 				}
 			}
-		} else if resetLike.MatchString(o.Root.Name() + o.Path.String()) {
+		} else if names.ResetHook(o.Root.Name() + o.Path.String()) {
 			kind = HandsOff
 		}
 	}
@@ -167,8 +178,6 @@ func (e *editor) callValue(call *ssa.CallCommon) {
 		e.record(arg, access.Path{}, kind)
 	}
 }
-
-var resetLike = regexp.MustCompile(`(?i:reset|clea[rn]|zero|prep|recycl|wipe|release|free)|\b(init|put)|Init|Put`)
 
 // maxWrites bounds the writes that a summary lists one by one.
 const maxWrites = 64
@@ -193,11 +202,6 @@ func (c *Package) writesOf(fn *ssa.Function) (writes []Write) {
 		}
 	}
 	return writes
-}
-
-func isResetName(name string) bool {
-	name = strings.ToLower(name)
-	return strings.HasPrefix(name, "reset") || strings.HasPrefix(name, "clear") || name == "truncate"
 }
 
 // Accumulates reports whether a t remembers what is written to it, as buffers and hashes do.

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 // addKeeps records the parameters, and views of them, that fn stores or sends whenever it succeeds.
@@ -45,7 +46,7 @@ func (c *Package) addKeeps(s *Summary, fn *ssa.Function) {
 func (c *Package) sets(st *ssa.Store) bool {
 	fn, to := st.Parent(), c.Origins(st.Addr)
 	if !code.Is[*types.Slice](st.Val.Type()) || len(to) != 1 || len(c.Origins(st.Val)) != 1 ||
-		code.IsNew(st.Addr) || isResetName(fn.Name()) || !code.PrecedesSuccess(st.Block()) {
+		code.IsNew(st.Addr) || names.Reset(fn.Name()) || !code.PrecedesSuccess(st.Block()) {
 		return false
 	}
 	isHolder := func(v ssa.Value) bool {

@@ -2,13 +2,13 @@ package summary
 
 import (
 	"go/types"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 func getter(pool PoolRef, clean bool) *Summary {
@@ -99,6 +99,12 @@ var known = map[string]*Summary{
 
 	// A Builder's Reset lets go of the memory that its strings share.
 	"strings.Builder.String": nothing,
+	// This returns its input only if that is blank.
+	"go/format.Source": nothing,
+
+	"reflect.ValueOf":        viewer(Ref{}, 0),
+	"reflect.Value.Set":      {Keeps: []Keep{{Of: Ref{Param: 1}}}},
+	"reflect.Value.SetBytes": {Keeps: []Keep{{Of: Ref{Param: 1}}}},
 }
 
 // knownSummary returns the given summary of the function called name, or nil.
@@ -124,7 +130,7 @@ func knownSummary(name string, sig *types.Signature) *Summary {
 		return nothing
 	case strings.HasPrefix(owner, "sync/atomic"):
 		return &Summary{Counts: true}
-	case isDecoder(owner, verb):
+	case names.Decode(owner, verb):
 		for i := range sig.Params().Len() {
 			if t, ok := sig.Params().At(i).Type().Underlying().(*types.Interface); ok && t.Empty() {
 				if sig.Recv() != nil {
@@ -137,13 +143,6 @@ func knownSummary(name string, sig *types.Signature) *Summary {
 	return nil
 }
 
-// isDecoder recognizes the functions that leave alone the fields which their input omits.
-func isDecoder(owner, verb string) bool {
-	formats := []string{"json", "sonic", "xml", "gob", "yaml", "toml", "msgpack", "cbor", "bson", "mapstructure"}
-	return (strings.HasPrefix(verb, "Unmarshal") || strings.HasPrefix(verb, "Decode")) &&
-		slices.ContainsFunc(formats, func(f string) bool { return strings.Contains(owner, f) })
-}
-
 // interfaceSummary returns what convention says about a call of an interface's method.
 func interfaceSummary(call *ssa.CallCommon) *Summary {
 	t, name, sig := call.Value.Type(), call.Method.Name(), call.Signature()
@@ -151,14 +150,14 @@ func interfaceSummary(call *ssa.CallCommon) *Summary {
 	case name == "Get" || name == "Put":
 		get, put := code.Method(t, "Get"), code.Method(t, "Put")
 		if get == nil || put == nil || get.Results().Len() != 1 || put.Params().Len() != 1 || put.Results().Len() != 0 ||
-			!strings.Contains(strings.ToLower(code.TypeName(t)[strings.LastIndexByte(code.TypeName(t), '.')+1:]), "pool") {
+			!names.Pool(code.TypeName(t)) {
 			break
 		}
 		if name == "Get" {
 			return anyGet
 		}
 		return anyPut
-	case name == "Sum" || name == "Seal" || name == "Open" || strings.HasPrefix(name, "Append"):
+	case names.Append(name):
 		if sig.Params().Len() > 0 && sig.Results().Len() > 0 && code.Is[*types.Slice](sig.Params().At(0).Type()) &&
 			types.Identical(sig.Params().At(0).Type(), sig.Results().At(0).Type()) {
 			return anyAppend

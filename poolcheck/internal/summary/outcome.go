@@ -95,14 +95,16 @@ func (s *Summary) SettleOutcomes(sig *types.Signature) {
 	}
 }
 
-// AddOutcome adds o, unless an outcome that s has can stand for it.
-func (s *Summary) AddOutcome(o Outcome) {
+// AddOutcome adds o, unless an outcome that s has can stand for it. It returns false if there is no room.
+func (s *Summary) AddOutcome(o Outcome) bool {
 	for i := range s.Outcomes {
 		if o.mergeInto(&s.Outcomes[i]) {
-			return
+			return true
 		}
 	}
-	if len(s.Outcomes) < maxOutcomes {
-		s.Outcomes = append(s.Outcomes, o)
+	if len(s.Outcomes) == maxOutcomes {
+		return false
 	}
+	s.Outcomes = append(s.Outcomes, o)
+	return true
 }

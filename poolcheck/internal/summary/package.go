@@ -9,7 +9,6 @@
 package summary
 
 import (
-	"go/ast"
 	"go/types"
 	"slices"
 
@@ -19,18 +18,19 @@ import (
 
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/fields"
 )
 
 // A Package holds what is known of the package being analyzed.
 type Package struct {
 	*analysis.Pass
-	Funcs []*ssa.Function // with literals, and the package's initializer
-	Sites []Site          // complete once Summarize has returned
+	*code.Package
+	Fields *fields.Survey
+	Sites  []Site // complete once Summarize has returned
 
 	refine    func(*Summary, *ssa.Function)
-	funcVars  map[*ssa.Global]*ssa.Function
-	fields    map[*types.Var]fieldUse
-	addresses map[*types.Var][]*ssa.FieldAddr
+	targets   map[types.Object][]*ssa.Function
+	freeLists map[types.Object]bool
 
 	// Answers that are worked out once.
 	steps     map[*types.Var]access.Step
@@ -43,18 +43,19 @@ type Package struct {
 // [ctrlflow.Analyzer] and have the facts of [FactTypes].
 func New(pass *analysis.Pass) *Package {
 	c := &Package{
+		Package:   code.Build(pass, pass.ResultOf[ctrlflow.Analyzer].(*ctrlflow.CFGs).NoReturn),
 		Pass:      pass,
-		funcVars:  map[*ssa.Global]*ssa.Function{},
-		fields:    map[*types.Var]fieldUse{},
-		addresses: map[*types.Var][]*ssa.FieldAddr{},
+		targets:   map[types.Object][]*ssa.Function{},
+		freeLists: map[types.Object]bool{},
 		steps:     map[*types.Var]access.Step{},
 		traced:    map[ssa.Value][]Origin{},
 		edits:     map[*ssa.Function][]Edit{},
 		summaries: map[*ssa.Function]*Summary{},
 	}
-	c.build()
-	c.surveyFields()
-	c.findFuncVars()
+	c.Fields = fields.Take(c.Package)
+	c.exportFields()
+	c.findTargets()
+	c.findFreeLists()
 	return c
 }
 
@@ -83,54 +84,10 @@ func (c *Package) Summarize(r Refiner) {
 	c.export()
 }
 
-// build makes the SSA form. The buildssa analyzer would leave out the literals in package variables.
-func (c *Package) build() {
-	prog := ssa.NewProgram(c.Fset, 0)
-	prog.SetNoReturn(c.ResultOf[ctrlflow.Analyzer].(*ctrlflow.CFGs).NoReturn)
-	for _, p := range c.Pkg.Imports() {
-		prog.CreatePackage(p, nil, nil, true)
-	}
-	pkg := prog.CreatePackage(c.Pkg, c.Files, c.TypesInfo, false)
-	pkg.Build()
-
-	c.Funcs = code.Family(pkg.Func("init"))
-	for _, file := range c.Files {
-		for _, decl := range file.Decls {
-			if decl, ok := decl.(*ast.FuncDecl); ok {
-				if fn := prog.FuncValue(c.TypesInfo.Defs[decl.Name].(*types.Func)); fn != nil {
-					c.Funcs = append(c.Funcs, code.Family(fn)...)
-				}
-			}
-		}
-	}
-}
-
-// findFuncVars finds the package variables that only ever hold one function.
-func (c *Package) findFuncVars() {
-	for _, fn := range c.Funcs {
-		for instr := range code.Instructions(fn) {
-			st, ok := instr.(*ssa.Store)
-			if !ok {
-				continue
-			}
-			if g, ok := st.Addr.(*ssa.Global); ok && g.Pkg == fn.Pkg {
-				value, _ := st.Val.(*ssa.Function)
-				if _, again := c.funcVars[g]; again {
-					value = nil
-				}
-				c.funcVars[g] = value
-			}
-		}
-	}
-}
-
 // export publishes the summaries that other packages can need.
 func (c *Package) export() {
-	publish := func(obj types.Object, fn *ssa.Function) {
-		if obj == nil || !obj.Exported() || fn == nil {
-			return
-		}
-		if s := *c.Of(fn); !s.empty() {
+	publish := func(obj types.Object, sum *Summary) {
+		if s := *sum; !s.empty() {
 			// Only now is it known whether some other site of a pool resets its values.
 			s.Gets = slices.Clone(s.Gets)
 			for i, g := range s.Gets {
@@ -142,9 +99,13 @@ func (c *Package) export() {
 		}
 	}
 	for _, fn := range c.Funcs {
-		publish(fn.Object(), fn)
+		if obj := fn.Object(); obj != nil && obj.Exported() {
+			publish(obj, c.Of(fn))
+		}
 	}
-	for g, fn := range c.funcVars {
-		publish(g.Object(), fn)
+	for obj := range c.targets {
+		if obj.Exported() {
+			publish(obj, c.behind(obj))
+		}
 	}
 }

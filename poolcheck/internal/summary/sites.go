@@ -108,7 +108,7 @@ func (c *Package) addSites(sum *Summary, fn *ssa.Function) {
 	for _, s := range sites {
 		if s.IsPut {
 			for _, o := range c.Pooled(s) {
-				if i := code.ParamIndex(fn, o.Root); i != code.NoParam && !o.Path.TooLong() && len(sum.Puts) < 8 {
+				if i := code.ParamIndex(fn, o.Root); i != code.NoParam && !o.Path.TooLong() && o.Shape&Asserted == 0 && len(sum.Puts) < 8 {
 					sum.Puts = add(sum.Puts, Put{Ref{i, o.Path}, s.Pool, c.Cleans(s), c.Sizes(s)})
 				}
 			}

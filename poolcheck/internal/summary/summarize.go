@@ -2,7 +2,6 @@ package summary
 
 import (
 	"cmp"
-	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -15,7 +14,10 @@ import (
 // OfCall returns what is known about the function that call calls.
 func (c *Package) OfCall(call *ssa.CallCommon) *Summary {
 	if call.IsInvoke() {
-		return interfaceSummary(call)
+		if s := interfaceSummary(call); s != nothing {
+			return s
+		}
+		return c.behind(call.Method.Origin())
 	}
 	switch v := call.Value.(type) {
 	case *ssa.Function:
@@ -23,11 +25,8 @@ func (c *Package) OfCall(call *ssa.CallCommon) *Summary {
 			return c.Of(v)
 		}
 	case *ssa.UnOp:
-		if g, ok := v.X.(*ssa.Global); ok && v.Op == token.MUL {
-			if fn := c.funcVars[g]; fn != nil {
-				return c.Of(fn)
-			}
-			return c.imported(g.Object())
+		if obj := code.Variable(code.LoadedFrom(v)); obj != nil {
+			return c.behind(obj)
 		}
 	}
 	return nothing
@@ -53,6 +52,9 @@ func (c *Package) Of(fn *ssa.Function) *Summary {
 		} else if !strings.HasPrefix(name, code.Buffer) { // its own package sees more than what is given
 			s = knownSummary(name, obj.Signature())
 		}
+	}
+	if s == nil {
+		s = c.ofFreeList(fn)
 	}
 	if s == nil {
 		s = c.summarize(fn)
@@ -95,9 +97,11 @@ func add[T comparable](set []T, v T) []T {
 
 // counts reports whether fn returns a flag or number and consults a counter.
 func (c *Package) counts(fn *ssa.Function) bool {
-	if res := fn.Signature.Results(); res.Len() != 1 || !code.IsBasic(res.At(0).Type(), types.IsBoolean|types.IsInteger) {
-		return false
-	}
+	res := fn.Signature.Results()
+	return res.Len() == 1 && code.IsBasic(res.At(0).Type(), types.IsBoolean|types.IsInteger) && c.consultsCounter(fn)
+}
+
+func (c *Package) consultsCounter(fn *ssa.Function) bool {
 	for instr := range code.Instructions(fn) {
 		switch instr := instr.(type) {
 		case *ssa.Call:
@@ -105,7 +109,7 @@ func (c *Package) counts(fn *ssa.Function) bool {
 				return true
 			}
 		case *ssa.UnOp:
-			if c.IsCounter(code.LoadedField(instr)) {
+			if c.UseOf(code.LoadedField(instr)).Counts() {
 				return true
 			}
 		}

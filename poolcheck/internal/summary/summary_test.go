@@ -65,13 +65,14 @@ func TestWritesPastTheBoundAreNotTakenForAReset(t *testing.T) {
 	}
 }
 
-func TestViewsAreOfOwnedMemoryOnly(t *testing.T) {
+func TestViewsAreOfOwnedMemoryOrWhatAnAccessorReturns(t *testing.T) {
 	for fn, want := range map[string][]View{
-		"func f(t *T) []byte { return t.buf[1:] }":                       {{Of: Ref{0, buf.Then(access.Deref)}, Shape: Advanced, Always: true}},
-		"func f(t *T) []byte { return t.src }":                           nil,
-		"func f(t *T) []byte { return append([]byte{}, t.buf...) }":      nil,
-		"func f(b []byte) *T { t := new(T); t.set(b); return t }":        {{Into: src}},
-		"func f(b []byte) *T { t := &T{src: b}; t.src = nil; return t }": nil,
+		"func f(t *T) []byte { return t.buf[1:] }":                        {{Of: Ref{0, buf.Then(access.Deref)}, Shape: Advanced, Always: true}},
+		"func f(t *T) []byte { return t.src }":                            {{Of: Ref{0, src.Then(access.Deref)}, Always: true}},
+		"func f(t *T) []byte { if t.n > 0 { return nil }; return t.src }": nil,
+		"func f(t *T) []byte { return append([]byte{}, t.buf...) }":       nil,
+		"func f(b []byte) *T { t := new(T); t.set(b); return t }":         {{Into: src}},
+		"func f(b []byte) *T { t := &T{src: b}; t.src = nil; return t }":  nil,
 	} {
 		if got := summaryOfF(t, fn).Views; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", fn, got, want)

@@ -46,7 +46,9 @@ func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access
 	for _, o := range c.Origins(v) {
 		if i := code.ParamIndex(fn, o.Root); i != code.NoParam {
 			owned := o.Path.Owned() && (o.Path != access.Of(access.Deref) || code.Is[*types.Slice](code.Pointee(o.Root.Type())))
-			if owned && o.Shape&Asserted == 0 && code.Refers(o.Root.Type(), false) && !c.takes(fn, o) && code.StructOf(v.Type()) == nil {
+			// What an accessor returns is the pool's if the caller has stored a view there, or puts the field back.
+			accessed := into.Empty() && code.Is[*types.Slice](v.Type()) && len(fn.Blocks) == 1
+			if (owned || accessed) && o.Shape&Asserted == 0 && code.Refers(o.Root.Type(), false) && !c.takes(fn, o) && code.StructOf(v.Type()) == nil {
 				s.Views = add(s.Views, View{Result: result, Into: into, Of: Ref{i, o.Path}, Shape: o.Shape})
 			}
 			continue

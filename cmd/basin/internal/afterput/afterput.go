@@ -7,7 +7,7 @@
 // value first has the detector forget the write.
 //
 // The stand-in is in the folder inject. Package owned tells it which memory to
-// write to, from what package fields has read in the source. This package
+// write to, from what poolcheck has read in the source. This package
 // builds with them, and puts the detector's reports into plain words.
 package afterput
 
@@ -15,66 +15,63 @@ import (
 	"bytes"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/basin/basin/cmd/basin/internal/afterput/owned"
 	"github.com/basin/basin/lab/cli"
 	"github.com/basin/basin/lab/overlay"
+	"github.com/basin/basin/poolcheck/vetdriver"
 )
 
 //go:embed inject/*.go owned/owned.go
 var sources embed.FS
 
-// Run is "go test args". Its error is as package cli describes: findings and
-// failed tests give status 1, and code that does not build gives 2.
-func Run(ctx context.Context, args []string, s cli.Streams) error {
+// Run is "go test args". It returns the fields of pooled values that it could
+// not check. Its error is as package cli describes: findings and failed tests
+// give status 1, and code that does not build gives 2.
+func Run(ctx context.Context, args []string, s cli.Streams) ([]vetdriver.Gap, error) {
 	dir, args := overlay.CutFlag(args, "C")
 	userOverlay, args := overlay.CutFlag(args, "overlay")
-	listArgs, err := selection(args)
+	flags, patterns, err := selection(args)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tool, err := overlay.Find(ctx, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := tool.NeedCC(); err != nil {
-		return err
+		return nil, err
 	}
-	files, err := patch(tool.GOROOT)
+	pkgs, fields, err := survey(ctx, tool, userOverlay, flags, patterns)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	build, err := tool.Apply(overlay.Patch{Files: files, UserOverlay: userOverlay})
+	files, err := patch(tool.GOROOT, fields)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	build, err := tool.Apply(overlay.Patch{Files: files, Edits: []overlay.Edit{compareStrings}, UserOverlay: userOverlay})
+	if err != nil {
+		return nil, err
 	}
 	defer build.Close()
 
-	packages, err := list(ctx, build, listArgs)
-	if err != nil {
-		return err
-	}
-	facts, err := saveTemp(readFacts(packages, build.ReadFile))
-	if err != nil {
-		return err
-	}
-	defer os.Remove(facts)
-
 	here, err := filepath.Abs(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	out := newOutput(s, build.Blame, &source{read: build.ReadFile, dir: here, goroot: build.GOROOT, packages: packages})
+	out := newOutput(s, build.Blame, &source{read: build.ReadFile, dir: here, goroot: build.GOROOT, packages: pkgs})
 	cmd := build.Command(ctx, "test", slices.Concat([]string{"-race"}, args)...)
-	cmd.Env = append(cmd.Environ(), "BASIN_TEST_FACTS="+facts)
+	// The detector's reports must come here, and whole. Of two settings the later counts.
+	cmd.Env = append(cmd.Environ(), "GORACE="+os.Getenv("GORACE")+" log_path=stderr strip_path_prefix=")
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	return out.verdict(pipe(cmd, out))
+	return fields.Unchecked, out.verdict(pipe(cmd, out))
 }
 
 // pipe runs cmd and hands its output to out, line by line.
@@ -88,17 +85,32 @@ func pipe(cmd *exec.Cmd, out *output) error {
 	return err
 }
 
-// patch returns the files to add to the standard library at goroot.
-func patch(goroot string) (map[string][]byte, error) {
+// compareStrings shows the detector the strings that tests compare, which it otherwise never sees read.
+var compareStrings = overlay.Edit{File: "reflect/deepequal.go", Decl: "deepValueEqual", New: "basinRead(v1); basinRead(v2)"}
+
+// patch returns the files to add to the standard library at goroot. The facts
+// about fields are compiled in, so that go test's cache knows when they change.
+func patch(goroot string, fields vetdriver.Fields) (map[string][]byte, error) {
 	allocs, err := os.ReadFile(filepath.Join(goroot, "src", "testing", "allocs.go"))
 	if err != nil {
 		return nil, cli.Usagef("cannot read the toolchain's source: %w", err)
 	}
+	var facts strings.Builder
+	for _, list := range []struct {
+		fact  string
+		names []string
+	}{{owned.Shared, fields.Shared}, {owned.Foreign, fields.Foreign}, {owned.Owned, fields.Owned}} {
+		for _, name := range list.names {
+			fmt.Fprintln(&facts, name, list.fact)
+		}
+	}
 	files := map[string][]byte{
-		"testing/allocs.go": bytes.Replace(allocs, []byte("func AllocsPerRun("), []byte("func basinAllocsPerRun("), 1),
+		"testing/internal/testdeps/basin_facts.go": fmt.Appendf(nil, "package testdeps\n\nconst facts = %q\n", &facts),
+		"testing/allocs.go":                        bytes.Replace(allocs, []byte("func AllocsPerRun("), []byte("func basinAllocsPerRun("), 1),
 	}
 	for to, from := range map[string]string{
 		"runtime/basin.go": "inject/runtime.go",
+		"reflect/basin.go": "inject/reflect.go",
 		"sync/basin.go":    "inject/sync.go",
 		"testing/basin.go": "inject/testing.go",
 		"testing/internal/testdeps/basin_standin.go": "inject/standin.go",
@@ -111,17 +123,4 @@ func patch(goroot string) (map[string][]byte, error) {
 		files[to] = bytes.Replace(overlay.Source(src), []byte("\npackage owned"), []byte("\npackage testdeps"), 1)
 	}
 	return files, nil
-}
-
-// saveTemp writes the facts to a temporary file, and returns its name.
-func saveTemp(facts string) (string, error) {
-	f, err := os.CreateTemp("", "basin-facts-")
-	if err != nil {
-		return "", err
-	}
-	_, err = io.WriteString(f, facts)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return "", fmt.Errorf("cannot write a temporary file: %w", errors.Join(err, os.Remove(f.Name())))
-	}
-	return f.Name(), nil
 }

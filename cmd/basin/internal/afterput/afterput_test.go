@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/basin/basin/lab/cli"
 )
 
@@ -28,11 +30,11 @@ func TestPackagesAreFoundAmongFlags(t *testing.T) {
 		"./a -args -tags y":                 "./a",
 		"-race=true -run":                   "",
 	} {
-		if got, err := selection(strings.Fields(args)); strings.Join(got, " ") != want || err != nil {
-			t.Errorf("%q selects %q, %v; want %q", args, got, err, want)
+		if flags, patterns, err := selection(strings.Fields(args)); strings.Join(append(flags, patterns...), " ") != want || err != nil {
+			t.Errorf("%q selects %q %q, %v; want %q", args, flags, patterns, err, want)
 		}
 	}
-	if _, err := selection([]string{"-race=false"}); err == nil {
+	if _, _, err := selection([]string{"-race=false"}); err == nil {
 		t.Error("-race=false is accepted")
 	}
 }
@@ -104,9 +106,12 @@ func filter(stdout, stderr string) (printed string, o *output) {
 	}}
 	src.dir, _ = filepath.Abs("/m")
 	src.goroot, _ = filepath.Abs("/go")
-	src.packages = []listedPackage{{ImportPath: "example.com/m", Dir: src.dir}}
+	src.packages = map[string]*packages.Package{
+		"example.com/m":      {PkgPath: "example.com/m", Name: "m", Dir: src.dir, Module: &packages.Module{Main: true}},
+		"example.com/pgx/v5": {PkgPath: "example.com/pgx/v5", Name: "pgx", Module: new(packages.Module)},
+	}
 	for _, std := range []string{"bytes", "runtime", "testing"} {
-		src.packages = append(src.packages, listedPackage{ImportPath: std, Dir: filepath.Join(src.goroot, "src", std)})
+		src.packages[std] = &packages.Package{PkgPath: std, Name: std, Dir: filepath.Join(src.goroot, "src", std)}
 	}
 	o = newOutput(cli.Streams{Out: &b, Err: &b}, func(out []byte) error {
 		if bytes.HasPrefix(out, []byte("# runtime\n")) {
@@ -131,7 +136,7 @@ func TestStandInsRacesAreReworded(t *testing.T) {
 	ours, ordinary := race(markValue), race("example.com/m.other")
 	for in, want := range map[string]string{
 		ours + raceFailure + "Found 1 data race(s)\n": reworded + misuseFailure,
-		ours + ours + raceFailure + ours:              reworded + misuseFailure + reworded,
+		ours + ours + raceFailure + ours:              reworded + misuseFailure + "basin: the same misuse again, of the Put at m.go:6\n",
 		ours + ordinary + raceFailure:                 reworded + ordinary + raceFailure,
 		ordinary + "FAIL\tm\n" + ours + raceFailure:   ordinary + "FAIL\tm\n" + reworded + misuseFailure,
 		"unfinished" + ours:                           "unfinished\n" + reworded,
@@ -141,6 +146,26 @@ func TestStandInsRacesAreReworded(t *testing.T) {
 		if got, o := filter(in, ""); got != want || !errors.Is(o.verdict(nil), cli.ErrReported) {
 			t.Errorf("got:\n%s\nwant:\n%s", got, want)
 		}
+	}
+}
+
+func TestAReportLeadsWithTheUsersFramesAndNamesPackagesAsTheSourceDoes(t *testing.T) {
+	in := strings.Replace(race(markValue), "  example.com/m.TestRender()", "  example.com/pgx/v5.(*Rows).Scan()\n      /mod/rows.go:7 +0x1\n  example.com/m.TestRender()", 1)
+	const want = "    read:  m_test.go:11 in m.TestRender\n      via  /mod/rows.go:7 in pgx.(*Rows).Scan, calling bytes.(*Buffer).Len\n"
+	if got, _ := filter(in, ""); !strings.Contains(got, want) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestOnePutGivesOneReportHoweverManyUsesFollow(t *testing.T) {
+	elsewhere := strings.Replace(race(markValue), "m_test.go:11", "m_test.go:12", 1)
+	if got, _ := filter(race(markValue)+elsewhere, ""); got != reworded {
+		t.Errorf("got:\n%s", got)
+	}
+	// The helper's own Put is on the same line in both.
+	otherCaller := strings.Replace(race(markValue), "m.go:6", "m.go:5", 1)
+	if got, _ := filter(race(markValue)+otherCaller, ""); strings.Count(got, "use after Put") != 2 {
+		t.Errorf("got:\n%s", got)
 	}
 }
 

@@ -47,9 +47,9 @@ type output struct {
 	// -json, packages interleave.
 	streams map[string]*stream
 
-	findings int
-	ran      bool // some package has a result
-	broken   bool // some package does not build
+	reported map[string]bool // the mistakes so far
+	ran      bool            // some package has a result
+	broken   bool            // some package does not build
 
 	// These belong to the goroutine that reads standard error.
 	heading string // the line that names a package, until it is known whose fault that is
@@ -61,7 +61,7 @@ type output struct {
 // A stream is the output of one package's tests.
 type stream struct {
 	held     []line          // what may be a race report
-	shown    map[string]bool // the findings of the current test
+	shown    map[string]bool // the mistakes of the current test
 	ours     bool            // a report has been reworded
 	ordinary bool            // a report has been passed on
 }
@@ -73,7 +73,7 @@ type line struct {
 }
 
 func newOutput(s cli.Streams, blame func([]byte) error, src *source) *output {
-	return &output{Streams: s, blame: blame, source: src, streams: make(map[string]*stream)}
+	return &output{Streams: s, blame: blame, source: src, streams: make(map[string]*stream), reported: make(map[string]bool)}
 }
 
 const fence = "==================\n"
@@ -156,17 +156,19 @@ func (o *output) reword(s *stream) {
 	}
 	first, last := s.held[0], s.held[len(s.held)-1]
 	s.held, s.ours = nil, true
-	o.findings++
 
 	text := strings.TrimSuffix(first.text, fence) + strays + strings.TrimSuffix(last.text, fence)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	// One mistake touches many bytes, and each is a race of its own.
-	if words, key := f.describe(o.source); !s.shown[key] {
-		s.shown[key] = true
+	words, mistake := f.describe(o.source)
+	if !o.reported[mistake] {
 		text += words
+	} else if !s.shown[mistake] {
+		text += "basin: the same misuse again, of the Put at " + mistake + "\n"
 	}
+	o.reported[mistake], s.shown[mistake] = true, true
 	for piece := range strings.Lines(text) {
 		o.say(first, piece)
 	}
@@ -228,7 +230,7 @@ func (o *output) flush() {
 func (o *output) verdict(err error) error {
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
-	case err == nil && o.findings == 0:
+	case err == nil && len(o.reported) == 0:
 		return nil
 	case err == nil:
 		return cli.ErrReported

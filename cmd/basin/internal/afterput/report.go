@@ -2,6 +2,7 @@ package afterput
 
 import (
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -70,12 +71,12 @@ func parseReport(text string) (f *finding, strays string) {
 	return &finding{accesses[0], accesses[1]}, strays
 }
 
-// maxFrames is how much of a stack is shown.
-const maxFrames = 8
+// How much of a stack is shown: of the user's own frames, and of the libraries' that those call.
+const maxOwnFrames, maxOtherFrames = 6, 3
 
-// describe returns the finding in words, and a key that is the same for every
-// race that comes of one mistake.
-func (f *finding) describe(src *source) (words, key string) {
+// describe returns the finding in words, and the position of its Put, which is
+// the same for every race that comes of one mistake.
+func (f *finding) describe(src *source) (words, mistake string) {
 	put, other := f.earlier, f.later
 	var title, label, advice string
 	switch isPut := func(a access) bool { return a.is(markValue, markView, probe) }; {
@@ -94,29 +95,39 @@ func (f *finding) describe(src *source) (words, key string) {
 		advice = "The value may have a new user by now. Put it back after its last use."
 	}
 
-	putStack, otherStack := src.callers(put.stack), src.callers(other.stack)
-	var via string
-	if i := slices.IndexFunc(otherStack, func(f frame) bool { return !src.standard(f) }); i > 0 && label != "again" {
-		via, otherStack = ", calling "+shortName(otherStack[i-1].function), otherStack[i:]
-	}
-
 	var b strings.Builder
 	fmt.Fprintf(&b, "basin: %s\n    pool:  %s\n", title, src.poolName(put.stack))
-	show := func(label string, stack []frame, note string) {
-		for _, f := range stack[:min(len(stack), maxFrames)] {
-			fmt.Fprintf(&b, "    %-6s %s in %s%s\n", label, src.position(f.file, f.line), shortName(f.function), note)
-			label, note = "", ""
+	src.show(&b, "Put:", src.callers(put.stack))
+	src.show(&b, label+":", src.callers(other.stack))
+	fmt.Fprintf(&b, "    %s\n", advice)
+	return b.String(), src.mistake(src.callers(put.stack))
+}
+
+// show prints a stack: the user's own frames, and then those of the libraries that the first of them called.
+// The standard library's are only named, unless there are no others.
+func (s *source) show(w io.Writer, label string, stack []frame) {
+	keep := func(frames []frame, ok func(frame) bool) []frame {
+		return slices.DeleteFunc(slices.Clone(frames), func(f frame) bool { return !ok(f) })
+	}
+	list := func(label string, frames []frame, limit int) {
+		for _, f := range frames[:min(len(frames), limit)] {
+			note := ""
+			if i := slices.Index(stack, f); i > 0 && i == slices.IndexFunc(stack, s.nonStandard) {
+				note = ", calling " + s.name(stack[i-1])
+			}
+			fmt.Fprintf(w, "    %-6s %s in %s%s\n", label, s.position(f.file, f.line), s.name(f), note)
+			label = ""
 		}
 	}
-	show("Put:", putStack, "")
-	show(label+":", otherStack, via)
-	fmt.Fprintf(&b, "    %s\n", advice)
-
-	// What a pool does within a second Put, such as Reset, is the same mistake.
-	if i := slices.IndexFunc(other.stack, inPool); i >= 0 {
-		otherStack = src.callers(other.stack[i:])
+	switch first := slices.IndexFunc(stack, s.own); {
+	case first >= 0:
+		list(label, keep(stack, s.own), maxOwnFrames)
+		list("  via", keep(stack[:first], s.nonStandard), maxOtherFrames)
+	case slices.ContainsFunc(stack, s.nonStandard):
+		list(label, keep(stack, s.nonStandard), maxOtherFrames)
+	default: // a goroutine of the standard library's, which its outermost frames name best
+		list(label, stack[max(len(stack)-maxOtherFrames, 0):], maxOtherFrames)
 	}
-	return b.String(), fmt.Sprint(putStack[:min(len(putStack), 1)], otherStack[:min(len(otherStack), 1)])
 }
 
 var wrapperSuffix = regexp.MustCompile(`\.(deferwrap|gowrap)\d+$`)
@@ -149,13 +160,4 @@ var poolFunction = regexp.MustCompile(`^sync\.\(\*Pool\)\.|/basin/(objpool|bufpo
 // inPool reports whether f is within one of the pools that are checked.
 func inPool(f frame) bool {
 	return poolFunction.MatchString(f.function) && !strings.HasSuffix(f.file, "_test.go")
-}
-
-var typeArguments = regexp.MustCompile(`\[.*\]`)
-
-// shortName returns a function's name without its type arguments, and with only
-// the last element of its import path.
-func shortName(function string) string {
-	function = typeArguments.ReplaceAllString(function, "")
-	return strings.ReplaceAll(function[strings.LastIndex(function, "/")+1:], "%2e", ".")
 }

@@ -7,12 +7,15 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/tools/go/packages"
 )
 
 // A source reads the program's files, to say what the race detector cannot.
@@ -20,7 +23,7 @@ type source struct {
 	read     func(name string) ([]byte, error)
 	dir      string // positions are given from here
 	goroot   string
-	packages []listedPackage
+	packages map[string]*packages.Package // by import path
 
 	fset  *token.FileSet
 	files map[string]*ast.File // nil for one that cannot be read
@@ -28,18 +31,43 @@ type source struct {
 
 // standard reports whether f is in the standard library.
 func (s *source) standard(f frame) bool {
-	return strings.HasPrefix(filepath.Clean(f.file), filepath.Join(s.goroot, "src")+string(filepath.Separator))
+	p, _ := s.packageOf(f)
+	return p != nil && p.Module == nil && !strings.Contains(p.PkgPath, ".") && p.PkgPath != "command-line-arguments" ||
+		strings.HasPrefix(filepath.Clean(f.file), filepath.Join(s.goroot, "src")+string(filepath.Separator))
+}
+
+func (s *source) nonStandard(f frame) bool { return !s.standard(f) }
+
+// own reports whether f is in the user's own code, and not a dependency's.
+func (s *source) own(f frame) bool {
+	p, _ := s.packageOf(f)
+	return !s.standard(f) && (p == nil || p.Module == nil || p.Module.Main)
+}
+
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
+// packageOf returns the package of f's function, or nil, and the function's name from the last element of its path on.
+func (s *source) packageOf(f frame) (p *packages.Package, name string) {
+	dir, name := path.Split(typeArguments.ReplaceAllString(f.function, ""))
+	last, _, _ := strings.Cut(name, ".")
+	return s.packages[dir+strings.ReplaceAll(last, "%2e", ".")], name
+}
+
+// name returns the name of f's function as the source would write it.
+func (s *source) name(f frame) string {
+	p, name := s.packageOf(f)
+	if _, rest, _ := strings.Cut(name, "."); p != nil {
+		return p.Name + "." + rest
+	}
+	return name
 }
 
 var moduleVersion = regexp.MustCompile(`@[^/]*`)
 
 // locate returns the path of a file whose name -trimpath may have shortened.
 func (s *source) locate(file string) string {
-	importPath := moduleVersion.ReplaceAllString(path.Dir(file), "")
-	for _, p := range s.packages {
-		if p.ImportPath == importPath {
-			return filepath.Join(p.Dir, path.Base(file))
-		}
+	if p := s.packages[moduleVersion.ReplaceAllString(path.Dir(file), "")]; p != nil {
+		return filepath.Join(p.Dir, path.Base(file))
 	}
 	return file
 }
@@ -70,7 +98,7 @@ func (s *source) parse(name string) *ast.File {
 func (s *source) poolName(stack []frame) string {
 	method, kind := "Put", "a sync.Pool"
 	for _, f := range stack { // the last of Basin's frames is what the program called
-		if name := shortName(f.function); inPool(f) {
+		if name := s.name(f); inPool(f) {
 			method, kind = name[strings.LastIndex(name, ".")+1:], "the one behind "+name
 			if name == "bufpool.Put" {
 				return "bufpool.Default()"
@@ -104,23 +132,59 @@ func (s *source) poolName(stack []frame) string {
 	return cmp.Or(name, kind)
 }
 
+// mistake returns what tells one mistake from another, given the program's frames of a Put: the
+// line that chose to give the value back. Below that lie helpers, which put what they are handed.
+func (s *source) mistake(stack []frame) string {
+	for i, f := range stack {
+		if i == len(stack)-1 || !s.standard(f) && !s.passesOn(f) {
+			return s.position(f.file, f.line)
+		}
+	}
+	return ""
+}
+
+// passesOn reports whether a call on f's line is given, or made on, a parameter of its function.
+func (s *source) passesOn(f frame) bool {
+	for call, in := range s.calls(f) {
+		operands := call.Args
+		if method, ok := call.Fun.(*ast.SelectorExpr); ok && len(operands) == 0 {
+			operands = []ast.Expr{method.X}
+		}
+		if in != nil && slices.ContainsFunc(operands, func(e ast.Expr) bool {
+			name, _, _ := strings.Cut(types.ExprString(e), ".")
+			return len(declared[*ast.Field](in.Type, name)) > 0 || in.Recv != nil && len(declared[*ast.Field](in.Recv, name)) > 0
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// calls yields the calls on f's line, each with the function that it is in, or nil.
+func (s *source) calls(f frame) iter.Seq2[*ast.CallExpr, *ast.FuncDecl] {
+	return func(yield func(*ast.CallExpr, *ast.FuncDecl) bool) {
+		file := s.parse(f.file)
+		if file == nil {
+			return
+		}
+		for _, decl := range file.Decls {
+			in, _ := decl.(*ast.FuncDecl)
+			for n := range ast.Preorder(decl) {
+				call, ok := n.(*ast.CallExpr)
+				if ok && s.fset.Position(call.Pos()).Line <= f.line && f.line <= s.fset.Position(call.Lparen).Line && !yield(call, in) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // call finds the call of a method on f's line. It returns the receiver, and the
 // function that the call is in.
 func (s *source) call(f frame, method string) (receiver ast.Expr, in *ast.FuncDecl) {
-	file := s.parse(f.file)
-	if file == nil {
-		return nil, nil
-	}
-	for _, decl := range file.Decls {
-		for n := range ast.Preorder(decl) {
-			call, ok := n.(*ast.CallExpr)
-			if !ok || s.fset.Position(call.Pos()).Line > f.line || s.fset.Position(call.Lparen).Line < f.line {
-				continue
-			}
-			if fun, ok := call.Fun.(*ast.SelectorExpr); ok && fun.Sel.Name == method {
-				in, _ = decl.(*ast.FuncDecl)
-				return fun.X, in
-			}
+	for call, in := range s.calls(f) {
+		if fun, ok := call.Fun.(*ast.SelectorExpr); ok && fun.Sel.Name == method {
+			return fun.X, in
 		}
 	}
 	return nil, nil

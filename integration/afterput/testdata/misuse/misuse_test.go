@@ -6,10 +6,12 @@ package misuse
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"unsafe"
 
 	"github.com/basin/basin/bufpool"
 	"github.com/basin/basin/objpool"
@@ -139,6 +141,30 @@ func TestFieldThroughAWrapper(t *testing.T) {
 }
 
 func (p *typed[T]) Free(x *T) { p.pool.Put(x) } // put
+
+type note struct{ text []byte }
+
+// No test calls these.
+func (n *note) borrow(text []byte) { n.text = text }
+func (n *note) detach()            { n.text = make([]byte, 0, 8) }
+
+func TestFieldThatOtherCodeReplaces(t *testing.T) {
+	notes := sync.Pool{New: func() any { return new(note) }}
+	n := notes.Get().(*note)
+	n.text = append(n.text[:0], "hello"...)
+	out := n.text
+	notes.Put(n)  // put
+	t.Log(out[0]) // want view outlives Put; notes
+	t.Log(out[1])
+}
+
+func TestStringThatIsOnlyCompared(t *testing.T) {
+	var pool sync.Pool
+	b := bytes.NewBufferString("hello")
+	text := unsafe.String(&b.Bytes()[0], b.Len())
+	pool.Put(b)                             // put
+	t.Log(reflect.DeepEqual(text, "hello")) // want view outlives Put; pool
+}
 
 type page struct{ body *bytes.Buffer }
 

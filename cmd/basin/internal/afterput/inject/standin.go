@@ -1,6 +1,6 @@
 //go:build ignore
 
-// This file is added, with owned.go, to a package that only the generated main
+// This file is added, with owned.go and the facts, to a package that only the generated main
 // package of a test imports. So little is compiled again when it changes.
 //
 // Nothing here may order one goroutine after another, for that would hide
@@ -11,7 +11,6 @@ package testdeps
 
 import (
 	"internal/runtime/atomic" // which the race detector does not see
-	"os"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -68,9 +67,7 @@ func stateOf(p *sync.Pool) *poolState {
 }
 
 func init() {
-	// A process that a test starts with an environment of its own has no facts.
-	facts, _ := os.ReadFile(os.Getenv("BASIN_TEST_FACTS"))
-	finder.Learn(string(facts))
+	finder.Learn(facts)
 	setHooks()
 }
 

@@ -21,7 +21,7 @@ type Span struct {
 }
 
 // What the source says of a field. A fact is a line such as
-// "example.com/log.Event.buf owned", and package fields writes them.
+// "example.com/log.Event.buf owned".
 const (
 	Owned   = "owned"   // the next user reuses what it refers to
 	Foreign = "foreign" // nothing is owned by way of it
