@@ -12,17 +12,18 @@
 //   - Later calls and other goroutines, as when one method puts a value back
 //     and another uses it. After a receive or a Wait, what was sent is taken to
 //     be finished with.
-//   - Calls through interfaces and most function values, such as an io.Writer
-//     that keeps its argument.
+//   - Calls through an interface that its package gives several types, and
+//     through function values other than those in package variables and fields.
 //   - A helper's Put that depends on a reference count, an atomic flag or a
 //     dynamic type.
 //   - Fields that may be borrowed. A slice or map counts as pooled memory only
 //     if its package empties it for reuse, or never replaces it.
-//   - Paths taken by a panic, and some paths of a very branchy function.
+//   - Paths taken by a panic, and some paths of a function with very many that
+//     treat pooled values differently. The analyzer's result lists those functions.
 //   - Whether a reset is complete, or happens on every path.
 //   - What becomes of a lease that is returned, stored or passed on.
-//   - Free lists made of channels or slices, and exported pools that nothing is
-//     put into.
+//   - Free lists made of slices, or of channels with no get and put functions
+//     around them, and exported pools that nothing is put into.
 //
 // It knows that two conditions exclude each other if they test the same flag,
 // error or number. If they are related in some other way, it can report a path

@@ -8,7 +8,8 @@
 //
 // A value owns the memory that its next user will write over: its own fields,
 // and what its kept fields refer to. A field is kept if its package empties it
-// for reuse, or never replaces it. Other fields only borrow what they refer to.
+// for reuse, or never replaces it, unless every Get does.
+// Other fields only borrow what they refer to.
 //
 // A view of a value shares memory that the value owns, as buf.Bytes() does.
 //
@@ -29,8 +30,10 @@
 //
 // The analyzer works on SSA form. Each package imports only those above it here.
 //
+//	names    every guess that is made from a name
 //	access   paths from one value to another
 //	code     small questions about types and instructions
+//	fields   whose memory each field refers to, also for basin test
 //	summary  what a function may do, whichever way control flows
 //	flow     what happens on each path through a function, as events
 //	check    the table of checks, which turn summaries and events into findings

@@ -73,7 +73,7 @@ func TestAMethodLeavesARemnantUnlessItsSecondCallWouldDiffer(t *testing.T) {
 }
 
 func TestUnrelatedBranchesHideNoFault(t *testing.T) {
-	for n, want := range map[int]string{10: "Use", 100: "Use Unfinished"} {
+	for n, want := range map[int]string{10: "Use", 40: "Use Unfinished"} {
 		var flags, unrelated strings.Builder
 		for i := range n {
 			fmt.Fprintf(&flags, "f%d, ", i)
