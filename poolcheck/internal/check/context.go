@@ -15,7 +15,7 @@ var pooledContext = &Check{
 	Finds: "a pooled value that is handed out as a context.Context and then put back",
 	run: func(p *Pass) {
 		for _, put := range p.Sites {
-			if !put.IsPut || !put.Path.Empty() || !isContext(code.Concrete(put.Value)) || code.InTest(p.Fset, put.Call.Pos()) || p.isNeverDone(code.Concrete(put.Value)) {
+			if !put.IsPut || !put.Path.Empty() || !isContext(code.Concrete(put.Value)) || code.InTest(p.Fset, put.Call.Pos()) {
 				continue
 			}
 			isIt := func(v ssa.Value) bool { return p.holds(put, v) }
@@ -30,14 +30,6 @@ var pooledContext = &Check{
 
 func isContext(t types.Type) bool {
 	return code.Method(t, "Deadline") != nil && code.Method(t, "Done") != nil && code.Method(t, "Err") != nil && code.Method(t, "Value") != nil
-}
-
-// isNeverDone reports whether the context type t has no Done channel, so that no goroutine watches it.
-func (p *Pass) isNeverDone(t types.Type) bool {
-	return slices.ContainsFunc(p.Funcs, func(fn *ssa.Function) bool {
-		return fn.Name() == "Done" && fn.Signature.Recv() != nil && code.TypeName(fn.Signature.Recv().Type()) == code.TypeName(t) &&
-			!slices.ContainsFunc(code.Returned(fn, 0), func(v ssa.Value) bool { return !code.IsZero(v) })
-	})
 }
 
 // handsOutContext returns a call in fn that gives a value for which isIt holds, as a context,

@@ -93,15 +93,16 @@ func Follows(later, earlier ssa.Instruction, avoiding *ssa.BasicBlock) bool {
 }
 
 func reaches(from, to, avoiding *ssa.BasicBlock) bool {
-	return slices.ContainsFunc(from.Succs, func(b *ssa.BasicBlock) bool { return Reachable(b, avoiding)[to] })
+	return len(from.Succs) > 0 && from.Parent() == to.Parent() && Reachable(avoiding, from.Succs...)[to.Index]
 }
 
-// Reachable returns the blocks that control can get to from the start of b, without entering avoiding.
-func Reachable(b, avoiding *ssa.BasicBlock) map[*ssa.BasicBlock]bool {
-	seen := map[*ssa.BasicBlock]bool{}
-	for next := []*ssa.BasicBlock{b}; len(next) > 0; next = next[1:] {
-		if b := next[0]; !seen[b] && b != avoiding {
-			seen[b], next = true, append(next, b.Succs...)
+// Reachable returns, by index, the blocks that control can get to from those of start without entering avoiding.
+func Reachable(avoiding *ssa.BasicBlock, start ...*ssa.BasicBlock) []bool {
+	seen := make([]bool, len(start[0].Parent().Blocks))
+	for next := slices.Clone(start); len(next) > 0; {
+		b := next[len(next)-1]
+		if next = next[:len(next)-1]; !seen[b.Index] && b != avoiding {
+			seen[b.Index], next = true, append(next, b.Succs...)
 		}
 	}
 	return seen

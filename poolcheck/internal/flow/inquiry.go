@@ -16,7 +16,7 @@ type inquiry struct {
 	// Answers that are worked out once.
 	decisions map[ssa.Instruction]*decision
 	gates     map[ssa.Instruction]bool
-	reachable map[*ssa.BasicBlock]map[*ssa.BasicBlock]bool
+	reachable map[*ssa.BasicBlock][]bool
 }
 
 // A decision is a branch, an assignment or a call that settles what other code asks about.
@@ -39,7 +39,7 @@ func (s *survey) inquire(fn *ssa.Function) *inquiry {
 		questions: map[any][]ssa.Instruction{},
 		decisions: map[ssa.Instruction]*decision{},
 		gates:     map[ssa.Instruction]bool{},
-		reachable: map[*ssa.BasicBlock]map[*ssa.BasicBlock]bool{},
+		reachable: map[*ssa.BasicBlock][]bool{},
 	}
 	for _, instr := range code.Within[ssa.Instruction](fn) {
 		var about []ssa.Value
@@ -87,11 +87,11 @@ func (q *inquiry) bearing(d *decision, b *ssa.BasicBlock) bearing {
 		return found
 	}
 	if q.reachable[b] == nil {
-		q.reachable[b] = code.Reachable(b, nil)
+		q.reachable[b] = code.Reachable(nil, b)
 	}
 	ahead := q.reachable[b]
 	for _, asker := range d.askers {
-		if _, deferred := asker.(*ssa.Defer); deferred || asker.Parent() != b.Parent() || ahead[asker.Block()] {
+		if _, deferred := asker.(*ssa.Defer); deferred || asker.Parent() != b.Parent() || ahead[asker.Block().Index] {
 			if found = onOthers; q.isGate(asker) {
 				found = onReleases
 				break
@@ -110,8 +110,8 @@ func (q *inquiry) isGate(asker ssa.Instruction) bool {
 	gate, ok := q.gates[asker]
 	if !ok {
 		b := asker.Block()
-		yes, no := code.Reachable(b.Succs[0], b), code.Reachable(b.Succs[1], b)
-		gate = slices.ContainsFunc(q.releasing, func(r *ssa.BasicBlock) bool { return yes[r] != no[r] })
+		yes, no := code.Reachable(b, b.Succs[0]), code.Reachable(b, b.Succs[1])
+		gate = slices.ContainsFunc(q.releasing, func(r *ssa.BasicBlock) bool { return r.Parent() == b.Parent() && yes[r.Index] != no[r.Index] })
 		q.gates[asker] = gate
 	}
 	return gate

@@ -18,7 +18,7 @@ import (
 const (
 	maxAlike = 3       // paths with the same traits that pass one point, so that loops go round
 	maxKinds = 64      // sets of traits at one point
-	maxSteps = 100_000 // in one pass over a function
+	maxSteps = 100_000 // instructions and traits that one pass over a function looks at
 )
 
 // A trait is something that one path has done, and others may not have.
@@ -43,6 +43,9 @@ func (w *walker) distinguish(instr ssa.Instruction, how any) { w.addTrait(instr,
 
 // decide notes that instr has settled something about the values, if other code asks about them.
 func (w *walker) decide(instr ssa.Instruction, how any, about ...ssa.Value) {
+	if w.steps > 2*maxSteps {
+		return
+	}
 	if d := w.decisionAt(instr, about); len(d.askers) > 0 {
 		w.addTrait(instr, how, d)
 	}
@@ -63,13 +66,15 @@ func (w *walker) admit(f *frame, instr ssa.Instruction) bool {
 	}
 	var kind uint64
 	isNew := len(m.kinds) == 0
-	w.steps += len(w.traits) / 4
 	for _, t := range w.traits {
+		if w.steps++; w.steps > 2*maxSteps {
+			break
+		}
 		bearing := w.bearing(t.decision, instr.Block())
 		if bearing == onReleases {
 			kind ^= t.hash
 		}
-		if !m.seen[t.hash] && (bearing == onReleases && w.steps < 2*maxSteps || bearing == onOthers && w.steps < maxSteps) {
+		if !m.seen[t.hash] && (bearing == onReleases || bearing == onOthers && w.steps < maxSteps) {
 			m.seen[t.hash], isNew = true, true
 		}
 	}
