@@ -22,7 +22,8 @@
 // not, so a pool that sheds its own tasks sheds no job.
 //
 // One task of the pool runs one job, or as many short ones as start within 50 µs. They
-// share its TaskTimeout, and count once in the pool's Stats.
+// share its TaskTimeout, and count once in the pool's Stats. A task that is queued when a
+// Shutdown expires reaches the pool's OnDrop, or its log. The jobs themselves reach OnDone.
 //
 // If the pool is closed first, the queue stops as it does when [Queue.Shutdown] expires,
 // but leaves running jobs to the pool. It finds out when it next needs a worker, or is closed.
