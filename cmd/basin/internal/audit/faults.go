@@ -114,7 +114,7 @@ func requestFaults(s *sites.Site, end int64) (faults []fault) {
 }
 
 // databaseFaults judges a line of p's that opens databases.
-func databaseFaults(s *sites.Site, p probe.Process, at func(*sites.Site) string) (faults []fault) {
+func databaseFaults(s *sites.Site, p probe.Process, at func(*sites.Place) string) (faults []fault) {
 	if n := perCall(s); n > 0 {
 		faults = append(faults, newFault(result.MadePerCall, n,
 			"open the sql.DB once, and share it: %s were opened, and each dialled afresh", number(n)))
@@ -140,9 +140,13 @@ func databaseFaults(s *sites.Site, p probe.Process, at func(*sites.Site) string)
 		if strings.Contains(worst.Via(), ".Begin") {
 			what = "commit or roll back the Tx"
 		}
+		from := at(&worst.At)
+		if worst.Caller.Line != 0 {
+			from += ", called at " + at(&worst.Caller) + ","
+		}
 		// Raising the limit would only put off the end, so waits go unmentioned.
 		return append(faults, newFault(result.NotReturned, open,
-			"%s from %s on every path: %s never gave back a connection", what, at(worst), number(most)))
+			"%s from %s on every path: %s never gave back a connection", what, from, number(most)))
 	}
 	return append(faults, waits(s, "SetMaxOpenConns(%d)", "queries")...)
 }
@@ -162,7 +166,7 @@ func goroutineFaults(s *sites.Site, end int64) []fault {
 	started, peak := s.Uses.Load(), s.Peak.Load()
 	short := min(s.Goroutines.Brief.Load(), s.Goroutines.Rapid.Load())
 	switch blocked := forgotten(&s.Idle, end, longBlocked); {
-	case !startsForCaller(s.Via()) || inTest(s.File()):
+	case !startsForCaller(s.Via()) || inTest(s.At.File()):
 	case blocked >= manyBlocked:
 		return []fault{newFault(result.LeftRunning, blocked,
 			"give these a way to end, such as a context or a buffered channel: %s were left blocked", number(blocked))}
@@ -171,7 +175,7 @@ func goroutineFaults(s *sites.Site, end int64) []fault {
 			"do this work in place, in batches or in a workpool: %s goroutines each ran for under %s", number(s.Goroutines.Brief.Load()), present.Duration(sites.Brief))}
 	case peak > highPeak:
 		return []fault{newFault(result.Unbounded, peak,
-			"bound these: %s were alive at once, which a workpool or errgroup's SetLimit would prevent", number(peak))}
+			"bound these: %s were alive at once, so give them a low limit, as a workpool or errgroup's SetLimit does", number(peak))}
 	}
 	return nil
 }

@@ -42,8 +42,8 @@ func newFault(finding result.Finding, cost int64, format string, args ...any) fa
 	return fault{result.Fault{Finding: finding, Advice: fmt.Sprintf(format, args...)}, cost}
 }
 
-func (ls *lines) at(s *sites.Site) string {
-	return ls.position(probe.Line{File: filepath.FromSlash(s.File()), Line: int(s.Line)})
+func (ls *lines) at(p *sites.Place) string {
+	return ls.position(probe.Line{File: filepath.FromSlash(p.File()), Line: int(p.Line)})
 }
 
 func (ls *lines) add(p probe.Process) {
@@ -52,7 +52,7 @@ func (ls *lines) add(p probe.Process) {
 		if s.Kind == sites.Query { // its database reports it
 			continue
 		}
-		key := lineKey{s.Kind, ls.at(s)}
+		key := lineKey{s.Kind, ls.at(&s.At)}
 		if ls.all[key] == nil {
 			ls.all[key] = &line{lineKey: key, via: s.Via()}
 		}

@@ -44,9 +44,9 @@ const (
 type Site struct {
 	Kind       Kind
 	ID, Parent int64 // its place in the table, from 1, and that of a Query's database
-	Line       int64
-	file       [512]byte // these are padded with zeros
-	via        [256]byte
+	At         Place
+	Caller     Place     // for a Query, the user's next line up the stack, as At is often a wrapper
+	via        [256]byte // padded with zeros
 
 	Uses, Active, Peak atomic.Int64 // requests, queries or goroutines: in all, now, and at most
 	Idle               Idle
@@ -55,8 +55,20 @@ type Site struct {
 	Goroutines GoroutineCounts
 }
 
-// File returns the name of the line's file, with slashes.
-func (s *Site) File() string { return string(bytes.TrimRight(s.file[:], "\x00")) }
+// A Place is a line of source, or zero.
+type Place struct {
+	Line int64
+	file [512]byte // padded with zeros
+}
+
+func placeOf(f runtime.Frame) Place {
+	p := Place{Line: int64(f.Line)}
+	copy(p.file[:], f.File)
+	return p
+}
+
+// File returns the name of the file, with slashes.
+func (p *Place) File() string { return string(bytes.TrimRight(p.file[:], "\x00")) }
 
 // Via returns the function that the line calls, or "" for a go statement.
 func (s *Site) Via() string { return string(bytes.TrimRight(s.via[:], "\x00")) }
@@ -142,17 +154,24 @@ func Find(kind Kind, parent *Site) *Site {
 	if ok {
 		return s
 	}
+	return resolve(kind, parentID, frames(slices.Clone(pcs)), hash)
+}
 
+// resolve returns the site of a new stack, and remembers it under the hash.
+func resolve(kind Kind, parent int64, stack []runtime.Frame, hash uint64) (s *Site) {
 	choose := connLine
 	if kind == Go {
 		choose = goLine
 	}
-	stack := frames(slices.Clone(pcs))
 	i, via := choose(stack)
 	mu.Lock()
 	defer mu.Unlock()
 	if i >= 0 {
-		s = add(kind, parentID, stack[i], via)
+		var caller Place
+		if j := slices.IndexFunc(stack[i+1:], isOwn); kind == Query && j >= 0 {
+			caller = placeOf(stack[i+1+j])
+		}
+		s = add(kind, parent, placeOf(stack[i]), caller, via)
 	}
 	if len(byStack) > 1<<16 {
 		clear(byStack)
@@ -177,10 +196,10 @@ func inPackage(f runtime.Frame, paths ...string) bool {
 }
 
 // add returns the line's site, which it adds if need be. The caller holds mu.
-func add(kind Kind, parent int64, at runtime.Frame, via string) *Site {
+func add(kind Kind, parent int64, at, caller Place, via string) *Site {
 	n := table.Used.Load()
 	for i := range n {
-		if s := &table.Sites[i]; s.Kind == kind && s.Parent == parent && s.Line == int64(at.Line) && s.File() == at.File {
+		if s := &table.Sites[i]; s.Kind == kind && s.Parent == parent && s.At == at && s.Caller == caller {
 			return s
 		}
 	}
@@ -189,8 +208,7 @@ func add(kind Kind, parent int64, at runtime.Frame, via string) *Site {
 		return nil
 	}
 	s := &table.Sites[n]
-	s.Kind, s.ID, s.Parent, s.Line = kind, n+1, parent, int64(at.Line)
-	copy(s.file[:], at.File)
+	s.Kind, s.ID, s.Parent, s.At, s.Caller = kind, n+1, parent, at, caller
 	copy(s.via[:], via)
 	table.Used.Add(1)
 	return s

@@ -10,7 +10,7 @@ func begin(t *testing.T) (s *Site, time *int64) {
 	time = new(int64)
 	Start(new(Table), []string{"/go/src", "/mine"}, func() int64 { return *time })
 	t.Cleanup(func() { table = nil; BetweenTests() })
-	return add(HTTP, 0, runtime.Frame{}, ""), time
+	return add(HTTP, 0, Place{}, Place{}, ""), time
 }
 
 func TestTheUsersLineIsChosen(t *testing.T) {
@@ -49,7 +49,7 @@ func TestAKnownStackAllocatesNothing(t *testing.T) {
 
 func TestALossCostsOnlyWhenItIsRedialled(t *testing.T) {
 	loser, _ := begin(t)
-	dialler := add(HTTP, 0, runtime.Frame{Line: 2}, "")
+	dialler := add(HTTP, 0, Place{Line: 2}, Place{}, "")
 	c := new(Client)
 	p := c.Pool("a")
 	for range 5 {
