@@ -105,7 +105,7 @@ func (p *pool) advice(timed bool) string {
 	case hits < poorHitRate:
 		return fmt.Sprintf("remove it: only %s of Gets find a value", percent(hits))
 	case len(p.timings) > 0:
-		return "keep it for now: the timing is inconclusive, so raise --budget or narrow --bench"
+		return "keep it for now: the timing is inconclusive, so raise --budget"
 	case timed && len(p.uses) > 0:
 		return "keep it for now: it is reused, but there was no time to measure it, so raise --budget"
 	case timed:
