@@ -185,6 +185,22 @@ func TestAServerIsJudgedInTheMiddleOfItsLoad(t *testing.T) {
 	}
 }
 
+func TestALeakIsFoundAfterABriefLoad(t *testing.T) {
+	p := copyProject(t, "market")
+	g := p.startGateway()
+	for range 120 {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+g.address+"/leak", nil)
+		resp, err := http.DefaultClient.Do(req)
+		p.must(err)
+		resp.Body.Close()
+	}
+	p.must(g.Process.Signal(os.Interrupt))
+	p.must(g.Wait())
+	if got := p.parse(g.out.String()).Goroutines; len(got) != 1 || got[0].Finding != result.LeftRunning || got[0].Alive != 120 {
+		t.Errorf("got %+v, want 120 left running", got)
+	}
+}
+
 func TestAKilledAuditTakesItsProgramWithIt(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux ends an orphan")

@@ -82,6 +82,7 @@ var goroutines = Part{
 		{File: proc, Decl: "newproc", Old: "runqput(", New: "newg.basin = basin; runqput("},
 		{File: proc, Decl: "execute", New: "if Basin.Run != nil { Basin.Run(&gp.basin) }"},
 		{File: proc, Decl: "park_m", New: "if Basin.Park != nil { Basin.Park(&gp.basin, gp.waitreason.String()) }"},
+		{File: "runtime/signal_unix.go", Decl: "sighandler", New: "if sig == _SIGINT || sig == 15 /* SIGTERM */ { basinSignalled() }"},
 		{File: proc, Decl: "gdestroy", New: "if Basin.Exit != nil { Basin.Exit(&gp.basin) }"},
 	},
 }

@@ -91,23 +91,23 @@ func Read(dir string) (*Counts, error) {
 	for _, file := range files {
 		switch name := filepath.Join(dir, file.Name()); {
 		case strings.HasPrefix(file.Name(), "pools"):
-			head := new(basinHead)
-			rows, err := readTable[basinRow](name, head, &head.used, len(basinTable{}.rows))
+			t := new(basinTable)
+			rows, err := readTable[basinRow](name, &t.basinHead, &t.used, len(t.rows))
 			if err != nil {
 				return nil, err
 			}
-			c.Partial = c.Partial || head.spare.gets.Load() > 0
+			c.Partial = c.Partial || t.spare.gets.Load() > 0
 			for i := range rows {
 				c.Rows = append(c.Rows, rows[i].export())
 			}
 		case strings.HasPrefix(file.Name(), "sites"):
-			head := new(sites.Head)
-			rows, err := readTable[sites.Site](name, head, &head.Used, len(sites.Table{}.Sites))
+			t := new(sites.Table)
+			rows, err := readTable[sites.Site](name, &t.Head, &t.Used, len(t.Sites))
 			if err != nil {
 				return nil, err
 			}
-			c.Partial = c.Partial || head.Refused.Load() > 0
-			c.Processes = append(c.Processes, Process{rows, head.Now.Load()})
+			c.Partial = c.Partial || t.Refused.Load() > 0
+			c.Processes = append(c.Processes, Process{rows, t.Now.Load()})
 		}
 	}
 	return c, nil

@@ -37,6 +37,9 @@ func main() {
 		}()
 		w.Write(<-fetched)
 	})
+	http.HandleFunc("/leak", func(http.ResponseWriter, *http.Request) {
+		go func() { make(chan int) <- 1 }()
+	})
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		panic(err)
