@@ -96,10 +96,8 @@ type recorder struct {
 type names []string
 
 func (n *names) add(name string) {
-	if len(*n) < 5 {
-		if name = fmt.Sprintf("%.40s", name); !slices.Contains(*n, name) {
-			*n = append(*n, name)
-		}
+	if name = name[:min(len(name), 40)]; len(*n) < 5 && !slices.Contains(*n, name) {
+		*n = append(*n, name)
 	}
 }
 

@@ -123,6 +123,14 @@ func TestOverlongLineIsOneUnreadableLine(t *testing.T) {
 	says(t, notes, ": 1, the first at line 1")
 }
 
+func TestDeeplyNestedJSONIsRefused(t *testing.T) {
+	deep := strings.Repeat("[", maxLine/2)
+	for contents, cause := range map[string]string{`{"log": {"entries": ` + deep: "invalid JSON", `{"url": ` + deep: "not an access log"} {
+		_, _, err := ReadRecording(write(t, "recording", contents), Consent{})
+		wantError(t, err, cause)
+	}
+}
+
 func TestUselessRecordingNamesItsCause(t *testing.T) {
 	for contents, cause := range map[string]string{
 		"":                              "no HTTP requests",
