@@ -7,6 +7,7 @@ replace github.com/basin/basin => ../
 require (
 	github.com/alitto/pond/v2 v2.7.1
 	github.com/bytedance/gopkg v0.1.4
+	github.com/cloudwego/gopkg v0.1.4
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
 	github.com/jackc/puddle/v2 v2.2.4
 	github.com/libp2p/go-buffer-pool v0.1.0

@@ -5,6 +5,7 @@ import (
 
 	"github.com/alitto/pond/v2"
 	"github.com/bytedance/gopkg/util/gopool"
+	cloudwego "github.com/cloudwego/gopkg/concurrency/gopool"
 	"github.com/panjf2000/ants/v2"
 	concpool "github.com/sourcegraph/conc/pool"
 	"golang.org/x/sync/errgroup"
@@ -54,8 +55,12 @@ var goroutinePools = []goroutinePool{
 			}
 		}
 	}},
-	{"gopool", func(limit int, task func()) func(int) {
-		p := gopool.NewPool("bench", int32(limit), gopool.NewConfig())
+	bytedanceGopool("gopool", 1),
+	bytedanceGopool("gopool 1000", 1000),
+	{"cloudwego", func(limit int, task func()) func(int) { // has no limit
+		options := cloudwego.DefaultOption()
+		options.MaxIdleWorkers = limit
+		p := cloudwego.NewGoPool("bench", options)
 		return func(n int) {
 			for range n {
 				p.Go(task)
@@ -80,6 +85,18 @@ var goroutinePools = []goroutinePool{
 			}
 		}
 	}},
+}
+
+// bytedanceGopool starts another worker only once so many tasks are queued.
+func bytedanceGopool(name string, scaleThreshold int32) goroutinePool {
+	return goroutinePool{name, func(limit int, task func()) func(int) {
+		p := gopool.NewPool("bench", int32(limit), &gopool.Config{ScaleThreshold: scaleThreshold})
+		return func(n int) {
+			for range n {
+				p.Go(task)
+			}
+		}
+	}}
 }
 
 func poolsNamed(names ...string) []goroutinePool {

@@ -24,6 +24,7 @@ var (
 )
 
 func init() {
+	noQueue := append([]goroutinePool{basinGo(harness.Basin, workpool.Config{QueueSize: workpool.NoQueue})}, poolsNamed("ants", "conc")...)
 	register(
 		emptyBatch.on(goroutinePools, harness.Workload{
 			Name:    "Empty",
@@ -63,6 +64,16 @@ func init() {
 			Name:    "PingPong",
 			About:   "Submit one empty task and wait for it, limit 1000. With MinWorkers no worker can expire, as in the channel and ants arms.",
 			Targets: []harness.Target{harness.Within(harness.Time, 15, "channel", "ants", "pond", "gopool", "conc"), harness.NoAllocs()},
+		}),
+		emptyBatch.on(noQueue, harness.Workload{
+			Name:    "NoQueue",
+			About:   "Empty, with no queue, as ants has none.",
+			Targets: []harness.Target{harness.Beats(harness.Time, 5, "ants")},
+		}),
+		taskBatch{tasks: 1, limit: 1000}.on(noQueue, harness.Workload{
+			Name:    "NoQueuePingPong",
+			About:   "PingPong, with no queue.",
+			Targets: []harness.Target{harness.Within(harness.Time, 15, "ants")},
 		}),
 		taskBatch{tasks: 100_000, limit: 1000}.on(goroutinePools, harness.Workload{
 			Name:  "EmptyLarge",

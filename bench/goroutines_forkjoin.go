@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/basin/basin/bench/harness"
 )
 
@@ -15,7 +17,7 @@ const forkDepth = 19
 var peakGoroutines = harness.Metric{Name: "peak goroutines", Kind: harness.Count}
 
 func init() {
-	register(harness.Workload{
+	register(smallForkJoin(), harness.Workload{
 		Name: "ForkJoin",
 		About: "A million tasks in a binary tree, each waiting for its two children, limit 4. " +
 			"The go statement has no limit; with one, the other pools deadlock.",
@@ -63,6 +65,49 @@ func init() {
 			}},
 		},
 	})
+}
+
+func smallForkJoin() harness.Workload {
+	const depth = 13
+	return harness.Workload{
+		Name:    "ForkJoin13",
+		About:   "ForkJoin with 16,383 tasks and a request's context, again and again. errgroup has no limit.",
+		Unit:    "task",
+		Ops:     2<<depth - 1,
+		Targets: []harness.Target{harness.Beats(harness.Time, 1.5, "errgroup")},
+		Arms: []harness.Arm{
+			{Name: harness.Basin, Run: func(b *harness.B) {
+				p, ctx := newWorkpool(4), requestContext()
+				var fork func(context.Context, int) error
+				fork = func(ctx context.Context, depth int) error {
+					if depth == 0 {
+						return nil
+					}
+					g, ctx := p.Group(ctx)
+					child := func() error { return fork(ctx, depth-1) }
+					g.Go(child)
+					g.Go(child)
+					return g.Wait()
+				}
+				repeat(b, func() { harness.Check(p.Do(ctx, func(ctx context.Context) error { return fork(ctx, depth) })) })
+			}},
+			{Name: "errgroup", Run: func(b *harness.B) {
+				ctx := requestContext()
+				var fork func(context.Context, int) error
+				fork = func(ctx context.Context, depth int) error {
+					if depth == 0 {
+						return nil
+					}
+					g, ctx := errgroup.WithContext(ctx)
+					child := func() error { return fork(ctx, depth-1) }
+					g.Go(child)
+					g.Go(child)
+					return g.Wait()
+				}
+				repeat(b, func() { harness.Check(fork(ctx, depth)) })
+			}},
+		},
+	}
 }
 
 // A leafCount counts the leaves of the tree, and samples the goroutines.

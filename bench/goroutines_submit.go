@@ -32,7 +32,7 @@ func init() {
 		emptyBatch.on([]goroutinePool{plain, basinSubmit("basin Submit", 0), basinSubmit("basin TaskTimeout", time.Minute), {"gopool CtxGo", gopoolCtxGo}, ants}, harness.Workload{
 			Name:    "Submit",
 			About:   "Empty, with a request's context passed to each task. The first row is Go, which takes none, as ants does not.",
-			Targets: []harness.Target{harness.Beats(harness.Time, 3, "ants").For("basin Submit")},
+			Targets: []harness.Target{harness.Beats(harness.Time, 3, "ants").For("basin Submit"), harness.Beats(harness.Time, 2, "ants").For("basin TaskTimeout")},
 		}),
 		emptyBatch.on([]goroutinePool{
 			plain,
