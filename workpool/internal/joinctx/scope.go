@@ -22,6 +22,7 @@ type Watcher interface{ Ended() }
 // One within another costs no allocation, no channel and no map.
 type Scope struct {
 	parent  context.Context
+	values  context.Context // parent, less any Scopes, which have no values
 	outer   *Scope          // the one that parent ends with, if any
 	root    context.Context // the parent of the outermost
 	watcher Watcher
@@ -39,6 +40,9 @@ type Scope struct {
 // Init makes s a child of parent. If outer is not nil, parent ends exactly when that does.
 func (s *Scope) Init(parent context.Context, outer *Scope, w Watcher) {
 	s.parent, s.outer, s.root, s.watcher = parent, outer, parent, w
+	if s.values = parent; outer != nil && parent == context.Context(outer) {
+		s.values = outer.values
+	}
 	switch {
 	case outer != nil:
 		s.root = outer.root
@@ -147,7 +151,7 @@ func (s *Scope) Value(key any) any {
 	if key == CancelKey {
 		return s.signal().Value(key)
 	}
-	return s.parent.Value(key)
+	return s.values.Value(key)
 }
 
 // String keeps package fmt from reading the fields.

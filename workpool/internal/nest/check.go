@@ -8,16 +8,17 @@ func Check(root *Limit) {
 	if all.idle.Len() == 0 && root.tree.vacant+root.tree.claims+root.tree.rooms == 0 || all.busy.Len()+all.idle.Len() > most {
 		return
 	}
+	assert(all.atWork == all.busy.Len(), "the count of tasks at work is wrong")
 	type count struct{ used, vacant int }
 	counts := map[*Limit]count{root: {}}
 	add := func(l *Limit, used, vacant int) { counts[l] = count{counts[l].used + used, counts[l].vacant + vacant} }
 	for t := range all.busy.All() {
 		t.check(add)
-		assert(!t.isIdle(), "a waiting task is listed as busy")
+		assert(!t.idle, "a waiting task is listed as busy")
 	}
 	for t := range all.idle.All() {
 		t.check(add)
-		assert(t.isIdle(), "a busy task is listed as waiting")
+		assert(t.idle, "a busy task is listed as waiting")
 	}
 	for l, c := range counts {
 		assert(c == count{l.used, l.vacant}, "a limit's counts are wrong")

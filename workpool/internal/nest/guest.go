@@ -17,6 +17,7 @@ func (t *Tree) Settle() {
 		switch {
 		case len(t.stirred) > 0:
 			s := pop(&t.stirred)
+			s.stirred = false
 			s.serve()
 			s.suspect()
 		case len(t.hosts) > 0:
@@ -47,7 +48,7 @@ func (s *Set) serve() {
 // seekHosts reports whether the next task of s has a host, and can start. If not,
 // it claims the slot which that task lacks, and moves running tasks in.
 func (s *Set) seekHosts() (canStart bool) {
-	if !s.Awaited() {
+	if !s.Awaited() || s.limit.tree.vacant == 0 && !s.claim.Linked() {
 		return false
 	}
 	var claim *Limit // a task with no host is left to take its turn
@@ -58,9 +59,13 @@ func (s *Set) seekHosts() (canStart bool) {
 			claim = lacks
 		}
 	}
-	s.setClaim(claim)
+	if claim != nil || s.claim.Linked() {
+		s.setClaim(claim)
+	}
 	for l := s.limit; l != nil; l = l.parent {
-		_ = l.vacant > 0 && s.moveIn(&s.busy, l) && s.moveIn(&s.idle, l)
+		if l.vacant > 0 && s.moveIn(&s.busy, l) {
+			s.moveIn(&s.idle, l)
+		}
 	}
 	return false
 }
@@ -129,6 +134,11 @@ func (p *Place) lacks() (lowest *Limit, hosted bool) {
 
 // host returns the nearest wait above p that has a vacant slot in l, or nil.
 func (p *Place) host(l *Limit) *Wait {
+	for _, s := range &p.Sets {
+		if s != nil && s.Awaited() && s.waits.Front().vacantIn(l) {
+			return s.waits.Front() // as is usual
+		}
+	}
 	l.tree.visit++
 	return p.above(func(w *Wait) bool { return w.vacantIn(l) })
 }
@@ -136,7 +146,7 @@ func (p *Place) host(l *Limit) *Wait {
 // above returns the first wait above p that matches, or nil. It passes over the
 // sets that the current visit has seen.
 func (p *Place) above(match func(*Wait) bool) *Wait {
-	for _, s := range p.Sets {
+	for _, s := range &p.Sets {
 		if s != nil && s.Awaited() {
 			if w := s.above(match); w != nil {
 				return w
@@ -197,6 +207,15 @@ func (t *Task) hasVacancy() bool {
 func (t *Task) noteVacancy() {
 	tree := t.place.Limit.tree
 	tree.hosts, tree.unsettled = append(tree.hosts, t), true
+}
+
+// noteVacancy notes that a guest of w has left.
+func (w *Wait) noteVacancy() {
+	if w.kind == own && w.set.idle.Len() == 0 {
+		w.set.Touch() // the search would go no further
+	} else {
+		w.task.noteVacancy()
+	}
 }
 
 func (t *Task) noteVacanciesAbove() {

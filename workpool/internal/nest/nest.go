@@ -15,7 +15,10 @@
 // guests (guest.go) and ends any standstill (standstill.go).
 package nest
 
-import "github.com/basin/basin/internal/base/list"
+import (
+	"github.com/basin/basin/internal/base/checkmode"
+	"github.com/basin/basin/internal/base/list"
+)
 
 // A Tree is what the limits under one root share. The zero value is ready.
 type Tree struct {
@@ -57,7 +60,7 @@ type Limit struct {
 // other than by Enter or Leave.
 func (l *Limit) Init(t *Tree, parent *Limit, all *Set, onChange func()) {
 	l.tree, l.parent, l.all, l.onChange = t, parent, all, onChange
-	if parent != nil {
+	if all.root = parent == nil; parent != nil {
 		l.level = parent.level + 1
 	}
 }
@@ -78,10 +81,12 @@ func (l *Limit) Claimed() bool {
 
 // Touch notes that the queue or the state of l's pool has changed.
 func (l *Limit) Touch() {
-	t := l.tree
-	if t.vacant+t.claims+t.rooms == 0 {
-		return
+	if t := l.tree; t.claims+t.rooms > 0 || l.parent != nil && t.vacant > 0 {
+		l.touch()
 	}
+}
+
+func (l *Limit) touch() {
 	for ; l != nil; l = l.parent {
 		if l.claims.Len() > 0 && l.Free() > 0 {
 			l.noteChange()
@@ -105,13 +110,16 @@ type Queue interface {
 
 // A Set is some tasks that are waited for together.
 type Set struct {
-	limit *Limit // that of its tasks, or one above it
-	queue Queue
+	limit   *Limit // that of its tasks, or one above it
+	queue   Queue
+	stirred bool // it is in Tree.stirred
+	root    bool // it stands for all the tasks of the tree
 
-	waits list.List[*Wait]
-	busy  list.List[*Task] // its started tasks that have no wait
-	idle  list.List[*Task] // those that have one
-	claim list.Node[*Set]  // in some Limit.claims
+	waits  list.List[*Wait]
+	idle   list.List[*Task] // its started tasks that have a wait
+	busy   list.List[*Task] // the others, unless it is the root's, for which no task can wait
+	atWork int              // how many others there are, even so
+	claim  list.Node[*Set]  // in some Limit.claims
 
 	up, down uint64 // the last searches to pass through it, in each direction
 }
@@ -124,8 +132,9 @@ func (s *Set) Awaited() bool { return s.waits.Len() > 0 }
 
 // Touch notes that s has gained or lost a task.
 func (s *Set) Touch() {
-	if t := s.limit.tree; s.Awaited() && (len(t.stirred) == 0 || t.stirred[len(t.stirred)-1] != s) {
-		t.stirred, t.unsettled = append(t.stirred, s), true
+	if s.Awaited() && !s.stirred {
+		t := s.limit.tree
+		s.stirred, t.stirred, t.unsettled = true, append(t.stirred, s), true
 	}
 }
 
@@ -150,6 +159,7 @@ const (
 type Task struct {
 	place Place
 	mode  Mode
+	idle  bool                // it has a wait of any kind
 	slots []slot              // by level
 	nodes [3]list.Node[*Task] // in place.Sets
 
@@ -176,15 +186,11 @@ func (t *Task) counted(s *slot) bool {
 // a slot, free or not.
 func (t *Task) Enter(p *Place, mode Mode) {
 	t.place, t.mode = *p, mode
-	if n := p.Limit.level + 1; n <= cap(t.slots) {
-		t.slots = t.slots[:n]
-	} else {
-		t.slots = make([]slot, n)
-	}
+	t.makeSlots(p.Limit)
 	for l := p.Limit; l != nil; l = l.parent {
 		s := &t.slots[l.level]
 		s.limit = l
-		l.all.busy.PushBack(&s.node, t)
+		l.all.list(&s.node, t)
 		if l.vacant > 0 && mode == Counted {
 			if w := p.host(l); w != nil {
 				w.admit(t, s)
@@ -194,10 +200,35 @@ func (t *Task) Enter(p *Place, mode Mode) {
 			l.used++
 		}
 	}
-	for i, s := range p.Sets {
+	for i, s := range &p.Sets {
 		if s != nil {
-			s.busy.PushBack(&t.nodes[i], t)
+			s.list(&t.nodes[i], t)
 		}
+	}
+}
+
+// EnterRoot is Enter for a task of the root that is in no set, and so can have no host.
+func (t *Task) EnterRoot(root *Limit) {
+	if t.mode = Counted; len(t.slots) != 1 || t.place.Limit != root {
+		t.makeSlots(root)
+		t.place.Limit, t.slots[0].limit = root, root
+	}
+	root.all.list(&t.slots[0].node, t)
+	root.used++
+}
+
+// LeaveRoot is Leave after EnterRoot, for a task that has joined no set and made no wait.
+func (t *Task) LeaveRoot() {
+	root := t.place.Limit
+	root.all.unlist(&t.slots[0].node, t)
+	root.used--
+}
+
+func (t *Task) makeSlots(l *Limit) {
+	if n := l.level + 1; n <= cap(t.slots) {
+		t.slots = t.slots[:n]
+	} else {
+		t.slots = make([]slot, n)
 	}
 }
 
@@ -207,7 +238,7 @@ func (t *Task) Join(i int, s *Set) {
 		return
 	}
 	t.place.Sets[i] = s
-	s.listOf(t).PushBack(&t.nodes[i], t)
+	s.list(&t.nodes[i], t)
 	s.Touch()
 }
 
@@ -225,14 +256,14 @@ func (t *Task) Leave() {
 		}
 		if w := s.host; w != nil {
 			w.dismiss(s)
-			w.task.noteVacancy()
+			w.noteVacancy()
 		}
-		s.node.Remove()
+		s.limit.all.unlist(&s.node, t)
 		s.limit = nil
 	}
-	for i, s := range t.place.Sets {
+	for i, s := range &t.place.Sets {
 		if s != nil {
-			t.nodes[i].Remove()
+			s.unlist(&t.nodes[i], t)
 		}
 	}
 	t.place = Place{}
@@ -248,26 +279,39 @@ func (t *Task) touch() {
 	t.place.Limit.Touch()
 }
 
-func (t *Task) isIdle() bool { return t.wait != nil || t.others.Len() > 0 }
-
-func (s *Set) listOf(t *Task) *list.List[*Task] {
-	if t.isIdle() {
-		return &s.idle
+// list adds t to the started tasks of s, using n.
+func (s *Set) list(n *list.Node[*Task], t *Task) {
+	if t.idle {
+		s.idle.PushBack(n, t)
+	} else if s.atWork++; !s.root || checkmode.Enabled {
+		s.busy.PushBack(n, t)
 	}
-	return &s.busy
+}
+
+func (s *Set) unlist(n *list.Node[*Task], t *Task) {
+	if n.Remove(); !t.idle {
+		s.atWork--
+	}
 }
 
 // relist moves t to the right list in each of its sets.
 func (t *Task) relist() {
-	for i := range t.slots {
-		s := &t.slots[i]
-		s.node.Remove()
-		s.limit.all.listOf(t).PushBack(&s.node, t)
+	idle := t.wait != nil || t.others.Len() > 0
+	if idle == t.idle {
+		return
 	}
-	for i, s := range t.place.Sets {
+	move := func(s *Set, n *list.Node[*Task]) {
+		t.idle = !idle
+		s.unlist(n, t)
+		t.idle = idle
+		s.list(n, t)
+	}
+	for i := range t.slots {
+		move(t.slots[i].limit.all, &t.slots[i].node)
+	}
+	for i, s := range &t.place.Sets {
 		if s != nil {
-			t.nodes[i].Remove()
-			s.listOf(t).PushBack(&t.nodes[i], t)
+			move(s, &t.nodes[i])
 		}
 	}
 }
@@ -349,7 +393,7 @@ func (w *Wait) End() {
 		}
 	}
 	t.relist()
-	if t.isIdle() { // w may have been its one way out of a circle
+	if t.idle { // w may have been its one way out of a circle
 		t.touch()
 	}
 	w.task, w.set, w.pass = nil, nil, nil

@@ -18,7 +18,7 @@ type Call struct {
 	values  context.Context
 	pool    *Pool
 	follows *Follower             // the one that it is part of or shares, if any
-	frame   atomic.Pointer[frame] // while the task runs
+	frame   atomic.Pointer[frame] // while the task runs, unless doneBy is set
 }
 
 // Init makes c a context for a task of p, with the values of ctx.
@@ -91,7 +91,7 @@ func (p *Pool) callerAt(c *Call) *Call {
 }
 
 func (c *Call) outer() *Call {
-	if c.follows == nil || !c.Live() {
+	if f := c.follows; f == nil || &f.Call != c && c.frame.Load() == nil { // a shared one outlives the task
 		return nil
 	}
 	return c.follows.waiter.Load()
@@ -115,8 +115,16 @@ func (c *Call) end() {
 	c.frame.Store(nil)
 }
 
-// Live reports whether the task has started and has not returned.
-func (c *Call) Live() bool { return c != nil && c.frame.Load() != nil }
+// running returns the task's frame, from its start until it returns. It needs the lock.
+func (c *Call) running() *frame {
+	switch {
+	case c == nil:
+		return nil
+	case c.follows != nil && c.follows.doneBy != nil:
+		return c.follows.doneBy
+	}
+	return c.frame.Load()
+}
 
 // ScopeOf returns the group's context that ctx ends with exactly, if that is plain to see.
 func ScopeOf(ctx context.Context) *joinctx.Scope {
@@ -135,6 +143,8 @@ type Follower struct {
 	// It is forgotten at the end, or pools that fed each other for ever would
 	// build an endless chain.
 	waiter atomic.Pointer[Call]
+	// doneBy is frame for doQuickly, which holds the lock anyway as it begins and ends.
+	doneBy *frame
 }
 
 // Init makes f a context for a task of p, which the task of ctx, if there is

@@ -36,8 +36,11 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	t, caller := p.newDoTask(ctx, fn)
 	s, id := p.s, goroutine.Current()
 	s.mu.Lock()
-	if caller.Live() || s.frameOf(id) != nil || !p.startsAtOnce() {
+	if caller.running() != nil || s.frameOf(id) != nil || !p.startsAtOnce() {
 		return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)
+	}
+	if p.plain && p.shares == nil {
+		return p.doQuickly(t, id)
 	}
 	for q := p; q != nil; q = q.parent {
 		q.n.accepted++

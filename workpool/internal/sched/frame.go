@@ -76,6 +76,13 @@ func (p *Pool) enter(mode nest.Mode, set, also, third *Set) *frame {
 	return f
 }
 
+func (p *Pool) enterRoot() *frame {
+	f := p.s.spareFrames.Get()
+	f.pool, f.mode = p, nest.Counted
+	f.nest.EnterRoot(&p.slots)
+	return f
+}
+
 func (p *Pool) place(set, also, third *Set) nest.Place {
 	return nest.Place{Limit: &p.slots, Sets: [...]*nest.Set{set.node(), also.node(), third.node()}}
 }
@@ -83,11 +90,18 @@ func (p *Pool) place(set, also, third *Set) nest.Place {
 // occupy gives j a frame, and a slot in p and each of its ancestors, free or not.
 // The caller must then update p.
 func (p *Pool) occupy(j job) (f *frame) {
-	if e := j.entry; e == nil {
-		f = p.enter(nest.Counted, nil, nil, nil)
+	var set, also *Set
+	if j.entry != nil {
+		set, also = j.entry.set, j.entry.also
+	}
+	if p.parent == nil && set == nil && also == nil {
+		f = p.enterRoot()
 	} else {
-		f = p.enter(nest.Counted, e.set, e.also, nil)
-		e.frame, f.depth = f, max(e.set.nesting(), e.also.nesting())
+		f = p.enter(nest.Counted, set, also, nil)
+		f.depth = max(set.nesting(), also.nesting())
+	}
+	if j.entry != nil {
+		j.entry.frame = f
 	}
 	f.begin(j)
 	f.setRunning(true)
@@ -172,13 +186,20 @@ func (f *frame) leave() {
 		f.metered.Remove()
 		f.meter.flush(p)
 	}
+	f.job, f.pool, f.err = job{}, nil, nil
+	f.owed, f.depth, f.since, f.late = 0, 0, 0, false
+	f.moveOut(p.s)
+	f.outer = nil
+}
+
+// moveOut gives up f's goroutine, and recycles f.
+func (f *frame) moveOut(s *scheduler) {
 	if f.home.Value = f.outer; f.home == &f.ownHome {
-		p.s.homes.Remove(f.home)
+		s.homes.Remove(f.home)
 	}
-	f.job, f.pool, f.home, f.outer, f.err = job{}, nil, nil, nil, nil
-	f.owed, f.depth, f.since, f.late, f.visitor = 0, 0, 0, false, false
-	if p.s.spareFrames.Put(f); p.s.workers == 0 {
-		p.s.armReaper() // as a worker does when it goes idle
+	f.home, f.visitor = nil, false
+	if s.spareFrames.Put(f); len(s.spareFrames) > keepCapacity && s.workers == 0 {
+		s.armReaper() // as a worker does when it goes idle
 	}
 }
 

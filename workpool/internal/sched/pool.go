@@ -54,6 +54,7 @@ type Pool struct {
 	halt    *joinctx.Source // cancels running tasks when Shutdown gives up
 	labels  context.Context // the profile labels of a task that brings none
 	stamped bool            // it needs to know when its tasks were accepted
+	plain   bool            // it is a root whose tasks need no clock, timeout or label
 	timed   bool            // it needs to know when they start
 
 	// These seldom do.
@@ -109,6 +110,7 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0 || cfg.LIFO && cfg.Overflow == DropOldest,
 	}
 	p.timed = p.stamped || s.cfg.StuckAfter > 0
+	p.plain = parent == nil && !p.timed && !s.cfg.Labels && !s.cfg.Adaptive && cfg.TaskTimeout == 0
 	p.storeLimit(cfg.Limit)
 	p.door = &s.mu
 	var above *nest.Limit

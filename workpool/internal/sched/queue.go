@@ -51,9 +51,12 @@ func (p *Pool) lockDoor() {
 
 func (p *Pool) unlockDoor() {
 	if p.parent != nil {
-		p.subDoor.Unlock()
+		p.unlockSubDoor()
 	}
 }
+
+//go:noinline
+func (p *Pool) unlockSubDoor() { p.subDoor.Unlock() } // so that unlockDoor is inlined
 
 // stamp returns the time, if p is stamped.
 func (p *Pool) stamp() time.Duration {

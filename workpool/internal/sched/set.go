@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"container/heap"
 	"context"
 	"slices"
 
@@ -215,7 +214,7 @@ func (s *Set) deepen(depth int) {
 	if depth > s.depth {
 		s.depth = depth
 		if s.index > 0 {
-			heap.Fix(&s.pool.begun, s.index-1)
+			s.pool.begun.fix(s)
 		}
 	}
 }
@@ -233,54 +232,66 @@ func (s *Set) offer(n *list.Node[*entry], e *entry) {
 // A set is begun work while a task waits for it, or the task that it is nested
 // in lives. Its tasks then go before the rest of the pool's.
 func (s *Set) review() {
-	if s == nil || !s.nested {
-		return
+	if s != nil && s.nested {
+		s.rank()
 	}
+}
+
+func (s *Set) rank() {
 	p, owner, ready := s.pool, s.owner.live(), s.ready.Len() > 0
-	if owner != nil {
-		include(&owner.sets, &s.owned, s, ready)
-	} else {
+	if owned := ready && owner != nil; owned && !s.owned.Linked() {
+		owner.sets.PushBack(&s.owned, s)
+	} else if !owned {
 		s.owned.Remove()
 	}
 	switch begun := ready && (owner != nil || s.nest.Awaited()); {
 	case begun && s.index == 0:
 		s.serial = s.ready.Front().serial
-		heap.Push(&p.begun, s)
+		p.begun.push(s)
 		p.shutGate()
 	case !begun && s.index > 0:
-		heap.Remove(&p.begun, s.index-1)
+		p.begun.remove(s)
 	}
 	s.nest.Touch()
 }
 
-// A setHeap implements heap.Interface, with the deepest set on top, and of
-// those the oldest.
+// A setHeap has the deepest set on top, and of those the oldest. Package container/heap
+// would add a tenth to the cost of a nested task.
 type setHeap []*Set
 
-func (h setHeap) Len() int { return len(h) }
-
-func (h setHeap) Less(i, j int) bool {
-	if h[i].depth != h[j].depth {
-		return h[i].depth > h[j].depth
-	}
-	return h[i].serial < h[j].serial
+func (s *Set) before(t *Set) bool {
+	return s.depth > t.depth || s.depth == t.depth && s.serial < t.serial
 }
 
-func (h setHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i+1, j+1
-}
-
-func (h *setHeap) Push(x any) {
-	s := x.(*Set)
+func (h *setHeap) push(s *Set) {
 	*h = append(*h, s)
 	s.index = len(*h)
+	h.fix(s)
 }
 
-func (h *setHeap) Pop() any {
-	last := len(*h) - 1
-	s := (*h)[last]
-	(*h)[last], s.index = nil, 0
-	*h = (*h)[:last]
-	return s
+func (h *setHeap) remove(s *Set) {
+	last := (*list.Spares[Set])(h).Get()
+	if last != s {
+		last.index = s.index
+		h.fix(last)
+	}
+	s.index = 0
+}
+
+// fix moves s from its index to where it belongs.
+func (h *setHeap) fix(s *Set) {
+	sets, i := *h, s.index
+	for ; i > 1 && s.before(sets[i/2-1]); i /= 2 {
+		sets[i-1], sets[i/2-1].index = sets[i/2-1], i
+	}
+	for child := 2 * i; child <= len(sets); i, child = child, 2*child {
+		if child < len(sets) && sets[child].before(sets[child-1]) {
+			child++
+		}
+		if !sets[child-1].before(s) {
+			break
+		}
+		sets[i-1], sets[child-1].index = sets[child-1], i
+	}
+	sets[i-1], s.index = s, i
 }

@@ -97,7 +97,7 @@ func (p *Pool) submitter(r *Request) (f *frame, blocked bool) {
 // nestedIn returns the task that r is nested in, for which to wait for room might be
 // to wait for itself, or nil. Detached work is nested only through a task's context.
 func (p *Pool) nestedIn(r *Request) *frame {
-	if r.detached() && !r.Caller.Live() {
+	if r.detached() && r.Caller.running() == nil {
 		return nil
 	}
 	if f, _ := p.submitter(r); f != nil && f.task != nil { // a callback has none

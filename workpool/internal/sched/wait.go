@@ -65,8 +65,8 @@ func (s *scheduler) frameOf(id goroutine.ID) *frame {
 func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
 	if f = s.frameOf(id); f != nil {
 		blocked = !f.nest.Waiting()
-	} else if c != nil {
-		f = c.frame.Load()
+	} else {
+		f = c.running()
 	}
 	if f == nil {
 		return nil, false
@@ -76,7 +76,7 @@ func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
 	}
 	// A worker ends c and then reads nested. This does the reverse, so either the
 	// worker will come to the lock or the task is seen to have ended.
-	if !blocked && s.frameOf(id) != f && c.frame.Load() != f {
+	if !blocked && s.frameOf(id) != f && c.running() != f {
 		return nil, false
 	}
 	if f.entry == nil && f.set != nil {
@@ -263,9 +263,12 @@ func (s *Set) noteUnwatched() {
 
 // attend acts on the end of a task of s, which may be nil.
 func (s *Set) attend() {
-	if s == nil {
-		return
+	if s != nil {
+		s.attendWaits()
 	}
+}
+
+func (s *Set) attendWaits() {
 	for w := s.waits.Front(); w != nil && s.holds(w.cond); w = s.waits.Front() {
 		w.end()
 		s.noteUnwatched()

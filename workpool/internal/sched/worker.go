@@ -97,11 +97,12 @@ func (w *worker) seek(woken, returned bool) bool {
 	} else {
 		s.streak = 0
 	}
-	if returned && w.frame.followOn() {
+	switch {
+	case !returned || w.frame.releaseQuickly():
+	case w.frame.followOn():
 		s.unlock()
 		return true
-	}
-	if returned {
+	default:
 		p := w.frame.pool
 		if w.frame.release(nil); !p.takesNext() {
 			p.settle()
@@ -215,60 +216,4 @@ func (f *frame) turnIsOver() bool {
 func (p *Pool) takesNext() bool {
 	s := p.s
 	return s.root.shares == nil && p.wantsSlot() && s.granted.Len()+p.blocked.Len() == 0 && !s.nest.Unsettled()
-}
-
-// A caller that waits for each task before it submits the next pays for a wake-up
-// every time, and so gains nothing from the ring. Its tasks are handed with a slot
-// to an idle worker, which then need not take the lock to start. That worker does
-// not count as being on its way, so in a burst the next task would wake a second.
-
-// singly takes note of a detached task for the root, which has room and no work.
-// It reports whether both that task and the one before found the pool at rest.
-func (s *scheduler) singly() bool {
-	p := s.root
-	if p.n.running+p.n.waiting+s.waking > 0 || s.idle.Len() == 0 || p.paused || p.stamped || p.shares != nil || s.cfg.StuckAfter > 0 {
-		return false
-	}
-	accepted := p.n.accepted + p.ring.Pushed()
-	singly := accepted == s.rested
-	s.rested = accepted + 1
-	return singly
-}
-
-// handOver accepts t, and gives it to an idle worker, which the caller must rouse.
-func (s *scheduler) handOver(t Task) *worker {
-	p, w := s.root, s.idle.Back()
-	w.node.Remove()
-	p.n.accepted++
-	p.room-- // it counted that slot as free
-	w.take(p.occupy(job{item: item{task: t}}))
-	w.handed++
-	s.handedTo = w
-	return w
-}
-
-// claimHanded reports whether w has been handed a task that nobody has claimed, and
-// claims it. The worker itself may call it without the lock.
-func (w *worker) claimHanded() bool {
-	return w.claimed.Load() != w.handed && w.claimed.Swap(w.handed) != w.handed
-}
-
-// takeBack returns a task that was handed over to the front of the queue, unless
-// its worker has started it. There is at most one, since it has a slot.
-func (s *scheduler) takeBack() {
-	p, w := s.root, s.handedTo
-	if w == nil || !w.claimHanded() {
-		return
-	}
-	s.shutGates()
-	e := p.newEntry(&Request{Task: w.frame.task})
-	w.frame.leave()
-	p.n.accepted--
-	p.accept(e)
-	e.turn.Remove()
-	p.line.PushFront(&e.turn, e)
-	e.serial, e.accepted, e.queued = 0, 0, 0
-	w.frame = nil
-	s.waking++ // w will now look for a task, as any woken worker does
-	p.update()
 }
