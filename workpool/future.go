@@ -30,7 +30,7 @@ func checkCall(ctx context.Context, nilFunc bool) error {
 // A Future is the result of a task that [Async] submitted.
 type Future[T any] struct {
 	pool  *sched.Pool
-	set   *sched.Set
+	task  sched.Handle
 	done  chan struct{}
 	value T
 	err   error
@@ -41,13 +41,8 @@ type Future[T any] struct {
 // happens before fn starts, fn is dropped. Every failure, a refusal too, is
 // reported by the Future.
 func Async[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *Future[T] {
-	both := new(struct {
-		Future[T]
-		tasks sched.Set
-	})
-	f := &both.Future
-	f.pool, f.set, f.done = p.core, &both.tasks, make(chan struct{})
-	f.set.Init(p.core)
+	f := &Future[T]{pool: p.core, done: make(chan struct{})}
+	f.task.Init(p.core, nil)
 	if err := f.start(ctx, fn); err != nil {
 		f.finish(err)
 	}
@@ -60,7 +55,7 @@ func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, erro
 	}
 	t := &futureTask[T]{fn: fn, future: f}
 	caller := t.ctx.Init(f.pool, ctx)
-	return f.pool.Submit(&sched.Request{Task: t, Set: f.set, Ctx: ctx, Caller: caller, Nests: true, Watch: t.watch.Init(f.pool, ctx)})
+	return f.task.Start(&sched.Request{Task: t, Ctx: ctx, Caller: caller, Watch: t.watch.Init(f.pool, ctx)})
 }
 
 func (f *Future[T]) finish(err error) {
@@ -86,7 +81,7 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 		return zero, errNilContext
 	}
 	if !f.isDone() {
-		if err := f.set.Await(ctx, f.pool.Caller(ctx), nil); err != nil {
+		if err := f.task.Await(ctx, f.pool.Caller(ctx)); err != nil {
 			return zero, err
 		}
 	}
@@ -98,7 +93,7 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 // task, over the limit if need be. Wait keeps the limit exact.
 func (f *Future[T]) Done() <-chan struct{} {
 	if !f.isDone() {
-		f.set.Glance()
+		f.task.Glance()
 	}
 	return f.done
 }

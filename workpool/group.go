@@ -32,7 +32,7 @@ type Group struct {
 	errs      []error // only the first, unless keepGoing
 	keepGoing bool
 
-	tasks sched.Set
+	tasks sched.Handle
 }
 
 // Group returns a new group, and a context derived from ctx that is cancelled
@@ -49,10 +49,9 @@ func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {
 
 func (p *Pool) newGroup(ctx context.Context, silent bool) *Group {
 	g := &Group{pool: p.core, parent: ctx, caller: p.core.Caller(ctx), silent: silent}
-	g.tasks.Init(p.core)
-	g.tasks.Ctx = &g.ctx
+	g.tasks.Init(p.core, (*groupEvents)(g))
 	g.ctx.Init(p.core.Label(ctx), sched.ScopeOf(ctx), (*groupEvents)(g))
-	g.nested = g.tasks.Enlist((*groupEvents)(g), g.caller)
+	g.nested = g.tasks.Enlist(g.caller)
 	return g
 }
 
@@ -108,14 +107,14 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		return
 	}
 	t := &groupTask{fn: fn}
-	r := sched.Request{Task: t, Set: &g.tasks, Ctx: t.Call()}
+	r := sched.Request{Task: t, Ctx: t.Call()}
 	if g.outlasts(ctx) {
 		r.Caller = t.ctx.InitFollowing(g.pool, ctx, &g.ctx, nil)
 	} else {
 		r.Caller = t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
 		r.Watch = new(sched.Watch).Init(g.pool, ctx)
 	}
-	_ = g.pool.Submit(&r) // a refusal fails the group
+	_ = g.tasks.Submit(&r) // a refusal fails the group
 }
 
 // outlasts reports whether ctx cannot end before the group does.
@@ -132,7 +131,7 @@ func (g *Group) outlasts(ctx context.Context) bool {
 // may run the group's queued tasks itself. If one of them calls [runtime.Goexit],
 // that then ends the caller too, once the others have finished.
 func (g *Group) Wait() error {
-	g.tasks.Join(g.parent, g.caller, nil, true)
+	g.tasks.Join(g.parent, g.caller)
 	err := g.result()
 	g.abort(err, false)
 	return err
@@ -176,6 +175,8 @@ func (g *Group) abort(cause error, purge bool) {
 
 // groupEvents is a Group as the engine and its context see it.
 type groupEvents Group
+
+func (e *groupEvents) Context() context.Context { return &e.ctx }
 
 func (e *groupEvents) Failed(err error) {
 	if !e.silent {

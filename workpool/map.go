@@ -35,9 +35,9 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 			return
 		}
 		g := p.newGroup(ctx, true)
-		m := &mapper[In, Out]{g: g, ctx: new(sched.Follower), fn: fn}
+		m := &mapper[In, Out]{g: g, tasks: g.tasks.Set(), ctx: new(sched.Follower), fn: fn}
 		m.ctx.InitFollowing(g.pool, g.parent, &g.ctx, nil)
-		m.firstIsDone = func() bool { return m.first.done.Load() || g.tasks.Len() == 0 }
+		m.firstIsDone = func() bool { return m.first.done.Load() || m.tasks.Len() == 0 }
 		defer func() {
 			if m.len > 0 {
 				g.abort(nil, true)
@@ -73,6 +73,7 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 // Its group carries their cancellation.
 type mapper[In, Out any] struct {
 	g           *Group
+	tasks       *sched.Set      // g's
 	ctx         *sched.Follower // apart, so that a context that is kept does not keep the items
 	fn          func(context.Context, In) (Out, error)
 	firstIsDone func() bool
@@ -94,8 +95,8 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 		t.alone.Init(g.pool)
 	}
 	// Under MaxQueueDelay, awaitSlot needs a count that Push would leave behind.
-	for pushed := !g.nested && cfg.MaxQueueDelay == 0 && g.tasks.Push(t); !pushed; {
-		r := sched.Request{Task: t, Set: &g.tasks, Also: t.alone, Ctx: &g.ctx, Caller: g.caller}
+	for pushed := !g.nested && cfg.MaxQueueDelay == 0 && m.tasks.Push(t); !pushed; {
+		r := sched.Request{Task: t, Set: m.tasks, Also: t.alone, Ctx: &g.ctx, Caller: g.caller}
 		if m.len > 0 && cfg.Overflow != sched.Block {
 			r.IfFull = sched.Probe
 		}
@@ -138,14 +139,14 @@ func (m *mapper[In, Out]) awaitSlot(reach int) {
 	if m.g.nested {
 		reach = max(reach-1, 1) // the caller has a slot while it yields
 	}
-	_ = m.g.tasks.Await(context.Background(), m.g.caller, func() bool { return m.g.tasks.Len() < reach || m.firstIsDone() })
+	_ = m.tasks.Await(context.Background(), m.g.caller, func() bool { return m.tasks.Len() < reach || m.firstIsDone() })
 }
 
 // pop waits for the first item and returns its result.
 func (m *mapper[In, Out]) pop() (Out, error) {
 	t := m.first
 	if !t.done.Load() {
-		cmp.Or(t.alone, &m.g.tasks).Join(m.g.parent, m.g.caller, m.firstIsDone, false)
+		cmp.Or(t.alone, m.tasks).Join(m.g.parent, m.g.caller, m.firstIsDone)
 		if !t.done.Load() {
 			t.err = m.g.ctx.Err() // it was pushed, and dropped with the rest
 		}

@@ -76,6 +76,15 @@ func (c *Context) Value(key any) any {
 // ancestor, to read its cause or to attach a child without a goroutine.
 var CancelKey = KeyOf(func(ctx context.Context) { _ = context.Cause(ctx) })
 
+// owner returns the context that made the Done channel of ctx, if that can be found,
+// and otherwise ctx.
+func owner(ctx context.Context) context.Context {
+	if o, ok := ctx.Value(CancelKey).(context.Context); ok && o.Done() == ctx.Done() {
+		return o
+	}
+	return ctx
+}
+
 // KeyOf returns the key that use looks up in a context that has ended.
 func KeyOf(use func(context.Context)) any {
 	p := &probe{Context: context.Background()}

@@ -24,7 +24,7 @@ type Scope struct {
 	parent  context.Context
 	values  context.Context // parent, less any Scopes, which have no values
 	outer   *Scope          // the one that parent ends with, if any
-	root    context.Context // the parent of the outermost
+	root    context.Context // ends with the parent of the outermost
 	watcher Watcher
 	unwatch func() bool // stops root from ending an outermost Scope
 
@@ -56,6 +56,7 @@ func (s *Scope) Init(parent context.Context, outer *Scope, w Watcher) {
 			s.end(nil, true)
 		}
 	case parent.Done() != nil:
+		s.root = owner(parent)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.unwatch = context.AfterFunc(parent, func() { s.end(nil, true) })
@@ -129,7 +130,7 @@ func (s *Scope) signal() context.Context {
 }
 
 // Deadline implements context.Context.
-func (s *Scope) Deadline() (time.Time, bool) { return s.root.Deadline() }
+func (s *Scope) Deadline() (time.Time, bool) { return s.values.Deadline() }
 
 // Done implements context.Context.
 func (s *Scope) Done() <-chan struct{} { return s.signal().Done() }

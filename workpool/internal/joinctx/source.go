@@ -76,7 +76,7 @@ func (s *Source) join(parent context.Context) *link {
 	if known := s.intern(parent, done, nil); known != nil {
 		return known
 	}
-	l := s.newLink(parent, done) // may run the user's code: not under mu
+	l := s.newLink(parent) // may run the user's code: not under mu
 	known := s.intern(parent, done, l)
 	if known != l {
 		l.cancel(nil)
@@ -84,13 +84,8 @@ func (s *Source) join(parent context.Context) *link {
 	return known
 }
 
-func (s *Source) newLink(parent context.Context, done <-chan struct{}) *link {
-	// Attach to the owner of the channel, so as not to keep alive the values
-	// that this one caller has added.
-	if owner, ok := parent.Value(CancelKey).(context.Context); ok && owner.Done() == done {
-		parent = owner
-	}
-	l := &link{Context: parent}
+func (s *Source) newLink(parent context.Context) *link {
+	l := &link{Context: owner(parent)} // so as not to keep alive the values that one caller has added
 	l.child, l.cancel = context.WithCancelCause(l)
 	if deadline, ok := s.Context().Deadline(); ok {
 		// Only a deadline of its own can give the child DeadlineExceeded.

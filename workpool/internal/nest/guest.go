@@ -17,9 +17,10 @@ func (t *Tree) Settle() {
 		switch {
 		case len(t.stirred) > 0:
 			s := pop(&t.stirred)
-			s.stirred = false
-			s.serve()
-			s.suspect()
+			if s.stirred = false; t.vacant+t.claims+t.rooms > 0 {
+				s.serve()
+				s.suspect()
+			}
 		case len(t.hosts) > 0:
 			pop(&t.hosts).fill()
 		case len(t.changed) > 0:
@@ -48,7 +49,7 @@ func (s *Set) serve() {
 // seekHosts reports whether the next task of s has a host, and can start. If not,
 // it claims the slot which that task lacks, and moves running tasks in.
 func (s *Set) seekHosts() (canStart bool) {
-	if !s.Awaited() || s.limit.tree.vacant == 0 && !s.claim.Linked() {
+	if !s.Awaited() {
 		return false
 	}
 	var claim *Limit // a task with no host is left to take its turn
@@ -186,6 +187,16 @@ func (s *Set) above(match func(*Wait) bool) *Wait {
 func (t *Task) Serves(s *Set) bool {
 	s.limit.tree.visit++
 	return t.place.Sets[0] == s || t.place.above(func(w *Wait) bool { return w.task.place.Sets[0] == s }) != nil
+}
+
+// CanHost reports whether a task of l could start now, as a guest of w in every limit.
+func (w *Wait) CanHost(l *Limit) bool {
+	for ; l != nil; l = l.parent {
+		if l.Halted || w.task == nil || !w.vacantIn(l) {
+			return false
+		}
+	}
+	return true
 }
 
 // vacantIn reports whether w could take a guest in l.

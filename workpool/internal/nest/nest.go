@@ -300,20 +300,22 @@ func (t *Task) relist() {
 	if idle == t.idle {
 		return
 	}
-	move := func(s *Set, n *list.Node[*Task]) {
-		t.idle = !idle
-		s.unlist(n, t)
-		t.idle = idle
-		s.list(n, t)
-	}
+	t.idle = idle
 	for i := range t.slots {
-		move(t.slots[i].limit.all, &t.slots[i].node)
+		t.slots[i].limit.all.relist(&t.slots[i].node, t)
 	}
 	for i, s := range &t.place.Sets {
 		if s != nil {
-			move(s, &t.nodes[i])
+			s.relist(&t.nodes[i], t)
 		}
 	}
+}
+
+func (s *Set) relist(n *list.Node[*Task], t *Task) {
+	if n.Remove(); t.idle {
+		s.atWork--
+	}
+	s.list(n, t)
 }
 
 type kind uint8

@@ -271,8 +271,8 @@ func (p *Pool) values(c *Call, set *Set) context.Context {
 	switch {
 	case c != nil:
 		return c
-	case set != nil && set.Ctx != nil:
-		return set.Ctx
+	case set != nil && set.listener != nil:
+		return set.listener.Context()
 	}
 	return p.labels
 }

@@ -80,7 +80,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 	var v verdict
 	p.decide(r, &v)
 	r.lane.noteIdle()
-	if v != (verdict{}) {
+	if !v.accepted() {
 		if v.err != nil || v.inline {
 			w.end()
 		}
@@ -137,7 +137,7 @@ func (p *Pool) launch(j job) {
 	f, w := p.occupy(j), s.helper
 	if e != nil && e.doer != nil {
 		w = e.doer
-	} else if e == nil || w == nil || w.next != nil || w.set != e.set && w.set != e.also {
+	} else if e == nil || w == nil || w.over || w.next != nil || w.set != e.set && w.set != e.also {
 		s.granted.PushBack(&f.granted, f)
 		return
 	}
@@ -158,7 +158,9 @@ func (w *wait) help(ctx context.Context) {
 		}
 	}()
 	for {
-		s.helper = w
+		if s.helper = w; !w.over && w.set.ready.Len() > 0 && w.edge.CanHost(&p.slots) {
+			w.set.startNext() // as settle would, after some searching
+		}
 		p.settle()
 		f := w.next
 		if s.helper, w.next = nil, nil; f == nil {

@@ -45,7 +45,7 @@ type frame struct {
 	depth   int             // of nesting
 	sets    list.List[*Set] // those nested in it that have a task ready
 	excess  int             // its submissions that are queued past a bound
-	glances map[*Set]*wait  // see Set.Glance
+	glances map[*Set]*wait  // see Handle.Glance
 }
 
 // A home holds the topmost frame of a goroutine, or nil for a worker that has none.
@@ -250,8 +250,8 @@ func (f *frame) cancelled(c *Call) (err error) {
 	}
 	if c.follower() != nil {
 		err = c.follows.join.Err()
-	} else if f.set != nil && f.set.Ctx != nil {
-		err = f.set.Ctx.Err()
+	} else if f.set != nil && f.set.listener != nil {
+		err = f.set.listener.Context().Err()
 	}
 	switch {
 	case f.stale():

@@ -146,7 +146,7 @@ func (s *scheduler) reap() {
 // shrink lets go of the spare memory of whatever has room for more than keep.
 func (s *scheduler) shrink(keep int) {
 	if keep == 0 || s.bloated() {
-		s.spareEntries, s.spareFrames, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil
+		s.spareEntries, s.spareFrames, s.spareSets, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil, nil
 	}
 	for _, p := range s.root.tree() {
 		p.lockDoor()

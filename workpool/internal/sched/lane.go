@@ -112,7 +112,7 @@ func (l *lane) press() (busy bool) {
 	return l.busy()
 }
 
-// holdsProducer reports whether r's submitter must wait for l, which is nil or a
+// holdsProducer reports whether r's submitter must wait for l, which is a
 // set's. The set's own tasks never do, because they may be what fills it.
 func (l *lane) holdsProducer(r *Request) bool {
 	if !l.press() || l.limit == 0 || r.IfFull == Try || l.set.dropped != nil || l.set.pool.stop > draining {
@@ -146,7 +146,9 @@ func (l *lane) decideInTurn(r *Request, v *verdict) {
 	} else {
 		r.IfFull = Try // so that it is not told again
 	}
-	s.n--
+	if s.n--; !v.accepted() {
+		s.handle = nil // as in Pool.submit
+	}
 	p.countBlocked(-1)
 	l.moveUp()
 	s.attend()

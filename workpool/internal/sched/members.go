@@ -34,17 +34,6 @@ func (plainFunc) Call() *Call                 { return nil }
 func (plainFunc) Finish(error)                {}
 func (f plainFunc) Run(context.Context) error { return f() }
 
-// Go submits fn, whose context is s.Ctx, as a task of s. ifFull must be Insist or Try.
-func (s *Set) Go(fn func() error, ifFull IfFull) error {
-	p := s.pool
-	p.s.mu.Lock()
-	if ifFull == Insist && s.addMember(plainFunc(fn), maxTombstones) {
-		p.s.unlock()
-		return nil
-	}
-	return p.submit(&Request{Task: plainFunc(fn), Set: s, IfFull: ifFull})
-}
-
 // Push submits t as a task of s, if that is quick and the pool has room, and reports
 // whether it did. s must have no limit. Unlike after Submit, t's Finish
 // may be called without the lock, and is not called if Drop drops t.

@@ -127,7 +127,7 @@ type scheduler struct {
 
 	divided atomic.Bool // the root has had a sub-pool
 
-	_ [96]byte // workers read what is above for each task
+	_ [72]byte // workers read what is above for each task
 
 	mu      lock.Mutex
 	instant time.Duration // see clock
@@ -158,6 +158,7 @@ type scheduler struct {
 
 	spareEntries    list.Spares[entry]
 	spareFrames     list.Spares[frame]
+	spareSets       list.Spares[Set]
 	spareChunks     list.Spares[chunk]
 	spareSubmitters list.Spares[submitter]
 	spareWaits      sync.Pool // of *wait

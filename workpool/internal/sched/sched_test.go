@@ -98,6 +98,12 @@ func TestSheddingLetsGoOfTheLockBetweenBatches(t *testing.T) {
 	}
 }
 
+type deaf struct{}
+
+func (deaf) Context() context.Context { return context.Background() }
+func (deaf) Failed(error)             {}
+func (deaf) PoolEnded()               {}
+
 func TestTombstonesAreBoundedWhileTheWorkersAreStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newTestPool(t, 1)
@@ -107,8 +113,9 @@ func TestTombstonesAreBoundedWhileTheWorkersAreStuck(t *testing.T) {
 		}
 		synctest.Wait()
 		for range 3 {
-			var s Set
-			s.Init(p)
+			var s Handle
+			s.Init(p, deaf{})
+			s.Enlist(nil)
 			for range maxTombstones / 2 {
 				_ = s.Go(func() error { t.Error("a dropped task ran"); return nil }, Insist)
 			}

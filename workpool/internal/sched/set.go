@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"context"
 	"slices"
 
 	"github.com/basin/basin/internal/base/list"
@@ -10,19 +9,17 @@ import (
 )
 
 // A Set holds tasks of one pool that are waited for or cancelled together. Call
-// Init, and set Ctx, before its first use.
+// Init before its first use.
 type Set struct {
-	// Ctx, if not nil, is the context of those tasks that have none of their
-	// own: it gives their values, and they do not start once it has ended.
-	Ctx context.Context
-
 	pool     *Pool
 	lane     *lane    // nil unless it has a limit
 	listener Listener // nil unless it is a group
 	keyed    bool     // it is that of a Keys
+	last     bool     // it is to be retired once it is empty
 	nested   bool     // a task has made it or waited for it
 
 	// These seldom change, and keep what workers read, above, from what push writes.
+	handle *Handle         // nil unless it may be reused
 	owner  frameRef        // the task that it is nested in, if any
 	depth  int             // of nesting, for its tasks
 	index  int             // in pool.begun, plus one
@@ -74,9 +71,11 @@ func (s *setQueue) Next() (nest.Place, bool) {
 
 func (s *setQueue) StartNext() {
 	p := s.pool
-	p.launch(p.start(p.first(&s.ready)))
+	(*Set)(s).startNext()
 	p.update()
 }
+
+func (s *Set) startNext() { s.pool.launch(s.pool.start(s.pool.first(&s.ready))) }
 
 // A poolQueue is to Pool.all what a setQueue is to other sets.
 type poolQueue Pool
@@ -96,49 +95,8 @@ func (q *poolQueue) StartNext() {
 	p.update()
 }
 
-// A Listener hears what becomes of a group. It is called without the lock.
-type Listener interface {
-	// Failed gets each error that a task returns, before its slot is given up, and
-	// the reason for each panic, each drop, and each refusal under Obey or Insist.
-	Failed(error)
-	// PoolEnded says that the pool has closed or given up, before the group was
-	// dropped or finished with.
-	PoolEnded()
-}
-
-// Enlist makes s a group, and reports whether it is nested in a task. A draining pool
-// accepts more tasks for a group that has work.
-func (s *Set) Enlist(l Listener, caller *Call) (nested bool) {
-	p := s.pool
-	p.s.mu.Lock()
-	s.listener = l
-	if p.stop != stopped && s.dropped == nil {
-		p.groups.PushBack(&s.listed, s)
-	}
-	s.nestIn(caller)
-	nested = s.nested
-	p.s.unlock()
-	return nested
-}
-
 // ongoing reports whether s, which may be nil, is a group that has work.
 func (s *Set) ongoing() bool { return s != nil && s.listener != nil && s.n > 0 }
-
-// SetLimit lets at most n of the set's tasks run at once, or any number if n is
-// negative. It reports false, and does nothing, if the set has tasks.
-func (s *Set) SetLimit(n int) bool {
-	s.pool.s.mu.Lock()
-	defer s.pool.s.unlock()
-	if s.n > 0 {
-		return false
-	}
-	s.lane = nil
-	s.ended.Store(0)
-	if n >= 0 {
-		s.lane = &lane{set: s, limit: n, bound: Unlimited}
-	}
-	return true
-}
 
 // Len returns the number of unfinished tasks. Only the condition of a wait,
 // which runs under the lock, may call it.
@@ -238,6 +196,10 @@ func (s *Set) review() {
 }
 
 func (s *Set) rank() {
+	s.nest.Touch()
+	if s.ready.Len() == 0 && s.index == 0 || s.ready.Len() > 0 && s.owned.Linked() && s.owner.live() != nil {
+		return // it has no task to rank, or has its place already
+	}
 	p, owner, ready := s.pool, s.owner.live(), s.ready.Len() > 0
 	if owned := ready && owner != nil; owned && !s.owned.Linked() {
 		owner.sets.PushBack(&s.owned, s)
@@ -252,7 +214,6 @@ func (s *Set) rank() {
 	case !begun && s.index > 0:
 		p.begun.remove(s)
 	}
-	s.nest.Touch()
 }
 
 // A setHeap has the deepest set on top, and of those the oldest. Package container/heap

@@ -162,14 +162,14 @@ func (p *Pool) endGroups() {
 	for {
 		p.s.mu.Lock()
 		g := p.groups.Front()
-		if g != nil {
-			g.listed.Remove()
-		}
-		p.s.unlock()
 		if g == nil {
+			p.s.unlock()
 			return
 		}
-		g.listener.PoolEnded()
+		g.listed.Remove()
+		listener := g.listener
+		p.s.unlock()
+		listener.PoolEnded()
 	}
 }
 

@@ -73,8 +73,6 @@ type Request struct {
 	Caller *Call
 	// Watch, if not nil, can drop the task.
 	Watch *Watch
-	// Nests means that Set is new, and is nested in the calling task if there is one.
-	Nests bool
 	// Owed means that the task finishes work that was accepted earlier, so a
 	// pool that is draining still takes it.
 	Owed bool
@@ -154,16 +152,20 @@ func (p *Pool) Submit(r *Request) error {
 // submit releases the lock.
 func (p *Pool) submit(r *Request) error {
 	var v verdict
-	if r.Nests {
-		r.Set.nestIn(r.Caller)
-	}
 	if r.Set != nil {
 		r.lane = r.Set.lane
 	}
-	if r.lane.holdsProducer(r) {
+	if r.lane != nil && r.lane.holdsProducer(r) {
 		r.lane.decideInTurn(r, &v)
 	} else {
 		p.decide(r, &v)
+	}
+	if v.accepted() {
+		p.s.unlock()
+		return nil
+	}
+	if r.Set != nil {
+		r.Set.handle = nil // it is about to be used without the lock
 	}
 	p.s.unlock()
 	return p.carryOut(r, &v)
@@ -176,6 +178,11 @@ type verdict struct {
 	inline    bool       // run the task
 	displaced *loss      // report the task that made room
 	cancelled error      // the task was cancelled before it could be found
+}
+
+// accepted reports whether the task was accepted, and nothing is left to do.
+func (v *verdict) accepted() bool {
+	return v.err == nil && v.blocked == nil && !v.inline && v.displaced == nil && v.cancelled == nil
 }
 
 // decide accepts or refuses r's task, or arranges for something else. It
@@ -191,8 +198,8 @@ func (p *Pool) decide(r *Request, v *verdict) {
 		v.err = ErrClosed
 	case r.IfFull == Insist || !l.full() && p.hasRoom(l.busy()):
 		p.add(r, v)
-		if p.parent == nil && p.hasOwnWork {
-			p.refresh() // one more task changes nothing else
+		if p.parent == nil && p.hasOwnWork && (p.expiry.set || p.cfg.MaxQueueDelay == 0) {
+			p.room = min(p.room, p.cfg.QueueSize-p.entries) // one more task changes nothing else
 			return
 		}
 	default:
@@ -253,7 +260,7 @@ func (p *Pool) add(r *Request, v *verdict) {
 		p.lockDoor()
 		p.ring.Push(item{task: r.Task}, p.stamp())
 		p.unlockDoor()
-	case plain && r.lane.holdBack(r.Task):
+	case plain && r.lane != nil && r.lane.holdBack(r.Task):
 	default:
 		e := p.newEntry(r)
 		if f := r.sponsor; f != nil {

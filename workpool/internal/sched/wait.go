@@ -22,7 +22,7 @@ type wait struct {
 	// These are for a wait on behalf of a task.
 	edge    nest.Wait
 	blocked *frame // the task, if the goroutine is its own
-	glancer *frame // the task, if there is no goroutine; see Set.Glance
+	glancer *frame // the task, if there is no goroutine; see Handle.Glance
 
 	// These are for a goroutine that runs tasks itself; see do.go.
 	id      goroutine.ID
@@ -204,6 +204,12 @@ func (w *wait) sleep(ctx context.Context) error {
 // cond is called under the lock: at once, and after each task of s finishes. Like
 // [Task.Finish], it must not block or use the pool.
 func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
+	s.pool.s.mu.Lock()
+	return s.await(ctx, caller, cond)
+}
+
+// await releases the lock.
+func (s *Set) await(ctx context.Context, caller *Call, cond func() bool) error {
 	if w := s.newWait(caller, cond); w != nil {
 		return w.sleep(ctx)
 	}
@@ -212,32 +218,27 @@ func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
 }
 
 // Join is Await with no way to give up, which lets a task run those of s itself.
-// The goroutine then gets the profile labels of ctx. If last is set, s is finished
-// with, and drops any task that comes later.
-func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool, last bool) {
-	w := s.newWait(caller, cond)
-	if w != nil && w.blocked != nil {
-		w.help(ctx)
-	}
-	if w != nil && !w.over {
-		_ = w.sleep(context.Background())
-		if w = nil; !last {
-			return
-		}
-		s.pool.s.mu.Lock()
-	}
-	if last && s.dropped == nil {
-		s.dropped = context.Canceled
-		s.listed.Remove()
-	}
-	if s.pool.s.unlock(); w != nil {
-		w.free()
-	}
+// The goroutine then gets the profile labels of ctx.
+func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
+	s.pool.s.mu.Lock()
+	s.join(ctx, caller, cond)
 }
 
-// newWait takes the lock and begins a wait for cond, or returns nil if that holds.
+// join releases the lock.
+func (s *Set) join(ctx context.Context, caller *Call, cond func() bool) {
+	w := s.newWait(caller, cond)
+	if w == nil {
+		s.pool.s.unlock()
+		return
+	}
+	if w.blocked != nil {
+		w.help(ctx)
+	}
+	_ = w.sleep(context.Background())
+}
+
+// newWait begins a wait for cond, or returns nil if that holds.
 func (s *Set) newWait(caller *Call, cond func() bool) *wait {
-	s.pool.s.mu.Lock()
 	if s.pushed > 0 {
 		s.watched.Store(true) // before cond, as a worker finishes a member before it looks
 	}
@@ -273,26 +274,9 @@ func (s *Set) attendWaits() {
 		w.end()
 		s.noteUnwatched()
 	}
-	s.review()
-}
-
-// Glance says that the calling goroutine may wait for s to be empty, out of the
-// engine's sight. If it is a task's, that counts as a wait beside the task.
-func (s *Set) Glance() {
-	sc := s.pool.s
-	sc.mu.Lock()
-	defer sc.unlock()
-	f, _ := sc.caller(goroutine.Current(), nil)
-	if f == nil || s.n == 0 || f.glances[s] != nil {
-		return
+	if s.review(); s.last && s.n == 0 {
+		s.retire()
 	}
-	if f.glances == nil {
-		f.glances = make(map[*Set]*wait)
-	}
-	w := &wait{glancer: f}
-	f.glances[s] = w
-	s.waits.PushBack(&w.node, w)
-	w.begin(s, f, false)
 }
 
 // A Ticket ends one wait among many, at no cost to the others. The zero value is unused.

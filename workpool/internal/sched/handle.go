@@ -1,0 +1,159 @@
+package sched
+
+import (
+	"context"
+
+	"github.com/basin/basin/workpool/internal/goroutine"
+)
+
+// A Handle is the set of a group or a future, for as long as that has any use. The
+// set is most of their memory, and goes on to serve another.
+type Handle struct {
+	pool     *Pool
+	listener Listener // nil for a future
+	set      *Set     // guarded by the lock; nil once it has been retired
+}
+
+// A Listener hears what becomes of a group. It is called without the lock.
+type Listener interface {
+	// Context returns that of the tasks which have none of their own: it gives
+	// their values, and they do not start once it has ended.
+	Context() context.Context
+	// Failed gets each error that a task returns, before its slot is given up, and
+	// the reason for each panic, each drop, and each refusal under Obey or Insist.
+	Failed(error)
+	// PoolEnded says that the pool has closed or given up, before the group was
+	// dropped or waited for.
+	PoolEnded()
+}
+
+// Init makes h a group of p or, if l is nil, a future.
+func (h *Handle) Init(p *Pool, l Listener) { h.pool, h.listener = p, l }
+
+// open takes the lock and gives h a set, nested in the calling task if there is one.
+func (h *Handle) open(caller *Call) *Set {
+	if h.pool.s.mu.Lock(); h.set == nil { // or else it has been dropped already
+		h.set = h.pool.s.spareSets.Get()
+		*h.set = Set{handle: h, listener: h.listener}
+		h.set.Init(h.pool)
+	}
+	h.set.nestIn(caller)
+	return h.set
+}
+
+// Start submits the future's task. r.Set is ignored.
+func (h *Handle) Start(r *Request) error {
+	r.Set = h.open(r.Caller)
+	r.Set.last = true
+	return h.pool.submit(r)
+}
+
+// Enlist begins the group, and reports whether it is nested in a task. A draining
+// pool accepts more tasks for a group that has work.
+func (h *Handle) Enlist(caller *Call) (nested bool) {
+	s, p := h.open(caller), h.pool
+	if p.stop != stopped && s.dropped == nil {
+		p.groups.PushBack(&s.listed, s)
+	}
+	nested = s.nested
+	p.s.unlock()
+	return nested
+}
+
+// lock takes the lock and returns h's set. If that has been retired, it returns one
+// that drops whatever it is given.
+func (h *Handle) lock() *Set {
+	if h.pool.s.mu.Lock(); h.set == nil {
+		h.set = &Set{listener: h.listener, dropped: context.Canceled}
+		h.set.Init(h.pool)
+	}
+	return h.set
+}
+
+// retire finishes with s, which is empty and will be given no more tasks.
+func (s *Set) retire() {
+	s.last = false
+	s.listed.Remove()
+	spares := &s.pool.s.spareSets
+	if s.handle != nil && s.dropped == nil && len(*spares) < keepCapacity {
+		s.handle.set, s.handle, s.listener, s.lane = nil, nil, nil, nil
+		spares.Put(s) // it is not touched again before the lock has been released
+	} else if s.dropped == nil {
+		s.dropped = context.Canceled
+	}
+}
+
+// Set returns h's set, which is then never reused.
+func (h *Handle) Set() *Set {
+	s := h.lock()
+	defer h.pool.s.unlock()
+	s.handle = nil
+	return s
+}
+
+// SetLimit lets at most n of the group's tasks run at once, or any number if n is
+// negative. It reports false, and does nothing, if the group has tasks.
+func (h *Handle) SetLimit(n int) bool {
+	s := h.lock()
+	defer h.pool.s.unlock()
+	if s.n > 0 {
+		return false
+	}
+	s.lane = nil
+	s.ended.Store(0)
+	if n >= 0 {
+		s.lane = &lane{set: s, limit: n, bound: Unlimited}
+	}
+	return true
+}
+
+// Submit is [Pool.Submit] for a task of the group. r.Set is ignored.
+func (h *Handle) Submit(r *Request) error {
+	r.Set = h.lock()
+	return h.pool.submit(r)
+}
+
+// Go is Submit for a function with no context of its own. ifFull must be Insist or Try.
+func (h *Handle) Go(fn func() error, ifFull IfFull) error {
+	s := h.lock()
+	if ifFull == Insist && !s.nested && s.addMember(plainFunc(fn), maxTombstones) {
+		h.pool.s.unlock()
+		return nil
+	}
+	return h.pool.submit(&Request{Task: plainFunc(fn), Set: s, IfFull: ifFull})
+}
+
+// Drop is [Set.Drop].
+func (h *Handle) Drop(reason error) { h.Set().Drop(reason) }
+
+// Await is [Set.Await] for the future's task.
+func (h *Handle) Await(ctx context.Context, caller *Call) error {
+	return h.lock().await(ctx, caller, nil)
+}
+
+// Join is [Set.Join] for all the group's tasks. Any that come after those are dropped.
+func (h *Handle) Join(ctx context.Context, caller *Call) {
+	s := h.lock()
+	if s.last = true; s.n == 0 {
+		s.retire()
+	}
+	s.join(ctx, caller, nil)
+}
+
+// Glance says that the calling goroutine may wait for the future, out of the engine's
+// sight. If it is a task's, that counts as a wait beside the task.
+func (h *Handle) Glance() {
+	s := h.lock()
+	defer h.pool.s.unlock()
+	f, _ := h.pool.s.caller(goroutine.Current(), nil)
+	if f == nil || s.n == 0 || f.glances[s] != nil {
+		return
+	}
+	if f.glances == nil {
+		f.glances = make(map[*Set]*wait)
+	}
+	w := &wait{glancer: f}
+	f.glances[s] = w
+	s.waits.PushBack(&w.node, w)
+	w.begin(s, f, false)
+}

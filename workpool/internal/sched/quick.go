@@ -1,0 +1,126 @@
+package sched
+
+import (
+	"context"
+	"errors"
+
+	"github.com/basin/basin/workpool/internal/goroutine"
+)
+
+// This file has the shortcuts for a task that finds a free slot in a root with no
+// sub-pools and no queue to speak of. They change only counts, so nothing needs settling.
+
+// occupyQuickly accepts t, and gives it a frame and that slot.
+func (p *Pool) occupyQuickly(t Task) *frame {
+	f := p.enterRoot()
+	f.task, f.tasks = t, 1
+	p.n.accepted++
+	p.n.running++
+	p.room-- // it counted that slot as free
+	return f
+}
+
+// releaseQuickly is release, if f's task has returned and nothing can be waiting for it
+// or its slot. It reports whether it was.
+func (f *frame) releaseQuickly() bool {
+	p := f.pool
+	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0
+	watched := p.stop != open || p.tombstones > 0 || p.whole != nil && p.whole.waits.Len() > 0
+	if wanted || watched || !p.plain || f.set != nil || f.entry != nil || f.err != nil || f.nested.Load() {
+		return false
+	}
+	f.nest.LeaveRoot()
+	if p.n.running--; f.visitor {
+		p.n.visitors--
+	}
+	f.task = nil
+	f.moveOut(p.s)
+	return true
+}
+
+// doQuickly is Do for a plain pool. It releases the lock.
+func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
+	s, f := p.s, p.occupyQuickly(t)
+	f.moveIn(id)
+	t.ctx.doneBy = f
+	s.mu.Unlock()
+
+	returned := false
+	defer func() {
+		if !returned {
+			err = s.cfg.PanicError(recover())
+			p.Locked(func() { t.ctx.doneBy = nil })
+			f.abandon(err, true)
+		}
+	}()
+	err = t.Run(&t.ctx.Call)
+	returned = true
+	t.ctx.Release()
+	if err != nil {
+		f.err, f.late = err, errors.Is(err, context.DeadlineExceeded)
+	}
+
+	s.mu.Lock()
+	if t.ctx.doneBy = nil; f.releaseQuickly() {
+		s.mu.Unlock()
+		return nil
+	}
+	f.release(nil)
+	p.settle()
+	s.unlock()
+	return err
+}
+
+// A caller that waits for each task before it submits the next pays for a wake-up
+// every time, and so gains nothing from the ring. Its tasks are handed with a slot
+// to an idle worker, which then need not take the lock to start. That worker does
+// not count as being on its way, so in a burst the next task would wake a second.
+
+// singly takes note of a detached task for the root, which has room and no work.
+// It reports whether both that task and the one before found the pool at rest.
+func (s *scheduler) singly() bool {
+	p := s.root
+	if p.n.running+p.n.waiting+s.waking > 0 || s.idle.Len() == 0 || p.paused || p.timed || p.shares != nil {
+		return false
+	}
+	accepted := p.n.accepted + p.ring.Pushed()
+	singly := accepted == s.rested
+	s.rested = accepted + 1
+	return singly
+}
+
+// handOver accepts t, and gives it to an idle worker, which the caller must rouse.
+func (s *scheduler) handOver(t Task) *worker {
+	p, w := s.root, s.idle.Back()
+	w.node.Remove()
+	w.take(p.occupyQuickly(t))
+	w.handed++
+	s.handedTo = w
+	return w
+}
+
+// claimHanded reports whether w has been handed a task that nobody has claimed, and
+// claims it. The worker itself may call it without the lock.
+func (w *worker) claimHanded() bool {
+	return w.claimed.Load() != w.handed && w.claimed.Swap(w.handed) != w.handed
+}
+
+// takeBack returns a task that was handed over to the front of the queue, unless
+// its worker has started it. There is at most one, since it has a slot.
+func (s *scheduler) takeBack() {
+	p, w := s.root, s.handedTo
+	if w == nil || !w.claimHanded() {
+		return
+	}
+	s.shutGates()
+	e := p.newEntry(&Request{Task: w.frame.task})
+	w.frame.leave()
+	p.n.accepted--
+	p.accept(e)
+	e.turn.Remove()
+	p.line.PushFront(&e.turn, e)
+	e.serial, e.accepted, e.queued = 0, 0, 0
+	w.frame = nil
+	s.waking++ // w will now look for a task, as any woken worker does
+	p.update()
+}
