@@ -16,7 +16,7 @@
 // A nil error means that the task runs exactly once. The exceptions are ones
 // that you choose: [DropOldest], [Config.MaxQueueDelay], an expired
 // [Pool.Shutdown], and cancelling a task that somebody waits for. Each reaches
-// [Config.OnDrop]. After any other error the task will never run. A panic or a
+// [Config.OnDrop], or else its waiter or the log. After any other error the task will never run. A panic or a
 // call to [runtime.Goexit] reaches [Config.OnPanic], and the pool carries on.
 // A task that is refused, is dropped or panics fails whoever waits for it.
 //
@@ -25,7 +25,7 @@
 // A task needs one of the pool's MaxWorkers slots to run. No task waits beside
 // a free slot for longer than a few wake-ups of goroutines take, so N tasks that
 // wait for one another finish on N workers. A slot that a waiting task keeps
-// idle, as under Nesting, is not free. The pool is full exactly when the
+// is not free. The pool is full exactly when the
 // running and queued tasks reach the limit plus QueueSize; while it is paused,
 // when the queued ones reach QueueSize. Blocked submitters are let in oldest
 // first. A newcomer that finds room does not wait for them, but none of them is
@@ -36,35 +36,43 @@
 //
 // # Nesting
 //
-// Within the limits below, a task may use its own pool without risk of deadlock,
-// even on one worker with a full queue and while it holds a lock, if it passes on
-// the context that it was given. The pool cannot recognize a task by anything else,
-// so such a task must come from a call that gives it a context, not from Go. A pool
-// and its sub-pools count as one pool here.
+// A task may use its own pool, even on one worker with a full queue and while it
+// holds a lock. A pool and its sub-pools count as one pool here.
 //
-// What the task submits is queued past the bound, except by the Try forms. While
-// it waits, in a Do, a Wait, [Map] or [Pool.Shutdown], it lends its slot:
+//  1. A waiting task keeps its slots, and goes on the moment that its wait ends.
+//  2. Meanwhile each of its slots can hold one guest: a task that it waits for,
+//     however indirectly. A queued task starts there. A running one moves in,
+//     which frees its own slot.
+//  3. If sub-pools wait on one another in a circle, and nothing that could end
+//     that is at work, one task starts over the limit.
+//  4. A task is known by its goroutine, so none of this needs a context.
 //
-//   - The slot goes to the work that it waits for. If that is already running,
-//     the slot serves other tasks. If that cannot start yet, the slot stays idle.
-//   - The task that ends the wait hands its slot to the waiter, even while the
-//     pool is paused or above a lowered limit.
-//   - A wait whose context has ended returns even if no slot is free. The pool is
-//     then over its limit, and starts no other task until it is under it again.
-//   - Once OnPanic or OnDrop has kept a task waiting for 100 ms without a break, the
-//     callback may need a slot. So that task gives up its own, as may other waiters that
-//     cannot go on, and they later resume and finish their work in the same way.
-//   - While its work is outside its sub-pool, the task keeps its slot in that. It
-//     loses it only if the work in turn finds a sub-pool full or waits for a whole
-//     pool, and may then have to wait for the task that borrowed it. So a sub-pool's
-//     limit can act as a second lock: do not hold a lock while you wait for such work.
+// What remains is what a semaphore does. A limit is a lock, so take limits, locks
+// and connections in one order, also among sibling tasks that re-enter a sub-pool.
+// And a task that waits still counts.
 //
-// The tasks that a running task has started with Do, Async, a group or Map go
-// before the rest of their pool's queue, the most deeply nested first.
+// To wait for a task is also to wait for the tasks ahead of it on its key, and for
+// what its OnPanic or OnDrop waits for. Map waits for the item that it needs next. A
+// wait for room, at [Group.SetLimit] or in [Batcher.Add], is for every task that could
+// make room. The tasks that a task has started with Do, Async, a group or Map go before
+// the rest of their pool's queue, the most deeply nested first. A paused pool starts
+// nothing, not even a guest.
 //
-// A goroutine that a task has started may wait with the task's context. As the
-// task may still be at work, the slot then goes only to what that goroutine waits
-// for, and stays lent until the last such wait returns. If such a wait outlives the
-// task, or overlaps another, the slot may not come back, and a lock that the task
-// or its waiters hold can deadlock. Under a lock, use [Async] or a group instead.
+// Two more things put a pool over its limit, by one task each time. A wait ends while
+// its guest still runs, as when it times out. Or the pool cannot see whether a task is
+// waiting, because another goroutine waits with its context or for its group, or it took
+// [Future.Done]. One awaited task at a time then runs beside it. While a pool is over its
+// limit, it starts tasks only in these ways and as guests.
+//
+// # Bounds
+//
+// A task that waited for room in a queue might be waiting for itself. So what it waits
+// for, and what it submits with its context, is queued past the bound, except that:
+//
+//   - The Try forms still refuse.
+//   - Detached work for another pool of the tree obeys that pool's Reject or DropOldest.
+//   - Once 4096 of the task's submissions are queued past the bound, it waits for room.
+//
+// Detached work that a task submits without its context, as with Go, obeys Overflow and
+// Close. A task that waits for room is let past the bound if nothing else can make any.
 package workpool

@@ -45,7 +45,7 @@ func ExamplePool_TryGo() {
 	// workpool: pool is full
 }
 
-// A task that passes on its context can wait for other tasks of its own pool,
+// A task can wait for other tasks of its own pool,
 // even if there is only one worker.
 func ExamplePool_Do() {
 	pool, _ := workpool.New(workpool.Config{MaxWorkers: 1})

@@ -109,3 +109,17 @@ func TestAContextOfARetiredSourceStillEndsWithItsParent(t *testing.T) {
 	<-channels[0]
 	<-channels[1]
 }
+
+func TestAParentKeepsOnlyTheNewestOrphans(t *testing.T) {
+	cause := errors.New("made way")
+	var all []*Context
+	for range maxOrphans + 1 {
+		c := &Context{Parent: t.Context(), Source: NewSource(context.Background())}
+		c.Done()
+		c.Source.Retire(cause)
+		all = append(all, c)
+	}
+	if oldest, next := context.Cause(all[0]), all[1].Err(); !errors.Is(oldest, cause) || next != nil {
+		t.Errorf("the oldest ended with %v and the next with %v, want %v and nil", oldest, next, cause)
+	}
+}

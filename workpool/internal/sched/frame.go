@@ -35,7 +35,7 @@ type frame struct {
 	since   time.Duration     // from when Fair bills it
 	serial  uint64            // how often it has been recycled; see frameRef
 	granted list.Node[*frame] // in scheduler.granted
-	metered list.Node[*frame] // in pool.metered
+	metered list.Node[*frame] // in pool.meters.frames
 
 	home    *home  // its goroutine, once it has one
 	outer   *frame // the frame below it on that goroutine's stack
@@ -115,11 +115,11 @@ func (f *frame) begin(j job) {
 	if p.timed {
 		f.began = s.clock()
 	}
-	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
+	if p.meters != nil {
 		if f.meter == nil {
 			f.meter = newMeter(s.cfg.Timings)
 		}
-		p.metered.PushBack(&f.metered, f)
+		p.meters.frames.PushBack(&f.metered, f)
 	}
 }
 

@@ -64,16 +64,15 @@ type Pool struct {
 
 	queue
 
-	slots   nest.Limit
-	size    atomic.Int64 // slots.Max, for those without the lock
-	n       counts
-	timings *timings // nil unless Config.Timings
+	slots  nest.Limit
+	size   atomic.Int64 // slots.Max, for those without the lock
+	n      counts
+	meters *meters // nil unless tasks are timed or watched
 
-	all     nest.Set          // its tasks and its sub-pools'
-	whole   *Set              // stands for those, once somebody has waited for them
-	groups  list.List[*Set]   // the sets that must hear of its end
-	sinks   list.List[*Sink]  // those that must hear when it begins to close
-	metered list.List[*frame] // its own frames, if they have meters
+	all    nest.Set         // its tasks and its sub-pools'
+	whole  *Set             // stands for those, once somebody has waited for them
+	groups list.List[*Set]  // the sets that must hear of its end
+	sinks  list.List[*Sink] // those that must hear when it begins to close
 
 	subs    list.List[*Pool]
 	sibling list.Node[*Pool]    // in parent.subs
@@ -124,8 +123,8 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		p.expiry.ring = p.expire
 	}
 	p.labels = p.Label(context.Background())
-	if s.cfg.Timings {
-		p.timings = new(timings)
+	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
+		p.meters = new(meters)
 	}
 	return p
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/base/hist"
+	"github.com/basin/basin/internal/base/list"
 )
 
 // Stats has the fields of workpool.Stats.
@@ -83,6 +84,12 @@ func (p *Pool) rings() (n int, ever uint64) {
 	return n, ever
 }
 
+// meters is what a pool keeps for Timings and StuckAfter.
+type meters struct {
+	timings timings           // of its frames that have ended, and its sub-pools'
+	frames  list.List[*frame] // its own that have not
+}
+
 type timings struct{ wait, run hist.Tally }
 
 func (t *timings) record(wait, run time.Duration) {
@@ -98,14 +105,14 @@ func (t *timings) add(u *timings) {
 // Timings returns how long the tasks of p and its sub-pools have waited and
 // run. It reports false if Config.Timings is off.
 func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
-	if p.timings == nil {
+	if !p.s.cfg.Timings {
 		return wait, run, false
 	}
 	p.s.mu.Lock()
 	defer p.s.unlock()
-	sum := *p.timings
+	sum := p.meters.timings
 	for _, q := range p.tree() {
-		for f := range q.metered.All() {
+		for f := range q.meters.frames.All() {
 			f.meter.mu.Lock()
 			sum.add(f.meter.timings)
 			f.meter.mu.Unlock()
@@ -116,7 +123,7 @@ func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
 
 // A meter holds what is measured for each task of a frame, so that workers write
 // no memory in common. Others read it only while the frame is in
-// pool.metered, and hold both the scheduler's lock and mu.
+// its pool's meters, and hold both the scheduler's lock and mu.
 type meter struct {
 	mu            sync.Mutex
 	timings       *timings      // since the frame began; nil unless Config.Timings
@@ -151,7 +158,7 @@ func (f *frame) lap() {
 func (m *meter) flush(p *Pool) {
 	if m.timings != nil {
 		for q := p; q != nil; q = q.parent {
-			q.timings.add(m.timings)
+			q.meters.timings.add(m.timings)
 		}
 		*m.timings = timings{}
 	}

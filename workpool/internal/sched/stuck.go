@@ -65,7 +65,7 @@ func (s *scheduler) findStuck() []*Stuck {
 	overdue := make(map[*Pool]int) // slots, in each pool and its sub-pools
 	var frames []*frame
 	for _, q := range s.root.tree() {
-		for f := range q.metered.All() {
+		for f := range q.meters.frames.All() {
 			f.meter.mu.Lock()
 			if f.mode != nest.Counted || f.nest.Waiting() || s.clock()-f.meter.since < s.cfg.StuckAfter {
 				f.meter.mu.Unlock()

@@ -1,0 +1,129 @@
+package workpool_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/basin/basin/workpool"
+)
+
+// failingFirst returns a Batcher with no OnError, whose first batch fails.
+func failingFirst(t *testing.T, ordered bool) (*workpool.Batcher[int], *journal[string]) {
+	old := slog.Default()
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { slog.SetDefault(old) })
+	written := new(journal[string])
+	b, err := workpool.NewBatcher(newPool(t, workpool.Config{MaxWorkers: 1}), workpool.BatchConfig[int]{
+		MaxItems: 2, MaxPending: 4, MaxDelay: time.Minute, Ordered: ordered,
+		Flush: func(_ context.Context, batch []int) error {
+			if time.Sleep(time.Second); batch[0] == 0 {
+				return errBoom
+			}
+			written.add(fmt.Sprint(batch))
+			return nil
+		},
+	})
+	must(t, err)
+	return b, written
+}
+
+func TestABatcherWithNoOnErrorNeverForgetsAFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, written := failingFirst(t, false)
+		for i := range 5 {
+			must(t, b.Add(background, i))
+		}
+		time.Sleep(time.Hour)
+		for _, err := range []error{b.Flush(background), b.Close(), b.Close()} {
+			wantErr(t, err, errBoom)
+			wantMention(t, err, "1 of 3 batches")
+		}
+		written.want(t, "[2 3]", "[4]")
+		wantEqual(t, "Stats", b.Stats(), workpool.BatchStats{Flushed: 3, Failed: 2, Batches: 3})
+	})
+}
+
+func TestAnOrderedBatcherWithNoOnErrorStopsAtAFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, written := failingFirst(t, true)
+		for i := range 4 {
+			must(t, b.Add(background, i))
+		}
+		wantErr(t, b.Add(background, 4), errBoom) // it was waiting for room
+		wantErr(t, b.Add(background, 5), errBoom)
+		wantErr(t, b.Close(), errBoom)
+		written.want(t)
+		wantEqual(t, "Stats", b.Stats(), workpool.BatchStats{Failed: 4, Batches: 2})
+	})
+}
+
+func TestABatcherHoldsSixteenBatchesOfBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, stall := newPool(t, workpool.Config{MaxWorkers: 2}), newGate(t)
+		s := newSink(t, p, workpool.BatchConfig[int]{MaxItems: 1000, MaxBytes: 100, Size: func(n int) int { return n },
+			Flush: func(context.Context, []int) error { stall.wait(); return nil }})
+		for range 31 {
+			s.add(t, 50)
+		}
+		ctx, cancel := context.WithCancel(background)
+		large := inBackground(func() error { return s.Add(ctx, 51) })
+		small := inBackground(func() error { return s.Add(background, 50) })
+		wantEqual(t, "bytes while the small item waits its turn", s.Stats().PendingBytes, 1550)
+		cancel()
+		wantErr(t, <-large, context.Canceled)
+		must(t, <-small)
+		wantEqual(t, "Stats", s.Stats(), workpool.BatchStats{Pending: 32, PendingBytes: 1600})
+		stall.open()
+		s.add(t, 5000) // larger than the whole bound
+		must(t, s.Close())
+	})
+}
+
+func TestClosingAPoolFlushesItsBatchersInFullBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 8})
+		s := newSink(t, newSub(t, p, workpool.SubConfig{}), workpool.BatchConfig[int]{MaxItems: 3, MaxDelay: time.Hour})
+		for i := range 5 {
+			must(t, p.Go(func() { time.Sleep(time.Duration(i+1) * time.Second); s.add(t, i) }))
+		}
+		start := time.Now()
+		must(t, p.Close())
+		wantEqual(t, "flushed at Close", fmt.Sprint(s.flushed.all()), "[[0 1 2] [3 4]]")
+		wantEqual(t, "Close took", time.Since(start), 5*time.Second)
+		wantErr(t, s.Add(background, 5), workpool.ErrClosed)
+	})
+}
+
+func TestAnExpiredShutdownFailsTheBatchesThatHaveNotStarted(t *testing.T) {
+	for _, ordered := range []bool{false, true} {
+		for _, ofPool := range []bool{false, true} {
+			bubble(t, fmt.Sprint("ordered ", ordered, ", of the pool ", ofPool), func(t *testing.T) {
+				p := newPool(t, workpool.Config{MaxWorkers: 1})
+				s := newSink(t, p, workpool.BatchConfig[int]{MaxItems: 2, MaxDelay: time.Hour, Ordered: ordered,
+					Flush: func(ctx context.Context, _ []int) error {
+						<-ctx.Done()
+						time.Sleep(time.Second)
+						return context.Cause(ctx)
+					}})
+				s.add(t, 1, 2, 3, 4, 5)
+				ctx, cancel := context.WithTimeout(background, time.Second)
+				defer cancel()
+				shutdown := s.Shutdown
+				if ofPool {
+					shutdown = p.Shutdown
+				}
+				wantErr(t, shutdown(ctx), context.DeadlineExceeded)
+				wantEqual(t, "Stats", s.Stats(), workpool.BatchStats{Pending: 2, Failed: 3, Batches: 2})
+				wantErr(t, s.Close(), workpool.ErrClosed)
+				s.flushed.want(t, "[1 2]")
+				for _, err := range s.errs.all() {
+					wantErr(t, err, workpool.ErrClosed)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package workpool_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/basin/basin/workpool"
+)
+
+// These tests are of work that runs on the goroutine that waits for it, and of tasks
+// that are known by their goroutines.
+
+func TestDoAndATasksWaitsNeedNoWorker(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		check := func(context.Context) error {
+			st := p.Stats()
+			wantEqual(t, "workers and running tasks", [2]int{st.Workers, st.Running}, [2]int{0, 1})
+			return nil
+		}
+		must(t, p.Do(background, check))
+		must(t, workpool.NewKeyed[int](p).Do(background, 1, check))
+		for _, spawn := range []string{"Do", "Group", "Map"} {
+			must(t, p.Do(background, func(ctx context.Context) error { return spawners[spawn](ctx, p, check) }))
+		}
+	})
+}
+
+func TestCallersOfDoTakeTheirTurnsAmongOtherTasks(t *testing.T) {
+	for order, want := range map[workpool.Order][]int{workpool.FIFO: {0, 1, 2, 3, 4, 5}, workpool.LIFO: {5, 4, 3, 2, 1, 0}} {
+		bothPaths(t, workpool.Config{MaxWorkers: 1, Order: order}, func(t *testing.T, p *workpool.Pool) {
+			first := newGate(t)
+			inBackground(func() error { return p.Do(background, func(context.Context) error { first.wait(); return nil }) })
+			var ran journal[int]
+			for i := range 6 {
+				if i%3 == 1 {
+					must(t, p.Go(ran.task(i)))
+				} else {
+					inBackground(func() error { return p.Do(background, func(context.Context) error { ran.add(i); return nil }) })
+				}
+			}
+			first.open()
+			ran.want(t, want...)
+		})
+	}
+}
+
+func TestGoexitInATaskEndsTheWaiterThatRanIt(t *testing.T) {
+	exit := func(context.Context) error { runtime.Goexit(); return nil }
+	bothPaths(t, workpool.Config{MaxWorkers: 2}, func(t *testing.T, p *workpool.Pool) {
+		var events journal[string]
+		go func() {
+			defer events.add("caller ended")
+			_ = p.Do(background, exit)
+			events.add("Do returned")
+		}()
+		events.want(t, "caller ended")
+		wantEqual(t, "Panicked", p.Stats().Panicked, 1)
+
+		must(t, p.Go(func() {
+			defer events.add("waiter ended")
+			g, ctx := p.Group(background)
+			g.Go(func() error { time.Sleep(time.Second); events.add("sibling ended"); return nil })
+			time.Sleep(time.Millisecond)
+			g.Submit(ctx, exit)
+			_ = g.Wait()
+			events.add("Wait returned")
+		}))
+		must(t, p.Wait(background))
+		events.want(t, "caller ended", "sibling ended", "waiter ended")
+		wantEqual(t, "Panicked", p.Stats().Panicked, 3)
+	})
+}
+
+func TestTasksWithNoContextMayWaitForTheirPool(t *testing.T) {
+	for way, wait := range waysToWait() {
+		for _, overflow := range []workpool.Overflow{workpool.Block, workpool.CallerRuns} {
+			bubble(t, way, func(t *testing.T) {
+				p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: 1, Overflow: overflow})
+				lock := make(latch, 1)
+				job := func() { lock.around(func() { must(t, wait(background, p, takeASecond)) }) }
+				if way == "Keyed.Do" || way == "Keyed.Wait" { // their detached work must wait for room
+					job = func() { must(t, wait(background, p, takeASecond)) }
+				}
+				bound := workpool.Bind(p, func(int) { job() })
+				g, _ := p.Group(background)
+				for i := range 3 {
+					must(t, p.Go(job))
+					must(t, bound.Go(i))
+					g.Go(func() error { job(); return nil })
+				}
+				must(t, errors.Join(g.Wait(), p.Wait(background)))
+			})
+		}
+	}
+}
+
+func TestATaskMayWaitForAGroupThatWasFilledOutsideThePool(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		g, _ := p.Group(background)
+		start := newGate(t)
+		var ran journal[string]
+		must(t, p.Go(func() { start.wait(); must(t, g.Wait()); ran.add("waiter") }))
+		must(t, p.Go(ran.task("a")))
+		g.Go(func() error { ran.add("g1"); return nil })
+		workpool.Async(background, p, func(context.Context) (int, error) { ran.add("b"); return 0, nil })
+		must(t, p.Go(ran.task("c")))
+		g.Go(func() error { ran.add("g2"); return nil })
+		start.open()
+		ran.want(t, "g1", "g2", "waiter", "a", "b", "c")
+	})
+}
+
+func TestAFutureWhoseDoneWasTakenRunsBesideItsTaskOneAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		var m meter
+		must(t, p.Do(background, func(ctx context.Context) error {
+			var done []<-chan struct{}
+			for range 3 {
+				f := workpool.Async(ctx, p, func(ctx context.Context) (int, error) { m.enter(); defer m.leave(); return 0, takeASecond(ctx) })
+				done = append(done, f.Done(), f.Done())
+			}
+			wantLoad(t, p, 2, 2, 0)
+			for _, c := range slices.Backward(done) {
+				<-c
+			}
+			return nil
+		}))
+		wantEqual(t, "peak", m.peak.Load(), 1)
+	})
+}
+
+func TestAGoroutineMayWaitForTheGroupOfATaskThatReadsItsResults(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		var got journal[int]
+		must(t, p.Go(func() {
+			results := make(chan int)
+			g, _ := p.Group(background)
+			for i := range 3 {
+				g.Go(func() error { results <- i; return nil })
+			}
+			go func() { must(t, g.Wait()); close(results) }()
+			for i := range results {
+				got.add(i)
+			}
+		}))
+		got.want(t, 0, 1, 2)
+	})
+}
+
+func TestATaskThatClosesItsOwnPoolIsToldAndDoesNotHang(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		wantMention(t, p.Do(background, func(context.Context) error { return p.Close() }), "itself")
+		wantErr(t, p.Go(nothing), workpool.ErrClosed)
+	})
+}
+
+func TestAStandstillPassesALimitByOneTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 8})
+		subs := [2]*workpool.Pool{newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), newSub(t, p, workpool.SubConfig{MaxWorkers: 1})}
+		var m meter
+		for i, sub := range subs {
+			must(t, sub.Go(func() {
+				time.Sleep(time.Second)
+				must(t, subs[1-i].Do(background, func(ctx context.Context) error { m.enter(); defer m.leave(); return takeASecond(ctx) }))
+			}))
+		}
+		must(t, p.Wait(background))
+		wantEqual(t, "peak", m.peak.Load(), 1)
+	})
+}
