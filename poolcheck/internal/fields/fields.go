@@ -28,7 +28,7 @@ const (
 	grown  // given a slice that is made from its own
 	remade // given new memory, or none, at some other time
 	lent   // given memory from elsewhere
-	handed // its address goes where it cannot be followed
+	handed // its address, or the memory that it is built with, also goes elsewhere
 
 	renewed // some Get replaces it before anything reads it
 	carried // some Get does not

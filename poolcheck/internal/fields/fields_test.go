@@ -46,6 +46,8 @@ func TestTenure(t *testing.T) {
 		Likely: {
 			method("x.f = append(x.f, in...)"),
 			"func newT() *T { return &T{f: make([]byte, 0, 8)} }\n" + method("x.f = append(x.f, in...)"),
+			"func two() (a, b *T) { table := make([]byte, 8); return &T{table}, &T{table} }",
+			"func fill(n int) { table := make([]byte, n); for range n { pool.Put(&T{table}) } }",
 			cutBack + method("x.f = in"),
 			cutBack + method("x.f = in[1:]"),
 			cutBack + method("*x = other"),

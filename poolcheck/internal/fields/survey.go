@@ -113,9 +113,27 @@ func (s *Survey) store(st *ssa.Store) {
 		s.Uses[f] |= lent
 	case !code.IsZero(st.Val) && (code.IsNew(st.Addr) || isUnset(f, st.Block())):
 		s.Uses[f] |= built
+		if !goesOnlyTo(st.Val, st) {
+			s.Uses[f] |= handed
+		}
 	default:
 		s.Uses[f] |= remade
 	}
+}
+
+// goesOnlyTo reports whether the new memory v is kept by nothing but one run of the instruction user.
+func goesOnlyTo(v ssa.Value, user ssa.Instruction) bool {
+	if s, ok := v.(*ssa.Slice); ok && !goesOnlyTo(s.X, s) {
+		return false
+	}
+	made, ok := v.(ssa.Instruction)
+	return ok && !code.InLoop(user.Block(), made.Block()) && !slices.ContainsFunc(code.Referrers(v), func(instr ssa.Instruction) bool {
+		switch instr.(type) {
+		case *ssa.FieldAddr, *ssa.IndexAddr, *ssa.MapUpdate, *ssa.Call:
+			return false
+		}
+		return instr != user
+	})
 }
 
 // isUnset reports whether b runs only if field f is nil.
