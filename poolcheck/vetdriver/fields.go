@@ -54,7 +54,7 @@ var surveyor = &analysis.Analyzer{Name: "fields", ResultType: reflect.TypeFor[su
 }}
 
 // Fields surveys the program, but for the dependencies that show no sign of
-// pooling, and the standard library. It passes over packages that do not load.
+// pooling, and the standard library. A package that does not load is a gap.
 func (p *Program) Fields() (Fields, error) {
 	d, err := p.analyze(surveyor, p.mayPool)
 	if err != nil {
@@ -62,7 +62,10 @@ func (p *Program) Fields() (Fields, error) {
 	}
 	var found Fields
 	all := map[string]fieldUse{}
-	for _, u := range d.units {
+	for pkg, u := range d.units {
+		if u.types == nil && !d.skimmed[pkg.PkgPath] && len(pkg.GoFiles) > 0 {
+			found.Unchecked = append(found.Unchecked, Gap{relative(pkg.GoFiles[0]), 1, "the fields of package " + pkg.Name + ", which does not load"})
+		}
 		s, _ := u.result.(surveyed)
 		for name, f := range s.fields {
 			all[name] = fieldUse{f.field, f.use | all[name].use}
