@@ -91,15 +91,16 @@ func (l *life) follow(v ssa.Value, made *ssa.BasicBlock, depth int, seen map[ssa
 		case *ssa.MakeInterface, *ssa.Phi, *ssa.UnOp:
 			l.follow(instr.(ssa.Value), made, depth, seen)
 		case *ssa.FieldAddr:
-			switch code.FieldOf(instr).Name() {
-			case "DisableKeepAlives":
+			if f := code.FieldOf(instr); f == nil {
+				l.lasts = true
+			} else if f.Name() == "DisableKeepAlives" {
 				l.closed = true
-			case "Transport":
+			} else if slices.Contains([]string{transport, client, database, "net/http.RoundTripper"}, code.TypeName(f.Type())) {
 				l.follow(instr, made, depth, seen)
 			}
 		case *ssa.Store:
 			holder := instr.Addr
-			if field, ok := holder.(*ssa.FieldAddr); ok && code.TypeName(field.X.Type()) == client {
+			if field, ok := holder.(*ssa.FieldAddr); ok && instr.Val == v {
 				holder = field.X
 			}
 			if _, isLocal := holder.(*ssa.Alloc); isLocal {

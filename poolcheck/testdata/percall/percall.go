@@ -25,6 +25,15 @@ func Cloned(url string) (*http.Response, error) {
 	return c.Get(url)
 }
 
+type Request struct{ transport *http.Transport }
+
+func (r Request) Do(url string) error {
+	if r.transport == nil { // r is a copy, so this holds each time
+		r.transport = &http.Transport{} // want `serves one call`
+	}
+	return head(&http.Client{Transport: r.transport}, url)
+}
+
 func inALoop(urls []string) {
 	for _, url := range urls {
 		head(newClient(), url) // want `serves one call`
