@@ -5,9 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -37,21 +34,6 @@ func newPool(t *testing.T) *workpool.Pool {
 	return p
 }
 
-func TestEveryGoBlockOfThePageIsInThisPackage(t *testing.T) {
-	var code strings.Builder
-	for _, name := range must(filepath.Glob("*.go")) {
-		code.Write(must(os.ReadFile(name)))
-	}
-	blocks := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/migrating.md"))), -1)
-	if len(blocks) == 0 {
-		t.Error("the page has no Go blocks")
-	}
-	for _, block := range blocks {
-		if !strings.Contains(code.String(), block[1]) {
-			t.Errorf("not in this package:\n%s", block[1])
-		}
-	}
-}
 
 func TestGreetingsStartFromAnEmptyBuffer(t *testing.T) {
 	for i, greet := range []func(string) string{greetWithSync, greet} {
@@ -153,4 +135,19 @@ func TestAConnectionIsReusedUntilItFails(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEveryHostIsTriedAndEveryErrorIsReturned(t *testing.T) {
+	pool := newPool(t)
+	for i, tryAll := range []func([]string, func(string) error) error{
+		tryAllWithConc,
+		func(hosts []string, try func(string) error) error { return tryAll(pool, hosts, try) },
+	} {
+		err := tryAll(letters, func(host string) error { return errors.New("<" + host + ">") })
+		for _, host := range letters {
+			if err == nil || !strings.Contains(err.Error(), "<"+host+">") {
+				t.Errorf("version %d: got %v, want the error of %s", i, err, host)
+			}
+		}
+	}
 }

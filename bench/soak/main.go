@@ -6,6 +6,21 @@
 //	go -C bench run -race ./soak -duration 1m     the same load, in checked mode
 //	go -C bench run ./soak -scale                 only the costs
 //
+// The load has nested waits, panics, cancellation, resizing, failing dials and pools
+// that close under it. Its connections are fakes in memory. It is stopped 40 times, and
+// the soak fails unless all of this holds:
+//
+//   - Each accepted task or batched item ran once or was reported, no refused one ran,
+//     and keys and Map kept their order.
+//   - No value or connection had two owners, and each connection was closed once.
+//   - Stats match the soak's own counts, and no limit was passed, except after a nested
+//     wait that ended early.
+//   - Every pool came to rest within a minute, and Close left no goroutine.
+//   - In a run of 30 s or more, the live heap grew by at most 512 KiB, and the
+//     goroutines by at most 2.
+//   - An operation costs at most 2.5 times as much at ten times its benchmark's size,
+//     by medians of nine alternating rounds.
+//
 // The seed fixes the dice, not the scheduler, so a fault may need several runs
 // to come back. Progress goes to standard error and results to standard output.
 // The exit status is 1 after a fault, and 2 for wrong usage.

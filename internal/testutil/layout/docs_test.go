@@ -45,3 +45,27 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+var goBlock = regexp.MustCompile("(?ms)^```go\r?\n(.*?)^```")
+
+// squeeze removes all white space.
+func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+
+// A sample compiles if it stands in a file that does. Each paragraph is looked up by
+// itself, so that a page may leave out what lies between.
+func TestEverySampleInTheManualCompiles(t *testing.T) {
+	var code strings.Builder
+	eachFile(t, ".go", func(_, text string) { code.WriteString(squeeze(text)) })
+	eachFile(t, ".md", func(name, text string) {
+		if name == "docs/vet.md" { // poolcheck's tests compile and analyze those
+			return
+		}
+		for _, m := range goBlock.FindAllStringSubmatch(strings.ReplaceAll(text, "\r", ""), -1) {
+			for paragraph := range strings.SplitSeq(m[1], "\n\n") {
+				if !strings.Contains(code.String(), squeeze(paragraph)) {
+					t.Errorf("%s has a sample that is in no Go file:\n%s", name, paragraph)
+				}
+			}
+		}
+	})
+}
