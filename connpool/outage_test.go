@@ -135,7 +135,11 @@ func TestHungDialsGiveWay(t *testing.T) {
 }
 
 func TestOnlySlotSoonFindsAServerThatHung(t *testing.T) {
-	for outage := time.Second; outage < 100*time.Second; outage += 7 * time.Second {
+	for outage := time.Second; outage < 250*time.Second; outage += 7 * time.Second {
+		want := 6100 * ms
+		if outage > 112*time.Second && outage < 142*time.Second { // the twentieth dial
+			want = 30 * time.Second
+		}
 		synctest.Test(t, func(t *testing.T) {
 			s := &server{hangs: true}
 			f := open(t, config{MaxOpen: 1, AcquireTimeout: time.Second}, s.dial)
@@ -144,7 +148,7 @@ func TestOnlySlotSoonFindsAServerThatHung(t *testing.T) {
 			s.up.Store(false)
 			f.tryFor(outage)
 			s.up.Store(true)
-			if took := f.tryFor(time.Minute); took > 6100*ms {
+			if took := f.tryFor(time.Minute); took > want {
 				t.Errorf("after an outage of %v, the first success took %v", outage, took)
 			}
 		})

@@ -137,6 +137,9 @@ func (p *Pacer) Succeeded(d *Dial, now Instant) {
 func (p *Pacer) Failed(d *Dial, now Instant, luck float64) (waitingBy Instant, news bool) {
 	p.end(d)
 	overdue := now >= p.overdueAt(d)
+	if overdue {
+		p.probes.turns++
+	}
 	if d.cancelled || d.moot || overdue && d.start <= p.provedAt {
 		return 0, false
 	}

@@ -190,6 +190,20 @@ func TestSilentServerIsSoonFoundAgain(t *testing.T) {
 	}
 }
 
+func TestShortTurnsResumeAfterALongOne(t *testing.T) {
+	outages, slow := 0, 0
+	for outage := 100 * time.Second; outage < 30*time.Minute; outage += 1300 * ms {
+		s := sim{server: until(outage, takes(forever), takes(ms)), callers: 1, slots: 1, warm: true}.run(t)
+		atMost(t, s, "delay", s.first-outage, dialTimeout+252*ms)
+		if outages++; s.first-outage > knownPatience+ms {
+			slow++
+		}
+	}
+	if slow > outages/5 {
+		t.Errorf("%d of %d recoveries took over %v", slow, outages, knownPatience)
+	}
+}
+
 func TestServerThatIsOnlySlowIsReached(t *testing.T) {
 	for dial := 500 * ms; dial < dialTimeout; dial += 700 * ms {
 		for _, warm := range []bool{false, true} {

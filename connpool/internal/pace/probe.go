@@ -35,7 +35,7 @@ const (
 // choice of turns can both reach a slow server and notice a recovery at once.
 type probes struct {
 	patience  time.Duration // zero stands for firstPatience
-	turns     int           // times that it has run out
+	turns     int           // overdue dials that have ended, whether cancelled or not
 	notBefore Instant       // a cancelled dial has until then to free its slot
 }
 
@@ -105,7 +105,6 @@ func (p *Pacer) outOfPatienceAt(d *Dial) Instant {
 func (p *Pacer) cancel(d *Dial, now Instant) *Dial {
 	if d == p.live.Front() {
 		p.probes.patience = min(max(p.probes.patience, firstPatience, now.Sub(d.start)), math.MaxInt64/2) / 2 * 3
-		p.probes.turns++
 	}
 	d.node.Remove()
 	d.cancelled = true
