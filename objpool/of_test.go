@@ -79,6 +79,20 @@ func TestOfLeavesEverythingToADeclaredReset(t *testing.T) {
 	wantReset(t, declaresOnValue{fifth, map[int]int{1: 1, 2: 2}}, declaresOnValue{fifth, map[int]int{2: 2}})
 }
 
+func TestOfKeepsALoneEmbeddedReference(t *testing.T) {
+	type (
+		resetter     interface{ Reset() }
+		hasPointer   struct{ *tally }
+		hasInterface struct{ resetter }
+		hasInheritor struct{ *inherits }
+	)
+	wantReset(t, hasPointer{&tally{5}}, hasPointer{&tally{6}})
+	wantReset(t, hasInterface{&tally{5}}, hasInterface{&tally{6}})
+	wantReset(t, hasPointer{}, hasPointer{})
+	wantReset(t, hasInterface{}, hasInterface{})
+	wantReset(t, hasInheritor{&inherits{user: "ada"}}, hasInheritor{})
+}
+
 func TestEmbeddedBufferKeepsItsMemory(t *testing.T) {
 	type response struct {
 		bytes.Buffer

@@ -19,6 +19,12 @@ func For[S any]() func(*S) {
 	switch {
 	case declaresReset(t):
 		return func(s *S) { any(s).(resetter).Reset() }
+	case onlyRefers(t):
+		return func(s *S) {
+			if !reflect.ValueOf(s).Elem().IsZero() {
+				any(s).(resetter).Reset()
+			}
+		}
 	case !hasReset(t) && t.Size() <= largeValue:
 		return func(s *S) { *s = *new(S) }
 	}
@@ -55,6 +61,16 @@ func partsOf(t reflect.Type, offset uintptr) (parts []part) {
 		}
 	}
 	return parts
+}
+
+// onlyRefers reports whether t, which declares no Reset, is nothing but an embedded
+// interface or pointer to something that does.
+func onlyRefers(t reflect.Type) bool {
+	if !hasReset(t) || t.NumField() != 1 {
+		return false
+	}
+	f := t.Field(0).Type
+	return f.Kind() == reflect.Interface || f.Kind() == reflect.Pointer && declaresReset(f.Elem())
 }
 
 func hasReset(t reflect.Type) bool {
