@@ -96,6 +96,8 @@ type Metrics struct {
 	CPUPerOp    float64       `json:"cpu_ns_per_op"`
 	PeakMemory  int64         `json:"peak_memory_bytes"`
 
+	// PageFaults is the number in a second, on Unix. It is compare's only.
+	PageFaults float64 `json:"page_faults_per_s,omitempty"`
 	// Own has the work's own metrics by their units, as from testing.B.ReportMetric.
 	Own map[string]float64 `json:"own_metrics,omitempty"`
 	// Cold means that the work had not warmed up: its heap was still growing, or

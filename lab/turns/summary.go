@@ -27,6 +27,7 @@ func summarize(trials []result.Metrics) (sum result.Metrics) {
 		GCTime:      mean(trials, func(t m) time.Duration { return t.GCTime }),
 		CPUTime:     mean(trials, func(t m) time.Duration { return t.CPUTime }),
 		CPUPerOp:    geoMean(trials, func(t m) float64 { return t.CPUPerOp }),
+		PageFaults:  mean(trials, func(t m) float64 { return t.PageFaults }),
 		PeakMemory:  mean(trials, func(t m) int64 { return t.PeakMemory }),
 		Latency: result.Latency{
 			Mean: geoMean(trials, func(t m) time.Duration { return t.Latency.Mean }),

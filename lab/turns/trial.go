@@ -41,14 +41,14 @@ type starter func(ctx context.Context, a Arm, timeout time.Duration) runner
 
 // A tally is what an arm did in one turn or several.
 type tally struct {
-	ops, collections            int64
+	ops, collections, faults    int64
 	allocated, grown            int64 // as in a steady.Window
 	timed, wall, cpu, collector time.Duration
 }
 
 func (t *tally) add(u tally) {
 	*t = tally{
-		t.ops + u.ops, t.collections + u.collections, t.allocated + u.allocated, t.grown + u.grown,
+		t.ops + u.ops, t.collections + u.collections, t.faults + u.faults, t.allocated + u.allocated, t.grown + u.grown,
 		t.timed + u.timed, t.wall + u.wall, t.cpu + u.cpu, t.collector + u.collector,
 	}
 }
@@ -188,6 +188,7 @@ func end(ctx context.Context, r runner, t tally, warm bool) outcome {
 	m.Throughput = result.Ratio(float64(t.ops), t.timed.Seconds())
 	m.CPUTime, m.CPUPerOp = t.cpu, result.Ratio(float64(t.cpu), float64(m.Completed+m.Errors))
 	m.GCCycles, m.GCTime = t.collections, t.collector
+	m.PageFaults = result.Ratio(float64(t.faults), t.wall.Seconds())
 	if m.Throughput == 0 {
 		failure = &result.Failure{Reason: strings.TrimSuffix("every operation failed: "+m.FirstError, ": ")}
 	}

@@ -282,7 +282,11 @@ func (c *contest) look(risk float64) (settled bool) {
 	return settled
 }
 
-// warnings names the arms that did not warm up.
+// manyFaults is the number of page faults a second that takes about a tenth of an
+// arm's time.
+const manyFaults = 40_000
+
+// warnings names the arms that did not warm up, or whose speed is a matter of luck.
 func (c *contest) warnings() (list []string) {
 	remedy := "--budget"
 	if c.set.Budget == 0 {
@@ -292,6 +296,10 @@ func (c *contest) warnings() (list []string) {
 		if arm.Summary.Cold {
 			list = append(list, fmt.Sprintf("%s has no ratio, because %s did not warm up in the time allowed: its heap kept growing, "+
 				"or its speed changing. If that ever ends, raise %s.", c.Name, arm.Name, remedy))
+		} else if arm.Summary.PageFaults > manyFaults {
+			list = append(list, fmt.Sprintf("Do not quote the ratio of %s: %s keeps faulting pages in, as when Go gives a small heap back to the "+
+				"system between collections. Another run of the same code may escape that, and be several times as fast. "+
+				"Measure with a larger heap, such as that of GOGC=1000.", c.Name, arm.Name))
 		}
 	}
 	return list

@@ -21,7 +21,7 @@
 //
 //	                    hello
 //	                    ready [once]
-//	warm LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR ALLOCATED GROWN
+//	warm LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR ALLOCATED GROWN FAULTS
 //	turn LENGTH ROUND   the same
 //	age RATE            aged COLLECTION
 //	end                 exit JSON
@@ -74,6 +74,7 @@ type Conn struct {
 	start  time.Time
 	cpu    time.Duration
 	before collections
+	faults int64
 	bytes  int64        // allocated before it
 	peak   int64        // of memory, before it
 	due    atomic.Int64 // since start: when Over next looks at the collector
@@ -157,6 +158,7 @@ func (c *Conn) Next() (Turn, bool) {
 	c.over.Store(false)
 	c.due.Store(int64(t.Length))
 	c.bytes, c.peak = c.heap.Read()
+	c.faults = pageFaults()
 	c.before, c.cpu, c.start = c.collector.read(), CPUTime(), time.Now()
 	return t, ok
 }
@@ -232,7 +234,7 @@ func (c *Conn) Done(ops int64, timed time.Duration) {
 	}
 	allocated, grown := c.Memory()
 	c.line = append(c.line[:0], "done"...)
-	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), allocated, grown} {
+	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), allocated, grown, pageFaults() - c.faults} {
 		c.line = strconv.AppendInt(append(c.line, ' '), n, 10)
 	}
 	c.line = append(c.line, '\n')

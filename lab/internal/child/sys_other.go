@@ -7,3 +7,5 @@ import "os"
 func adopt(_, _ uintptr) {}
 
 func killGroup() { os.Exit(1) }
+
+func pageFaults() int64 { return 0 }

@@ -32,3 +32,10 @@ func CPUTime() time.Duration {
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // fails only on bad arguments
 	return time.Duration(u.Utime.Nano() + u.Stime.Nano())
 }
+
+// pageFaults returns how often the process has touched a page that it lacked.
+func pageFaults() int64 {
+	var u syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // as above
+	return int64(u.Minflt)                         //nolint:unconvert // Minflt has 32 bits on some systems
+}
