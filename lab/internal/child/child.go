@@ -97,6 +97,9 @@ func Connect() *Conn {
 	os.Unsetenv(Variable)
 	adopt(in, out)
 	c := &Conn{commands: os.NewFile(in, "commands"), replies: os.NewFile(out, "replies"), turns: make(chan Turn, 1), line: make([]byte, 0, 256)}
+	// These allocate what they keep. Amid the work's garbage, that would split its heap.
+	c.collector.read()
+	c.heap.Read()
 	go c.listen(bufio.NewScanner(c.commands))
 	c.say("hello")
 	return c
