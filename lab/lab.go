@@ -37,7 +37,7 @@
 // last change that it saw. A trial in which the heap still grew is taken again
 // after a longer one. Work that changes only later needs --warmup. A warm-up may
 // take the arm's share of the budget for five trials, and at least 2 s, or 20 s
-// with no budget. If over a fifth of an arm's trials ran out of that, or of 2 GiB
+// with no budget. If most of an arm's trials ran out of that, or of 2 GiB
 // of fresh memory, the arm is cold and has no ratio.
 //
 // The arms run one after another instead if one is idle for over a quarter of

@@ -182,6 +182,8 @@ func trend(c *result.Change) string {
 		return word
 	case c.Direction == result.Same:
 		return fmt.Sprintf("same within %.0f%%", max(-low, high))
+	case high >= 200 && Times(c.Interval.Low) == Times(c.Interval.High):
+		return word + " " + Times(c.Interval.Low)
 	case high >= 200:
 		return word + when(c.Direction == result.Unclear, ",") + " " + Interval(c.Interval)
 	case c.Direction == result.Unclear:

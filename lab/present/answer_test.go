@@ -16,6 +16,7 @@ func TestChangeSaysWhichWayAndHowFar(t *testing.T) {
 		"down 100%":             change(result.Lower, 0, 0),
 		"up 5% to 38%":          change(result.Higher, 1.055, 1.372),
 		"up 2.50× to 4.00×":     change(result.Higher, 2.5, 4),
+		"up 13.3×":              change(result.Higher, 13.31, 13.33),
 		"same":                  change(result.Same, 1, 1),
 		"same within 3%":        change(result.Same, 0.975, 1.01),
 		"unclear, -20% to +31%": change(result.Unclear, 0.8, 1.31),

@@ -52,7 +52,7 @@ func summarize(trials []result.Metrics) (sum result.Metrics) {
 			cold++
 		}
 	}
-	sum.Cold = 5*cold > len(trials) // the odd cold trial only widens the interval
+	sum.Cold = 2*cold > len(trials) // fewer only widen the interval
 	return sum
 }
 

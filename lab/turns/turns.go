@@ -282,9 +282,11 @@ func (c *contest) look(risk float64) (settled bool) {
 	return settled
 }
 
-// manyFaults is the number of page faults a second that takes about a tenth of an
-// arm's time.
-const manyFaults = 40_000
+// churns reports whether an arm has a tiny heap, and spends a tenth of its time or
+// more on page faults. Whether it does is a matter of how its heap happens to lie.
+func churns(m result.Metrics) bool {
+	return m.PageFaults > 40_000 && float64(m.GCCycles) > 400*m.Elapsed.Seconds()
+}
 
 // warnings names the arms that did not warm up, or whose speed is a matter of luck.
 func (c *contest) warnings() (list []string) {
@@ -296,10 +298,10 @@ func (c *contest) warnings() (list []string) {
 		if arm.Summary.Cold {
 			list = append(list, fmt.Sprintf("%s has no ratio, because %s did not warm up in the time allowed: its heap kept growing, "+
 				"or its speed changing. If that ever ends, raise %s.", c.Name, arm.Name, remedy))
-		} else if arm.Summary.PageFaults > manyFaults {
-			list = append(list, fmt.Sprintf("Do not quote the ratio of %s: %s keeps faulting pages in, as when Go gives a small heap back to the "+
+		} else if churns(arm.Summary) {
+			list = append(list, fmt.Sprintf("Do not quote the ratio of %s: %s keeps faulting pages in, as Go gives its tiny heap back to the "+
 				"system between collections. Another run of the same code may escape that, and be several times as fast. "+
-				"Measure with a larger heap, such as that of GOGC=1000.", c.Name, arm.Name))
+				"Measure with a larger heap, as with --live-heap or GOGC.", c.Name, arm.Name))
 		}
 	}
 	return list

@@ -104,7 +104,9 @@ func TestTrialSpansSeveralSlowCollections(t *testing.T) {
 func TestArmThatKeepsFaultingIsWarnedOf(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := abc()
-		m.models["a"].shape = func(_ *modelRunner, t *tally) { t.faults = t.wall.Microseconds() / 10 }
+		m.models["a"].shape = func(_ *modelRunner, t *tally) {
+			t.faults, t.collections = t.wall.Microseconds()/10, t.wall.Milliseconds()
+		}
 		if got := m.run(t.Context(), Defaults(2), 1, "ac", "bc").Warnings; len(got) != 1 || !strings.Contains(got[0], "ratio of ac: a keeps faulting") {
 			t.Errorf("the warnings are %q", got)
 		}

@@ -42,7 +42,7 @@ func (h *Heap) Age(rate float64) (collection time.Duration) {
 	// otherwise measure page faults, and charge them to whichever arm has no pool.
 	// What is allocated during a collection survives it, and raises the next goal.
 	percent := debug.SetGCPercent(-1)
-	litter(1.1*room + min(8*rate*collection.Seconds(), room))
+	litter(1.1*room + min(8*rate*collection.Seconds(), room+32<<20))
 	h.Read()
 	runtime.GC()
 	debug.SetGCPercent(percent)

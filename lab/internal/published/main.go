@@ -1,6 +1,6 @@
 // Published measures what docs/experiments.md reports, and rewrites its tables.
 // Run it from the root of the repository, on an idle machine. It takes about two
-// minutes:
+// and a half minutes:
 //
 //	go run ./lab/internal/published DIR
 //
@@ -26,7 +26,7 @@ const begin, end = "<!-- begin generated tables -->\n", "<!-- end generated tabl
 
 // commands make the saved runs: one of compare, and then two of sweep.
 var commands = [...]struct{ file, args string }{
-	{"compare.json", "compare --budget 90s"},
+	{"compare.json", "compare"},
 	{"workers.json", "sweep --sleep 10ms-59ms --workers 50,100,200,300 --tasks 10000"},
 	{"queues.json", "sweep --sleep 10ms-59ms --workers 100 --queue 10,100,1000 --duration 3s"},
 }
@@ -172,13 +172,16 @@ func verdict(s result.Scenario, i int) string {
 		return ""
 	}
 	c := s.Comparisons[i]
+	if c.Interval == nil {
+		return string(c.Verdict)
+	}
 	return fmt.Sprintf("%s, %s (%s)", c.Verdict, present.Times(c.Ratio), present.Interval(c.Interval))
 }
 
 func writeCompare(b *strings.Builder, f *result.File) {
 	m := f.Machine
-	fmt.Fprintf(b, "\nMeasured with %s on %s/%s, %s of %s, with a live heap of %s. `compare` ran for %.0f s.\n",
-		m.Go, m.OS, m.Arch, present.Count(m.Cores, "core"), m.CPU, present.Bytes(float64(f.Settings.LiveHeap)), f.Elapsed.Seconds())
+	fmt.Fprintf(b, "\nMeasured with %s on %s/%s, %s of %s, with a live heap of %s.\n",
+		m.Go, m.OS, m.Arch, present.Count(m.Cores, "core"), m.CPU, present.Bytes(float64(f.Settings.LiveHeap)))
 
 	table(b, "Verdicts", "Scenario", "Against no pool", "Against the usual pool")
 	for _, s := range f.Results {

@@ -30,8 +30,9 @@ func (w Window) Allocates() bool { return w.Allocated > 32<<10 && w.Rate() > 1<<
 
 // Grows reports whether the work took enough fresh memory to be slowed by it.
 // Touching a page for the first time costs many times as much as reusing it.
+// A steady heap also sets a new peak now and then, when a collection is held up.
 func (w Window) Grows() bool {
-	return w.Grown > w.Allocated/50 && float64(w.Grown) > 4<<20+Brisk*w.Length.Seconds()
+	return w.Grown > w.Allocated/10 && float64(w.Grown) > 4<<20+Brisk*w.Length.Seconds()
 }
 
 // A Watch follows one warm-up, window by window. Each should be as long as all
