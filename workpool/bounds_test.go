@@ -199,3 +199,24 @@ func TestAProducerAtTheLimitOutlastsCloseButNotItsContextOrShutdown(t *testing.T
 		})
 	}
 }
+
+func TestAWaitTakesBackTheGuestOfAnEarlierOneBeforeItStartsAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		var m meter
+		task := func(ctx context.Context) error { m.enter(); defer m.leave(); return takeASecond(ctx) }
+		must(t, p.Do(background, func(ctx context.Context) error {
+			g, _ := p.Group(ctx)
+			g.KeepGoing()
+			g.SetLimit(2)
+			g.Submit(ctx, task)
+			g.Submit(ctx, task)
+			brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+			defer cancel()
+			g.Submit(brief, task) // gives up while the first is its guest
+			wantErr(t, g.Wait(), context.DeadlineExceeded)
+			return nil
+		}))
+		wantEqual(t, "peak", m.peak.Load(), 1)
+	})
+}

@@ -139,14 +139,20 @@ func (m *mapper[In, Out]) awaitSlot(reach int) {
 	if m.g.nested {
 		reach = max(reach-1, 1) // the caller has a slot while it yields
 	}
-	_ = m.tasks.Await(context.Background(), m.g.caller, func() bool { return m.tasks.Len() < reach || m.firstIsDone() })
+	m.await(func() bool { return m.tasks.Len() < reach || m.firstIsDone() })
+}
+
+// await waits for cond, which must hold once the first item has finished. A task waits
+// for that item alone, so that no other is left in its slot.
+func (m *mapper[In, Out]) await(cond func() bool) {
+	cmp.Or(m.first.alone, m.tasks).Join(m.g.parent, m.g.caller, cond)
 }
 
 // pop waits for the first item and returns its result.
 func (m *mapper[In, Out]) pop() (Out, error) {
 	t := m.first
 	if !t.done.Load() {
-		cmp.Or(t.alone, m.tasks).Join(m.g.parent, m.g.caller, m.firstIsDone)
+		m.await(m.firstIsDone)
 		if !t.done.Load() {
 			t.err = m.g.ctx.Err() // it was pushed, and dropped with the rest
 		}

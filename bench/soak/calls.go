@@ -12,9 +12,9 @@ import (
 // maxNesting is how deep tasks go in using their own pool.
 const maxNesting = 2
 
-// A chain is a task and those nested in it. A nested wait whose context has ended
-// returns with no free slot, and the extra one then passes along its chain. So
-// each such wait allows one task over the limit, until the chain is over.
+// A chain is a task and those nested in it. A nested wait that ends early, because its
+// context has ended or its Keyed.Do was dropped, may leave its guest running. So each
+// such wait allows one task over the limit, until the chain is over.
 type chain struct{ open, hurried atomic.Int64 }
 
 // call gives the pool some tasks, in one of the ways that there are. At a depth
@@ -23,9 +23,9 @@ func (m *member) call(ctx context.Context, d dice, depth int, in *chain) {
 	ctx, cancel := d.impatient(ctx)
 	defer cancel()
 	c := caller{m, d, depth, in}
-	defer c.noteHurry(ctx)
+	defer func() { c.noteHurry(ctx.Err() != nil) }()
 	calls := []func(context.Context){c.submit, c.keys, c.do, c.async, c.group, c.mapAll, c.batch, c.goBare}
-	if m.lossy || depth > 0 { // Go could block a task that holds the last slot
+	if m.lossy {
 		calls = calls[:len(calls)-1]
 	}
 	pick(d, calls...)(ctx)
@@ -39,8 +39,8 @@ type caller struct {
 	chain *chain // nil at depth 0
 }
 
-func (c caller) noteHurry(ctx context.Context) {
-	if c.chain != nil && ctx.Err() != nil {
+func (c caller) noteHurry(early bool) {
+	if c.chain != nil && early {
 		c.hurried.Add(1)
 		c.chain.hurried.Add(1)
 	}
@@ -94,14 +94,13 @@ func (c caller) nest(ctx context.Context, t *ticket) error {
 	if c.depth < maxNesting && c.oneIn(16) {
 		pick(c.dice, c.members...).call(ctx, c.dice, c.depth+1, c.chain)
 	}
-	// Tasks that want the lock fill the other slots meanwhile. One that
-	// CallerRuns started has no slot to lend, so it may not do this.
-	if c.depth == 0 && c.cfg.Overflow != workpool.CallerRuns && c.oneIn(64) {
+	// Tasks that want the lock fill the other slots meanwhile.
+	if c.depth == 0 && c.oneIn(64) {
 		c.lock.Lock()
 		defer c.lock.Unlock()
 		c.books.lockedWaits.Add(1)
 		pick(c.dice, caller.do, caller.async, caller.group, caller.mapAll)(caller{c.member, c.dice, maxNesting, c.chain}, ctx)
-		c.noteHurry(ctx)
+		c.noteHurry(ctx.Err() != nil)
 	}
 	return err
 }
@@ -138,7 +137,9 @@ func (c caller) keys(ctx context.Context) {
 			return c.nest(ctx, t)
 		}
 		if c.oneIn(8) {
-			c.answered(t, c.keyed.Do(withTicket(ctx, t), l, task))
+			err := c.keyed.Do(withTicket(ctx, t), l, task)
+			c.noteHurry(errors.Is(err, workpool.ErrDropped))
+			c.answered(t, err)
 		} else {
 			t.told(pick(c.dice, c.keyed.Submit, c.keyed.TrySubmit)(withTicket(ctx, t), l, func(ctx context.Context) { _ = task(ctx) }))
 		}

@@ -145,7 +145,12 @@ func (l *workLoad) actors() []func(dice) {
 	return actors
 }
 
-func (f *family) submit(d dice) { pick(d, f.members...).call(context.Background(), d, 0, nil) }
+// submit makes its call on a goroutine of its own, which a task of Do may end with Goexit.
+func (f *family) submit(d dice) {
+	var call sync.WaitGroup
+	call.Go(func() { pick(d, f.members...).call(context.Background(), d, 0, nil) })
+	call.Wait()
+}
 
 // disturb resizes or pauses a pool.
 func (f *family) disturb(d dice) {

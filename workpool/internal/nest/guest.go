@@ -52,6 +52,7 @@ func (s *Set) seekHosts() (canStart bool) {
 	if !s.Awaited() {
 		return false
 	}
+	s.moveIn(true) // before a new guest could keep a pool over its limit
 	var claim *Limit // a task with no host is left to take its turn
 	if p, ok := s.queue.Next(); ok && !p.halted() {
 		if lacks, hosted := p.lacks(); hosted && lacks == nil {
@@ -63,12 +64,17 @@ func (s *Set) seekHosts() (canStart bool) {
 	if claim != nil || s.claim.Linked() {
 		s.setClaim(claim)
 	}
+	s.moveIn(false)
+	return false
+}
+
+// moveIn makes guests of the started tasks of s: in every limit, or only in those that are passed.
+func (s *Set) moveIn(onlyPassed bool) {
 	for l := s.limit; l != nil; l = l.parent {
-		if l.vacant > 0 && s.moveIn(&s.busy, l) {
-			s.moveIn(&s.idle, l)
+		if l.vacant > 0 && (!onlyPassed || l.Free() < 0) && s.moveSomeIn(&s.busy, l) {
+			s.moveSomeIn(&s.idle, l)
 		}
 	}
-	return false
 }
 
 // setClaim gives s a claim on l, or on nothing if l is nil.
@@ -89,9 +95,9 @@ func (s *Set) setClaim(l *Limit) {
 	}
 }
 
-// moveIn makes guests in l of some tasks of s, and reports whether it may have
+// moveSomeIn makes guests in l of some tasks of s, and reports whether it may have
 // hosts to spare.
-func (s *Set) moveIn(tasks *list.List[*Task], l *Limit) bool {
+func (s *Set) moveSomeIn(tasks *list.List[*Task], l *Limit) bool {
 	for t := range tasks.All() {
 		slot := &t.slots[l.level]
 		if slot.host != nil || t.mode != Counted {
@@ -189,10 +195,10 @@ func (t *Task) Serves(s *Set) bool {
 	return t.place.Sets[0] == s || t.place.above(func(w *Wait) bool { return w.task.place.Sets[0] == s }) != nil
 }
 
-// CanHost reports whether a task of l could start now, as a guest of w in every limit.
+// CanHost reports whether a task of l should start now, as a guest of w in every limit.
 func (w *Wait) CanHost(l *Limit) bool {
 	for ; l != nil; l = l.parent {
-		if l.Halted || w.task == nil || !w.vacantIn(l) {
+		if l.Halted || l.Free() < 0 || w.task == nil || !w.vacantIn(l) {
 			return false
 		}
 	}
@@ -248,11 +254,12 @@ func (t *Task) fill() {
 		tree.visit++
 		// Starting a task can change the graph, so it waits until the search is over.
 		s := t.below(tree.visit, t)
-		if s == nil || !t.hasVacancy() {
+		if s == nil {
 			return
 		}
-		s.queue.StartNext()
-		s.Touch()
+		if s.Touch(); t.hasVacancy() {
+			s.queue.StartNext()
+		}
 	}
 }
 
