@@ -18,9 +18,10 @@ var errNilContext = errors.New("dispatch: nil context")
 // [workpool.ErrClosed] once the queue is closed. Jobs that would not fit even in an empty
 // queue are refused at once, with an error that does not match [workpool.ErrFull].
 //
-// A Run that passes its context never waits: its jobs are accepted past the bounds, also
-// while Close drains the queue. The pool cannot see that any other caller is waiting, so
-// OnDone and the pool's other tasks must use [Queue.TryAdd].
+// Run and OnDone never wait, and nor does a goroutine that passes the context of a Run
+// under way: their jobs are accepted past the bounds, also while Close drains the queue.
+// The pool cannot see that any other caller is waiting, so its other tasks must use
+// [Queue.TryAdd].
 func (q *Queue[T]) Add(ctx context.Context, jobs ...T) error {
 	if ctx == nil {
 		return errNilContext
@@ -49,19 +50,27 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 	}
 	var o offer[T] // a literal would be built and then copied, which is slow
 	o.jobs, o.names, o.sizes, o.total = jobs, names, sizes, total
-	from := runOf(ctx)
 	if !q.ticket.Load() && q.pool.Closed() { // if a ticket is on its way, that will find out
 		return workpool.ErrClosed
 	}
 
+	var l lack[T]
 	q.lock()
-	own := from != nil && from.queue == &q.plan.stats && !from.over.Load()
+	if !q.closed && (len(jobs) == 0 || q.plan.admit(valuesOf(ctx), &o, true, &l)) {
+		q.unlock()
+		return nil
+	}
+	own := false
+	if wait { // only now is it worth asking the pool who calls, which may not be done under the lock
+		q.unlock()
+		own = isTaskOf(ctx, q.pool)
+		q.lock()
+	}
 	if q.stopped || q.closed && !own {
 		q.unlock()
 		return workpool.ErrClosed
 	}
-	var l lack[T]
-	if q.plan.admit(valuesOf(ctx), &o, len(jobs) > 0 && (!own || largest > q.cfg.MaxBytes), &l) {
+	if wait && q.plan.admit(valuesOf(ctx), &o, !own || largest > q.cfg.MaxBytes, &l) {
 		q.unlock()
 		return nil
 	}

@@ -27,8 +27,8 @@ type Config[T any] struct {
 	// [workpool.ErrClosed] and that of any earlier attempt. The default logs errors with
 	// [log/slog], without the job.
 	//
-	// A job keeps its worker, its keys and its room until OnDone returns. So OnDone must
-	// not close the queue, and must use TryAdd rather than Add. A panic in it is logged.
+	// A job keeps its worker, its keys and its room until OnDone returns.
+	// A panic in it is logged.
 	OnDone func(T, error)
 
 	// Tenant names a job's owner. Tenants that compete for workers, or for a limit's

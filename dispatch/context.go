@@ -2,14 +2,16 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"reflect"
-	"sync/atomic"
+
+	"github.com/basin/basin/workpool"
 )
 
 // Attempt returns which attempt, from 1, the Run that was given ctx is making.
 // It returns 0 if ctx does not come from a Run.
 func Attempt(ctx context.Context) int {
-	if c := runOf(ctx); c != nil {
+	if c, ok := ctx.Value(runKey{}).(*runContext); ok {
 		return c.attempt
 	}
 	return 0
@@ -21,28 +23,15 @@ type runContext struct {
 	context.Context                 // of the ticket
 	values          context.Context // as given to Add
 	attempt         int
-	queue           *Stats      // identifies the queue
-	over            atomic.Bool // no more calls of Run have it
 }
 
 type runKey struct{}
-
-func runOf(ctx context.Context) *runContext {
-	c, _ := ctx.Value(runKey{}).(*runContext)
-	return c
-}
 
 // suits reports whether c, which may be nil, has the values and the attempt.
 func (c *runContext) suits(values context.Context, attempt int) bool {
 	// Comparing contexts of other kinds can panic.
 	return c != nil && c.attempt == attempt &&
 		(values == context.Background() || reflect.TypeOf(values).Kind() == reflect.Pointer) && c.values == values
-}
-
-func (c *runContext) end() {
-	if c != nil {
-		c.over.Store(true)
-	}
 }
 
 // Value asks the ticket's context first. That has no values but the pool's own, by which
@@ -64,4 +53,13 @@ func valuesOf(ctx context.Context) context.Context {
 		return c.values
 	}
 	return ctx
+}
+
+// isTaskOf reports whether the caller, known by its goroutine or by ctx, is one of pool's
+// tasks. Wait tells such a task that it would wait for itself, however late it is.
+func isTaskOf(ctx context.Context, pool *workpool.Pool) bool {
+	ended, end := context.WithCancel(context.WithoutCancel(ctx))
+	end()
+	err := pool.Wait(ended)
+	return err != nil && !errors.Is(err, context.Canceled)
 }

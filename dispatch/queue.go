@@ -22,6 +22,9 @@ type Queue[T any] struct {
 	epoch time.Time
 	done  chan struct{} // closed once the queue is closed and has nothing pending
 
+	// reporters lets Close know an OnDone that is told of a dropped job. It has no goroutines.
+	reporters *workpool.Pool
+
 	unwatched atomic.Int64 // tickets that watch has yet to see out
 
 	// mu guards the rest. Whoever changes the plan releases mu through unlock, which
@@ -52,6 +55,10 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
+	reporters, err := workpool.New(workpool.Config{MaxWorkers: workpool.Unlimited, OnPanic: func(context.Context, *workpool.PanicError) {}})
+	if err != nil {
+		return nil, err
+	}
 	sub, err := pool.Sub(workpool.SubConfig{Name: "dispatch", QueueSize: workpool.Unlimited})
 	if err != nil {
 		return nil, err
@@ -60,7 +67,7 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	if cfg.OnDone == nil {
 		cfg.OnDone = func(_ T, err error) { logFailure(pool, err) }
 	}
-	q := &Queue[T]{cfg: cfg, pool: sub, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
+	q := &Queue[T]{cfg: cfg, pool: sub, reporters: reporters, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
 	q.task = q.serve
 	q.plan.init(&cfg)
 	q.paced = slices.ContainsFunc(cfg.Limits, func(l Limit[T]) bool { return l.PerSecond > 0 })

@@ -31,7 +31,7 @@ func (q *Queue[T]) serve(ctx context.Context) {
 	var t turn[T]
 	var c *runContext
 	defer func() {
-		if c.end(); t.job != nil { // Run or OnDone called runtime.Goexit, as OnDone may yet
+		if t.job != nil { // Run or OnDone called runtime.Goexit, as OnDone may yet
 			defer func() { q.step(&t, q.now(), false) }()
 			q.conclude(&t)
 		}
@@ -39,8 +39,7 @@ func (q *Queue[T]) serve(ctx context.Context) {
 	began := q.now()
 	for q.step(&t, began, true); t.job != nil; {
 		if j := t.job; !c.suits(j.values, j.attempts) {
-			c.end()
-			c = &runContext{Context: ctx, values: j.values, attempt: j.attempts, queue: &q.plan.stats}
+			c = &runContext{Context: ctx, values: j.values, attempt: j.attempts}
 		}
 		q.run(c, &t)
 		q.conclude(&t)

@@ -2,17 +2,21 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/basin/basin/workpool"
 )
 
+var errSelfWait = errors.New("dispatch: the queue is closed, but a job cannot wait for itself")
+
 // Close refuses new jobs, fails the calls of Add that wait with [workpool.ErrClosed], and
 // blocks until every accepted job is done, through all its retries. It leaves the pool
 // open, and does not resume it if it is paused.
 //
-// Close always returns nil. It may be called repeatedly and concurrently, but not by Run,
-// OnDone or another of the pool's tasks.
+// Close may be called repeatedly and concurrently. It returns nil, except to Run and OnDone,
+// for which it closes the queue and cannot wait. Another of the pool's tasks holds its worker
+// while it waits, so it must not be the last that the jobs could have.
 func (q *Queue[T]) Close() error { return q.Shutdown(context.Background()) }
 
 // Shutdown is [Queue.Close] until ctx ends. Then it cancels the contexts of the running
@@ -25,6 +29,10 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	q.lock()
 	q.close()
 	q.unlock()
+	if ctx.Done() == nil && (isTaskOf(ctx, q.pool) || isTaskOf(ctx, q.reporters)) {
+		go q.Close()
+		return errSelfWait
+	}
 	if q.pool.Closed() {
 		q.stop()
 	}
@@ -91,9 +99,12 @@ func (q *Queue[T]) drop(jobs fifo[T]) {
 	for jobs.len > 0 {
 		var reporter sync.WaitGroup // a goroutine that OnDone may end with runtime.Goexit
 		reporter.Go(func() {
-			for jobs.len > 0 {
-				one(jobs.pop())
-			}
+			_ = q.reporters.Do(context.Background(), func(context.Context) error { // refuses nothing
+				for jobs.len > 0 {
+					one(jobs.pop())
+				}
+				return nil
+			})
 		})
 		reporter.Wait()
 	}
