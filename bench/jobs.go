@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"testing"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -15,11 +16,23 @@ import (
 )
 
 const (
-	jobWorkers  = 16
-	jobsAtOnce  = 10_000
-	backlogJobs = 1_000_000
-	retryDelay  = 100 * time.Microsecond
+	jobWorkers = 16
+	retryDelay = 100 * time.Microsecond
 )
+
+var (
+	jobsAtOnce  = jobCount(10_000)
+	manyKeys    = jobCount(100_000)
+	backlogJobs = jobCount(1_000_000)
+)
+
+// jobCount returns n, or a hundredth of it to the tests, which only check that each arm runs.
+func jobCount(n int) int {
+	if testing.Testing() {
+		return n / 100
+	}
+	return n
+}
 
 var errJob = errors.New("the job failed")
 
@@ -223,7 +236,7 @@ func init() {
 			Unit:  "job", Ops: jobsAtOnce,
 			Arms: []harness.Arm{
 				jobArm(harness.Basin, jobsAtOnce, keyed(100)),
-				jobArm("basin 100,000 keys", jobsAtOnce, keyed(100_000)),
+				jobArm("basin 100,000 keys", jobsAtOnce, keyed(manyKeys)),
 				plainWorkqueue(jobsAtOnce),
 			},
 			Targets: []harness.Target{harness.Beats(harness.Time, 1), harness.Beats(harness.Time, 1).For("basin 100,000 keys")},
@@ -232,7 +245,7 @@ func init() {
 			Name:  "JobsBlocked",
 			About: "Jobs of 100 keys, under two limits, while 100 or 100,000 other keys wait for a retry or for a hung host.",
 			Unit:  "job", Ops: jobsAtOnce,
-			Arms: []harness.Arm{blockedArm(harness.Basin, 100), blockedArm("basin 100,000 blocked", 100_000)},
+			Arms: []harness.Arm{blockedArm(harness.Basin, 100), blockedArm("basin 100,000 blocked", manyKeys)},
 		},
 		harness.Workload{
 			Name:  "JobsOneByOne",
@@ -285,11 +298,11 @@ func init() {
 			About: "Stats of a queue that holds a job for each of 100,000 keys.",
 			Unit:  "call",
 			Arms: []harness.Arm{{Name: harness.Basin, Run: func(b *harness.B) {
-				cfg := byKeys(100_000)
+				cfg := byKeys(manyKeys)
 				cfg.MaxPending = workpool.Unlimited
 				r := newJobRig(cfg)
 				r.pool.Pause()
-				r.add(context.Background(), 100_000)
+				r.add(context.Background(), manyKeys)
 				b.Time(func(n int) {
 					for range n {
 						r.Stats()
