@@ -3,6 +3,8 @@ package dispatch_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -69,6 +71,34 @@ func TestTenantsGetEqualTime(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Whichever of the jobs that end together is heard of first, neither tenant gets a third start.
+func TestJobsThatEndTogetherKeepALimitEvenlyShared(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 8, config{Tenant: byTenant, Limits: limits{{MaxRunning: 4}}})
+		var running [2]atomic.Int64
+		for i, lasts := range []time.Duration{20 * time.Millisecond, time.Millisecond} {
+			j := task{tenant: fmt.Sprint(i)}
+			j.run = func(ctx context.Context) error {
+				running[i].Add(1)
+				time.Sleep(lasts)
+				running[i].Add(-1)
+				for rand.N(2) == 0 {
+					runtime.Gosched()
+				}
+				return q.Add(ctx, j)
+			}
+			check(q.TryAdd(slices.Repeat([]task{j}, 20)...))
+			time.Sleep(40 * time.Millisecond)
+		}
+		for range 1000 {
+			time.Sleep(time.Millisecond)
+			if synctest.Wait(); running[0].Load() != 2 || running[1].Load() != 2 {
+				t.Fatalf("the tenants run %d and %d jobs, want 2 each", running[0].Load(), running[1].Load())
+			}
+		}
+	})
 }
 
 func TestTenantsGetEqualTurnsAtARate(t *testing.T) {
