@@ -26,5 +26,5 @@
 // Shutdown expires reaches the pool's OnDrop, or its log. The jobs themselves reach OnDone.
 //
 // If the pool is closed first, the queue stops as it does when [Queue.Shutdown] expires,
-// but leaves running jobs to the pool. It finds out when it next needs a worker, or is closed.
+// but leaves running jobs to the pool.
 package dispatch

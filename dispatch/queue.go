@@ -25,7 +25,7 @@ type Queue[T any] struct {
 	// reporters lets Close know an OnDone that is told of a dropped job. It has no goroutines.
 	reporters *workpool.Pool
 
-	unwatched atomic.Int64 // tickets that watch has yet to see out
+	unwatch func() bool // stops watching for the end of the pool
 
 	// mu guards the rest. Whoever changes the plan releases mu through unlock, which
 	// does whatever the change calls for.
@@ -47,7 +47,7 @@ type Queue[T any] struct {
 
 // New returns a queue that runs its jobs on pool, or an error that names the field of cfg
 // that is wrong. It returns [workpool.ErrClosed] if pool is closed. It starts no goroutine.
-// The pool keeps the queue's sub-pool until one of the two is closed.
+// The pool keeps the queue until one of the two is closed.
 func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	if pool == nil {
 		return nil, errors.New("dispatch: nil pool")
@@ -71,6 +71,11 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	q.task = q.serve
 	q.plan.init(&cfg)
 	q.paced = slices.ContainsFunc(cfg.Limits, func(l Limit[T]) bool { return l.PerSecond > 0 })
+	// A group's context is how a pool tells that it has closed, and will run no more tickets.
+	_, open := sub.Group(context.Background())
+	q.mu.Lock() // it may have already
+	defer q.mu.Unlock()
+	q.unwatch = context.AfterFunc(open, q.stop)
 	return q, nil
 }
 
@@ -100,6 +105,7 @@ func (q *Queue[T]) unlock() {
 		if q.timer != nil {
 			q.timer.Stop()
 		}
+		q.unwatch()
 		close(q.done)
 	}
 	if alarms := q.plan.alarms.entries; len(alarms) > 0 && (q.due == 0 || alarms[0].rank < q.due) {
@@ -132,23 +138,5 @@ func (q *Queue[T]) ring() {
 func (q *Queue[T]) submit() {
 	if q.pool.Submit(context.Background(), q.task) != nil {
 		go q.stop() // not here: the caller may be an Add that holds a lock which OnDone takes
-	} else if q.unwatched.Add(1) == 1 {
-		go q.watch()
 	}
-}
-
-// watch stops the queue if the pool has closed by the time that the tickets are gone.
-// Nothing else would tell it that an expired Shutdown of the pool had dropped one.
-func (q *Queue[T]) watch() {
-	seen := q.unwatched.Load()
-	if q.pool.Wait(context.Background()) == nil && q.pool.Closed() {
-		q.stop()
-		return
-	}
-	// The pause spares jobs that come one at a time a goroutine each.
-	time.AfterFunc(time.Millisecond, func() {
-		if q.unwatched.Add(-seen) > 0 {
-			q.watch()
-		}
-	})
 }

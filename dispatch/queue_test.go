@@ -227,6 +227,9 @@ func TestClosedPoolEndsItsQueues(t *testing.T) {
 		check(q.TryAdd(task{run: func(context.Context) error { return errScripted }}))
 		synctest.Wait()
 		pool.Close()
+		if synctest.Wait(); q.Stats().Dropped != 1 {
+			t.Errorf("the job is still unreported: %+v", q.Stats())
+		}
 		_, err := dispatch.New(pool, config{Run: func(context.Context, task) error { return nil }})
 		if added := q.TryAdd(task{}); !errors.Is(err, workpool.ErrClosed) || !errors.Is(added, workpool.ErrClosed) {
 			t.Errorf("New returned %v, and TryAdd %v", err, added)
@@ -234,6 +237,23 @@ func TestClosedPoolEndsItsQueues(t *testing.T) {
 		began := time.Now()
 		if q.Close(); time.Since(began) > 0 || q.Stats().Dropped != 1 {
 			t.Errorf("Close took %v, and left %+v", time.Since(began), q.Stats())
+		}
+	})
+}
+
+func TestQueueOutlivesTheTaskThatMadeIt(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		pool := must(workpool.New(workpool.Config{MaxWorkers: 1, TaskTimeout: time.Second}))
+		defer pool.Close()
+		var q *dispatch.Queue[int]
+		check(pool.Do(t.Context(), func(context.Context) (err error) {
+			q, err = dispatch.New(pool, dispatch.Config[int]{Run: func(context.Context, int) error { return nil }})
+			return err
+		}))
+		time.Sleep(time.Minute)
+		check(q.TryAdd(1))
+		if q.Close(); q.Stats().Succeeded != 1 {
+			t.Errorf("%+v", q.Stats())
 		}
 	})
 }
