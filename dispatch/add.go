@@ -34,13 +34,12 @@ func (q *Queue[T]) Add(ctx context.Context, jobs ...T) error {
 func (q *Queue[T]) TryAdd(jobs ...T) error { return q.add(context.Background(), jobs, false) }
 
 func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
-	tables := q.plan.tables
-	names := slices.Grow(make([]string, 0, 8), len(jobs)*len(tables)) // on the stack, for a job or two
+	names := slices.Grow(make([]string, 0, 8), len(jobs)*len(q.namers)) // on the stack, for a job or two
 	sizes := slices.Grow(make([]int, 0, 4), len(jobs))
 	total, largest := amount{jobs: len(jobs)}, 0
 	for _, job := range jobs {
-		for i := range tables {
-			names = append(names, callIfSet(tables[i].namer, job))
+		for _, namer := range q.namers {
+			names = append(names, callIfSet(namer, job))
 		}
 		size := callIfSet(q.cfg.Size, job)
 		if size < 0 || size > math.MaxInt-total.bytes {

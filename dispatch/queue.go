@@ -15,23 +15,29 @@ import (
 // A Queue holds jobs until they can run, and then runs them on a pool. Make one with
 // [New]. Its methods may be called concurrently.
 type Queue[T any] struct {
-	cfg   Config[T]
-	paced bool           // some limit has a rate
-	pool  *workpool.Pool // its own sub-pool, which never blocks, rejects or sheds
-	task  func(context.Context)
-	epoch time.Time
-	done  chan struct{} // closed once the queue is closed and has nothing pending
+	cfg    Config[T]
+	namers []func(T) string // by column; any may be nil
+	paced  bool             // some limit has a rate
+	pool   *workpool.Pool   // its own sub-pool, which never blocks, rejects or sheds
+	task   func(context.Context)
+	epoch  time.Time
+	done   chan struct{} // closed once the queue is closed and has nothing pending
 
 	// reporters lets Close know an OnDone that is told of a dropped job. It has no goroutines.
 	reporters *workpool.Pool
 
-	unwatch func() bool // stops watching for the end of the pool
+	// ticket says that a task has been submitted that has not yet looked for a job.
+	// It changes under mu, and may be read without.
+	ticket atomic.Bool
+
+	_ [64]byte // what is read without mu shares no cache line with what every job writes
 
 	// mu guards the rest. Whoever changes the plan releases mu through unlock, which
 	// does whatever the change calls for.
-	mu     lock.Mutex
-	plan   plan[T]
-	ticket atomic.Bool // a task has been submitted that has not yet looked for a job; may be read without mu
+	mu   lock.Mutex
+	plan plan[T]
+
+	unwatch func() bool // stops watching for the end of the pool
 
 	timer *time.Timer
 	due   time.Duration // when timer will fire, or 0
@@ -70,6 +76,9 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	q := &Queue[T]{cfg: cfg, pool: sub, reporters: reporters, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
 	q.task = q.serve
 	q.plan.init(&cfg)
+	for i := range q.plan.tables {
+		q.namers = append(q.namers, q.plan.tables[i].namer)
+	}
 	q.paced = slices.ContainsFunc(cfg.Limits, func(l Limit[T]) bool { return l.PerSecond > 0 })
 	// A group's context is how a pool tells that it has closed, and will run no more tickets.
 	_, open := sub.Group(context.Background())
