@@ -27,11 +27,19 @@ func backlog(q *dispatch.Queue[task], tenant string, keys int, lasts time.Durati
 			m.starts.Add(1)
 			time.Sleep(lasts)
 			m.time.Add(int64(lasts))
+			shuffle()
 			return q.Add(ctx, j)
 		}
 		check(q.TryAdd(j))
 	}
 	return m
+}
+
+// shuffle varies the order in which the queue hears of jobs that end at the same time.
+func shuffle() {
+	for rand.N(2) == 0 {
+		runtime.Gosched()
+	}
 }
 
 func wantEqual(t *testing.T, what string, a, b *atomic.Int64) {
@@ -55,6 +63,8 @@ func TestTenantsGetEqualTime(t *testing.T) {
 		"with limited keys":      {8, config{Limits: limits{{Key: byKey, MaxRunning: 1}}}},
 		"at a limit of one":      {8, config{Limits: limits{{MaxRunning: 1}}}},
 		"at a limit of four":     {8, config{Limits: limits{{MaxRunning: 4}}}},
+		"at a limit of five":     {8, config{Limits: limits{{MaxRunning: 5}}}},
+		"at two limits, one odd": {8, config{Limits: limits{{MaxRunning: 3}, {Key: byKey, MaxRunning: 1}}}},
 		"at a limit out of play": {4, config{Limits: limits{{MaxRunning: 8}}}},
 		"at two limits":          {8, config{Limits: limits{{Key: byKey, MaxRunning: 1}, {MaxRunning: 4}}}},
 	} {
@@ -84,9 +94,7 @@ func TestJobsThatEndTogetherKeepALimitEvenlyShared(t *testing.T) {
 				running[i].Add(1)
 				time.Sleep(lasts)
 				running[i].Add(-1)
-				for rand.N(2) == 0 {
-					runtime.Gosched()
-				}
+				shuffle()
 				return q.Add(ctx, j)
 			}
 			check(q.TryAdd(slices.Repeat([]task{j}, 20)...))

@@ -59,18 +59,21 @@ func (g *gate[T]) count(n int) {
 	*g.tally += n
 }
 
-// park makes l wait at s's gate.
+// park makes l wait at s's gate. A lane that comes straight back from that gate's call has
+// been waiting all along, so its share keeps its credit, and the gate's clock runs on.
 func (s *share[T]) park(l *lane[T]) {
 	g := s.gate
-	if !g.busy() {
+	arrives := l.caller != g
+	if l.caller = nil; arrives && !g.busy() {
 		g.ticked = -1
 	}
 	s.waiting.PushBack(&l.node, l)
 	l.at = s
 	g.count(l.jobs.len)
 	if s.waiting.Len() == 1 {
-		s.charge()
-		s.used = max(s.used, g.floor)
+		if s.charge(); arrives {
+			s.used = max(s.used, g.floor)
+		}
 		s.rank()
 	}
 }

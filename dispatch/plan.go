@@ -206,11 +206,18 @@ func (p *plan[T]) push(l *lane[T], j *job[T]) {
 	}
 }
 
-// place makes l wait at a key that is not open, or else at the workers.
+// place makes l wait at a key that is not open. Failing that it waits to be called by one
+// that other tenants use, as only that key knows whose turn it is, or else at the workers.
 func (p *plan[T]) place(l *lane[T]) {
 	at := l
-	for at.parent != nil && at.share.gate.key.open(p.now) {
-		at = at.parent
+	var shared *lane[T]
+	for ; at.parent != nil && at.share.gate.key.open(p.now); at = at.parent {
+		if len(at.share.gate.shares) > 1 {
+			shared = at
+		}
+	}
+	if at.parent == nil && shared != nil {
+		at = shared
 	}
 	if at.share.park(l); at.parent != nil {
 		p.wake(at.share.gate.key)
@@ -226,9 +233,9 @@ func (p *plan[T]) wake(k *key[T]) {
 	for g.busy() && g.called < k.spare(p.now) {
 		l := g.first().waiting.Front()
 		l.unpark()
+		l.jobs.first.keys[tenantColumn].lane.share.park(l)
 		l.caller = g
 		g.called++
-		l.jobs.first.keys[tenantColumn].lane.share.park(l)
 	}
 	if !g.busy() {
 		return
@@ -279,7 +286,6 @@ func (p *plan[T]) startHeld(l *lane[T]) *job[T] {
 	l.unpark()
 	caller := l.caller
 	if caller != nil {
-		l.caller = nil
 		caller.called--
 		defer p.wake(caller.key)
 	}
@@ -294,6 +300,8 @@ func (p *plan[T]) startHeld(l *lane[T]) *job[T] {
 	j := l.jobs.pop()
 	if p.begin(j); l.jobs.len > 0 {
 		p.place(l)
+	} else {
+		l.caller = nil
 	}
 	return j
 }
