@@ -129,7 +129,7 @@ func TestSetLimitHoldsBackItsProducer(t *testing.T) {
 				produce := func(ctx context.Context) error {
 					g, ctx := p.Group(ctx)
 					g.SetLimit(8)
-					task := func(context.Context) error { time.Sleep(time.Millisecond); open.leave(); return nil }
+					task := func(ctx context.Context) error { defer open.leave(); return takeASecond(ctx) }
 					for i := range 200 {
 						if open.enter(); i%2 == 0 {
 							g.Submit(ctx, task)

@@ -113,7 +113,7 @@ func TestGroupLimit(t *testing.T) {
 		g, _ := p.Group(background)
 		g.SetLimit(2)
 		gate := newGate(t)
-		task := func() error { gate.wait(); return nil }
+		task := func() error { gate.wait(); return t.Context().Err() }
 		for i := range 3 {
 			wantEqual(t, "TryGo", g.TryGo(task), i < 2)
 		}
@@ -131,7 +131,7 @@ func TestGroupLimit(t *testing.T) {
 			g.SetLimit(3)
 		}()
 		gate.open()
-		<-producer
+		must(t, <-producer)
 		must(t, g.Wait())
 	})
 }

@@ -236,8 +236,10 @@ func (p *program) wait(ctx context.Context, from footing, r *rand.Rand) {
 	case way == 2:
 		// These take no lock, since one that is not needed next is not waited for.
 		leaves := []func(context.Context) error{p.leaf(to.stage, r), p.leaf(to.stage, r), p.leaf(to.stage, r)}
-		for range workpool.Map(ctx, to.Pool, slices.Values(leaves), call) {
-			from.work(r)
+		for _, err := range workpool.Map(ctx, to.Pool, slices.Values(leaves), call) {
+			if from.work(r); err != nil {
+				break
+			}
 		}
 	case way == 3 && p.keys:
 		_ = to.keyed.Do(ctx, r.IntN(2), p.leaf(to.stage, r))

@@ -17,10 +17,10 @@ import (
 
 func TestDoAndATasksWaitsNeedNoWorker(t *testing.T) {
 	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
-		check := func(context.Context) error {
+		check := func(ctx context.Context) error {
 			st := p.Stats()
 			wantEqual(t, "workers and running tasks", [2]int{st.Workers, st.Running}, [2]int{0, 1})
-			return nil
+			return ctx.Err()
 		}
 		must(t, p.Do(background, check))
 		must(t, workpool.NewKeyed[int](p).Do(background, 1, check))

@@ -2,6 +2,7 @@ package joinctx
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 )
@@ -46,7 +47,7 @@ func (t *Timeout) Cancel() (late bool) {
 	}
 	std := t.signal()
 	std.cancel(nil)
-	return std.Err() == context.DeadlineExceeded
+	return errors.Is(std.Err(), context.DeadlineExceeded)
 }
 
 // signal returns a standard context that ends when t does.

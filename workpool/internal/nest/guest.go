@@ -52,7 +52,7 @@ func (s *Set) seekHosts() (canStart bool) {
 	if !s.Awaited() {
 		return false
 	}
-	s.moveIn(true) // before a new guest could keep a pool over its limit
+	s.moveIn(true)   // before a new guest could keep a pool over its limit
 	var claim *Limit // a task with no host is left to take its turn
 	if p, ok := s.queue.Next(); ok && !p.halted() {
 		if lacks, hosted := p.lacks(); hosted && lacks == nil {

@@ -70,11 +70,11 @@ func (p *Pool) startsAtOnce() bool {
 func (p *Pool) do(r *Request, id goroutine.ID) error {
 	s := p.s
 	w := p.newWait()
-	w.id, w.caller, r.doer = id, r.Caller, w
+	w.id, w.caller, r.doer = id, r.Caller, w //basin:ignore: r ends with this call
 	if f, blocked := s.caller(id, r.Caller); f != nil && r.lane != nil {
 		w.begin(r.lane.await(), f, blocked)
 	} else if f != nil {
-		r.Also = &w.own
+		r.Also = &w.own //basin:ignore: likewise
 		w.begin(r.Also, f, blocked)
 	}
 	var v verdict

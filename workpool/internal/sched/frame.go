@@ -262,6 +262,9 @@ func (f *frame) cancelled(c *Call) (err error) {
 	return err
 }
 
+// failed reports whether f's task has an outcome that must be counted by itself.
+func (f *frame) failed() bool { return f.err != nil || f.late }
+
 func (f *frame) stale() bool {
 	delay := f.pool.cfg.MaxQueueDelay
 	return delay > 0 && f.began-f.at >= delay
@@ -291,7 +294,7 @@ func (f *frame) abandon(err error, panicked bool) {
 // it. The caller must then settle the pool.
 func (f *frame) release(lost *loss) {
 	p, task, set, e, err := f.pool, f.task, f.set, f.entry, f.err
-	for q := p; lost == nil && (f.late || err != nil) && q != nil; q = q.parent {
+	for q := p; lost == nil && f.failed() && q != nil; q = q.parent {
 		if f.late {
 			q.n.timedOut++
 		} else {

@@ -295,7 +295,7 @@ func (s *Set) AwaitTicket(ctx context.Context, caller *Call, t *Ticket) error {
 		return nil
 	}
 	w := s.pool.newWait()
-	t.wait, w.ticket = w, t
+	t.wait, w.ticket = w, t //basin:ignore: w.end undoes this
 	f, blocked := s.caller(goroutine.Current(), caller)
 	w.begin(s, f, blocked)
 	return w.sleep(ctx)

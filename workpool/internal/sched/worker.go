@@ -162,7 +162,7 @@ func (f *frame) drain() (dropped error) {
 	p := f.pool
 	s, timed, labelled, lifo := p.s, p.timed, p.s.cfg.Labels, p.cfg.LIFO
 	for {
-		if fn, ok := f.task.(Func); ok && !(timed && f.stale()) {
+		if fn, ok := f.task.(Func); ok && (!timed || !f.stale()) {
 			if labelled {
 				pprof.SetGoroutineLabels(p.labels)
 			}
@@ -176,7 +176,7 @@ func (f *frame) drain() (dropped error) {
 		if timed {
 			f.lap()
 		}
-		if f.nested.Load() || f.entry != nil || f.err != nil || f.late || s.divided.Load() && f.turnIsOver() {
+		if f.nested.Load() || f.entry != nil || f.failed() || s.divided.Load() && f.turnIsOver() {
 			return nil
 		}
 		var (
