@@ -142,8 +142,8 @@ func (b *Batcher[T]) onError(items []T, err error) {
 
 // Add puts item in the next batch. It blocks only while the Batcher holds all that it
 // may, and then returns ctx.Err() if ctx ends first. It returns [ErrClosed] if the
-// Batcher or its pool is closed, though a pool's tasks may add while it drains. If
-// the Batcher has stopped at a failure, Add returns that.
+// Batcher is closed, or if the pool is and a new batch would be needed, though a pool's
+// tasks may add while it drains. If the Batcher has stopped at a failure, Add returns that.
 //
 // After an error the item is the caller's. Once warm, Add does not allocate.
 func (b *Batcher[T]) Add(ctx context.Context, item T) error {

@@ -114,6 +114,9 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		r.Caller = t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
 		r.Watch = new(sched.Watch).Init(g.pool, ctx)
 	}
+	if r.Caller == g.caller {
+		r.Caller = nil // the task that made the group is at least as near
+	}
 	_ = g.tasks.Submit(&r) // a refusal fails the group
 }
 
@@ -131,7 +134,7 @@ func (g *Group) outlasts(ctx context.Context) bool {
 // may run the group's queued tasks itself. If one of them calls [runtime.Goexit],
 // that then ends the caller too, once the others have finished.
 func (g *Group) Wait() error {
-	g.tasks.Join(g.parent, g.caller)
+	g.tasks.Join(g.parent)
 	err := g.result()
 	g.abort(err, false)
 	return err

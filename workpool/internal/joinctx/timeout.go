@@ -2,7 +2,6 @@ package joinctx
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 )
@@ -11,7 +10,8 @@ import (
 // asks for its Done channel.
 type Timeout struct {
 	parent   context.Context
-	deadline time.Time
+	deadline time.Time                // its own, or the parent's if that is earlier
+	slack    time.Duration            // how much earlier
 	std      atomic.Pointer[standard] // see signal
 }
 
@@ -30,33 +30,37 @@ func over(ctx context.Context, cancel context.CancelFunc) *standard {
 func (t *Timeout) Init(parent context.Context, d time.Duration) {
 	t.parent, t.deadline = parent, time.Now().Add(d)
 	if earlier, ok := parent.Deadline(); ok && earlier.Before(t.deadline) {
-		t.deadline = earlier // so that a nest of them is not walked each time
+		t.deadline, t.slack = earlier, t.deadline.Sub(earlier) // so that a nest of them is not walked each time
 	}
 }
 
-// Cancel ends t, and reports whether its time had run out.
+// Cancel ends t, and reports whether its own time had run out.
 func (t *Timeout) Cancel() (late bool) {
-	if t.std.Load() == nil && t.parent.Err() == nil {
-		std := returned
-		if time.Until(t.deadline) <= 0 {
-			std = expired
-		}
-		if t.std.CompareAndSwap(nil, std) {
-			return std == expired
-		}
+	left := time.Until(t.deadline)
+	if left <= 0 || t.parent.Err() != nil || !t.std.CompareAndSwap(nil, returned) {
+		t.signal().cancel(nil)
 	}
-	std := t.signal()
-	std.cancel(nil)
-	return errors.Is(std.Err(), context.DeadlineExceeded)
+	return left <= -t.slack
 }
 
-// signal returns a standard context that ends when t does.
+// signal returns a standard context that ends when t does. If both its time and its
+// parent have ended unobserved, it takes the time to have been first.
 func (t *Timeout) signal() *standard {
-	if t.std.Load() == nil {
+	if t.std.Load() != nil {
+		return t.std.Load()
+	}
+	std := new(standard)
+	switch {
+	case t.slack > 0:
+		std.Context, std.cancel = context.WithCancelCause(t.parent)
+	case time.Until(t.deadline) <= 0:
+		std = expired
+	default:
 		ctx, cancel := context.WithDeadline(t.parent, t.deadline)
-		if !t.std.CompareAndSwap(nil, &standard{ctx, func(error) { cancel() }}) {
-			cancel()
-		}
+		std.Context, std.cancel = ctx, func(error) { cancel() }
+	}
+	if !t.std.CompareAndSwap(nil, std) {
+		std.cancel(nil)
 	}
 	return t.std.Load()
 }

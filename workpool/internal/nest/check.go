@@ -8,7 +8,7 @@ func Check(root *Limit) {
 	if all.idle.Len() == 0 && root.tree.vacant+root.tree.claims+root.tree.rooms == 0 || all.busy.Len()+all.idle.Len() > most {
 		return
 	}
-	assert(all.atWork == all.busy.Len(), "the count of tasks at work is wrong")
+	assert(int(all.atWork) == all.busy.Len(), "the count of tasks at work is wrong")
 	type count struct{ used, vacant int }
 	counts := map[*Limit]count{root: {}}
 	add := func(l *Limit, used, vacant int) { counts[l] = count{counts[l].used + used, counts[l].vacant + vacant} }
@@ -46,6 +46,12 @@ func (t *Task) check(add func(l *Limit, used, vacant int)) {
 		if t.mode != Slotless {
 			add(s.limit, used, vacant)
 		}
+	}
+	for i := range t.slots { // what the sets remember must agree with a fresh search
+		l := t.slots[i].limit
+		remembered := t.place.search(&hostSearch{limit: l, began: l.tree.tick()})
+		fresh := t.place.search(&hostSearch{limit: l, began: l.tree.tick(), forgetful: true})
+		assert((remembered == nil) == (fresh == nil), "a set has missed a vacancy above it")
 	}
 	if t.wait != nil {
 		if p, ok := t.wait.set.queue.Next(); ok && !p.halted() && t.wait.set != t.wait.set.limit.all {

@@ -3,9 +3,8 @@ package nest
 import "github.com/basin/basin/internal/base/list"
 
 // A guest and a vacant slot can come within reach of each other in two ways. The
-// guest may be new, and then it searches upward, if any slot in that limit is
-// vacant. Or the vacancy may be new, and then it searches downward. Either stops
-// at its first match, which is nearly always one step away.
+// guest may be new, and then it searches upward (host.go). Or the vacancy may be new,
+// and then it searches downward, until it is filled.
 
 // Unsettled reports whether Settle has anything to do.
 func (t *Tree) Unsettled() bool { return t.unsettled }
@@ -21,8 +20,11 @@ func (t *Tree) Settle() {
 				s.serve()
 				s.suspect()
 			}
-		case len(t.hosts) > 0:
-			pop(&t.hosts).fill()
+		case len(t.vacancies) > 0:
+			last := len(t.vacancies) - 1
+			v := t.vacancies[last]
+			t.vacancies[last], t.vacancies = vacancy{}, t.vacancies[:last]
+			v.fill(t)
 		case len(t.changed) > 0:
 			l := pop(&t.changed)
 			for l.Free() > 0 && l.claims.Len() > 0 {
@@ -100,16 +102,18 @@ func (s *Set) setClaim(l *Limit) {
 func (s *Set) moveSomeIn(tasks *list.List[*Task], l *Limit) bool {
 	for t := range tasks.All() {
 		slot := &t.slots[l.level]
-		if slot.host != nil || t.mode != Counted {
+		if !t.counted(slot) {
 			continue
 		}
 		if l.vacant == 0 {
 			return false
 		}
-		l.tree.visit++
-		w := s.above(func(w *Wait) bool { return w.kind == own && w.task != t && w.vacantIn(l) })
+		w := s.host(&hostSearch{limit: l, began: l.tree.tick(), mover: t})
 		if w == nil {
 			return false
+		}
+		if slot.host != nil {
+			slot.host.dismiss(slot)
 		}
 		w.admit(t, slot)
 		l.used--
@@ -139,62 +143,6 @@ func (p *Place) lacks() (lowest *Limit, hosted bool) {
 	return lowest, hosted
 }
 
-// host returns the nearest wait above p that has a vacant slot in l, or nil.
-func (p *Place) host(l *Limit) *Wait {
-	for _, s := range &p.Sets {
-		if s != nil && s.Awaited() && s.waits.Front().vacantIn(l) {
-			return s.waits.Front() // as is usual
-		}
-	}
-	l.tree.visit++
-	return p.above(func(w *Wait) bool { return w.vacantIn(l) })
-}
-
-// above returns the first wait above p that matches, or nil. It passes over the
-// sets that the current visit has seen.
-func (p *Place) above(match func(*Wait) bool) *Wait {
-	for _, s := range &p.Sets {
-		if s != nil && s.Awaited() {
-			if w := s.above(match); w != nil {
-				return w
-			}
-		}
-	}
-	for l := p.Limit; l != nil; l = l.parent {
-		if l.all.Awaited() {
-			if w := l.all.above(match); w != nil {
-				return w
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Set) above(match func(*Wait) bool) *Wait {
-	visit := s.limit.tree.visit
-	if s.up == visit {
-		return nil
-	}
-	s.up = visit
-	for w := range s.waits.All() {
-		if match(w) {
-			return w
-		}
-	}
-	for w := range s.waits.All() {
-		if found := w.task.place.above(match); found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-// Serves reports whether t, or a task that waits for it, is in s.
-func (t *Task) Serves(s *Set) bool {
-	s.limit.tree.visit++
-	return t.place.Sets[0] == s || t.place.above(func(w *Wait) bool { return w.task.place.Sets[0] == s }) != nil
-}
-
 // CanHost reports whether a task of l should start now, as a guest of w in every limit.
 func (w *Wait) CanHost(l *Limit) bool {
 	for ; l != nil; l = l.parent {
@@ -211,90 +159,99 @@ func (w *Wait) vacantIn(l *Limit) bool {
 	return l.level < len(t.slots) && t.slots[l.level].limit == l && t.slots[l.level].guests[w.kind] == nil && t.mode != Slotless
 }
 
-// hasVacancy reports whether a wait of t could take a guest in some limit.
-func (t *Task) hasVacancy() bool {
+// A vacancy is a task whose slot in some limit may have found a guest.
+type vacancy struct {
+	task  *Task
+	level int // of that limit, or one of these
+}
+
+const (
+	anywhere   = -1 // any of its slots
+	everywhere = -2 // the slots of the tasks above it, too
+)
+
+func (t *Task) noteVacancy(level int) {
+	tree := t.place.Limit.tree
+	tree.vacancies, tree.unsettled = append(tree.vacancies, vacancy{t, level}), true
+}
+
+// announce notes the vacant slots that w, which is new, brings within reach of its set.
+func (w *Wait) announce() {
+	t, tree := w.task, w.set.limit.tree
+	w.since = tree.tick()
+	if w.set.Touch(); w.set.idle.Len() == 0 {
+		return // they reach no further
+	}
+	for i := range t.slots {
+		t.slots[i].limit.vacated = w.since
+	}
+	if t.place.awaited() {
+		tree.joined = w.since
+		t.noteVacancy(everywhere)
+	} else {
+		t.noteVacancy(anywhere)
+	}
+}
+
+// open reports whether v may still be vacant.
+func (v vacancy) open(tree *Tree) bool {
+	t := v.task
+	if v.level == everywhere {
+		return tree.vacant > 0
+	}
 	for i := 0; i < len(t.slots) && t.mode != Slotless; i++ {
-		if g := &t.slots[i].guests; t.wait != nil && g[own] == nil || t.besides > 0 && g[beside] == nil {
+		g := &t.slots[i].guests
+		if (v.level == anywhere || v.level == i) && (t.wait != nil && g[own] == nil || t.besides > 0 && g[beside] == nil) {
 			return true
 		}
 	}
 	return false
 }
 
-func (t *Task) noteVacancy() {
-	tree := t.place.Limit.tree
-	tree.hosts, tree.unsettled = append(tree.hosts, t), true
-}
-
-// noteVacancy notes that a guest of w has left.
-func (w *Wait) noteVacancy() {
-	if w.kind == own && w.set.idle.Len() == 0 {
-		w.set.Touch() // the search would go no further
-	} else {
-		w.task.noteVacancy()
-	}
-}
-
-func (t *Task) noteVacanciesAbove() {
-	if tree := t.place.Limit.tree; tree.vacant > 0 {
-		tree.visit++
-		t.place.above(func(w *Wait) bool {
-			if w.task.hasVacancy() {
-				w.task.noteVacancy()
-			}
-			return false
-		})
-	}
-}
-
-// fill finds guests for the vacant slots of t.
-func (t *Task) fill() {
-	for t.hasVacancy() {
-		tree := t.place.Limit.tree
-		tree.visit++
+// fill finds guests for v.
+func (v vacancy) fill(tree *Tree) {
+	for v.open(tree) {
 		// Starting a task can change the graph, so it waits until the search is over.
-		s := t.below(tree.visit, t)
-		if s == nil {
+		s, canStart := v.below(v.task, tree.tick())
+		if !canStart {
 			return
 		}
-		if s.Touch(); t.hasVacancy() {
-			s.queue.StartNext()
-		}
+		s.queue.StartNext()
+		s.Touch()
 	}
 }
 
-// below calls seekHosts on each set below t. It returns the first that has a task
-// which can start, or after which host has no vacancy, and otherwise nil.
-func (t *Task) below(visit uint64, host *Task) *Set {
+// below calls seekHosts on each set below t, until one has a task that can start or v is
+// filled. It returns that set, or nil.
+func (v vacancy) below(t *Task, visit uint64) (found *Set, canStart bool) {
 	if t.wait != nil {
-		if s := t.wait.set.below(visit, host); s != nil {
-			return s
-		}
+		found, canStart = v.within(t.wait.set, visit)
 	}
 	for w := range t.others.All() {
+		if found != nil {
+			break
+		}
 		if w.kind == beside {
-			if s := w.set.below(visit, host); s != nil {
-				return s
-			}
+			found, canStart = v.within(w.set, visit)
 		}
 	}
-	return nil
+	return found, canStart
 }
 
-func (s *Set) below(visit uint64, host *Task) *Set {
+func (v vacancy) within(s *Set, visit uint64) (found *Set, canStart bool) {
 	if s.down == visit {
-		return nil
+		return nil, false
 	}
 	s.down = visit
-	if s.seekHosts() || !host.hasVacancy() {
-		return s
+	if canStart = s.seekHosts(); canStart || !v.open(s.limit.tree) {
+		return s, canStart
 	}
 	for t := range s.idle.All() {
-		if found := t.below(visit, host); found != nil {
-			return found
+		if found, canStart = v.below(t, visit); found != nil {
+			break
 		}
 	}
-	return nil
+	return found, canStart
 }
 
 // admit makes w the host of s, a slot of t.
@@ -303,10 +260,22 @@ func (w *Wait) admit(t *Task, s *slot) {
 	s.limit.countVacant(-1)
 }
 
-// dismiss undoes admit.
+// dismiss undoes admit, and notes the vacancy.
 func (w *Wait) dismiss(s *slot) {
 	s.host, w.task.slots[s.limit.level].guests[w.kind] = nil, nil
-	s.limit.countVacant(1)
+	l := s.limit
+	l.countVacant(1)
+	w.since = l.tree.tick()
+	if w.set.waits.Back() != w {
+		w.inSet.Remove()
+		w.set.waits.PushBack(&w.inSet, w)
+	}
+	if w.kind == own && w.set.idle.Len() == 0 {
+		w.set.Touch() // the vacancy reaches no further
+	} else {
+		l.vacated = w.since
+		w.task.noteVacancy(l.level)
+	}
 }
 
 // turnOutGuests gives the guests of w slots of their own, until they find other hosts.

@@ -24,15 +24,21 @@ import (
 type Tree struct {
 	// These are what Settle has yet to look at.
 	unsettled bool
-	stirred   []*Set   // their tasks may have found hosts
-	hosts     []*Task  // their vacant slots may have found guests
-	changed   []*Limit // their counts or claims have changed
-	suspects  []*Set   // they may be part of a standstill
+	stirred   []*Set    // their tasks may have found hosts
+	vacancies []vacancy // they may have found guests
+	changed   []*Limit  // their counts or claims have changed
+	suspects  []*Set    // they may be part of a standstill
 
 	vacant int    // the sum of Limit.vacant
 	claims int    // sets in some Limit.claims
 	rooms  int    // waits for room
-	visit  uint64 // numbers the searches of the graph
+	clock  uint64 // ticks at each search of the graph, and at each change that a search must notice
+	joined uint64 // when a task last gained waiters that may bring it vacancies from afar
+}
+
+func (t *Tree) tick() uint64 {
+	t.clock++
+	return t.clock
 }
 
 // A Limit counts the slots of one pool.
@@ -47,8 +53,9 @@ type Limit struct {
 	all      *Set   // every task in it or below it
 	onChange func() // see Init
 
-	used   int // slots of tasks that are not guests here
-	vacant int // waits of the tasks in all, less their guests here: 0 if no slot is vacant
+	used    int    // slots of tasks that are not guests here
+	vacant  int    // waits of the tasks in all, less their guests here: 0 if no slot is vacant
+	vacated uint64 // when a slot last fell vacant above a task that waits
 
 	// claims has the sets whose next task has a host in another limit, and lacks
 	// a slot in this one. They get its free slots, before any other task.
@@ -81,7 +88,7 @@ func (l *Limit) Claimed() bool {
 
 // Touch notes that the queue or the state of l's pool has changed.
 func (l *Limit) Touch() {
-	if t := l.tree; t.claims+t.rooms > 0 || l.parent != nil && t.vacant > 0 {
+	if t := l.tree; t.claims+t.rooms > 0 || t.vacant > 0 && (l.parent != nil || l.all.Awaited()) {
 		l.touch()
 	}
 }
@@ -110,18 +117,22 @@ type Queue interface {
 
 // A Set is some tasks that are waited for together.
 type Set struct {
-	limit   *Limit // that of its tasks, or one above it
-	queue   Queue
-	stirred bool // it is in Tree.stirred
-	root    bool // it stands for all the tasks of the tree
+	limit *Limit // that of its tasks, or one above it
+	queue Queue
 
-	waits  list.List[*Wait]
-	idle   list.List[*Task] // its started tasks that have a wait
-	busy   list.List[*Task] // the others, unless it is the root's, for which no task can wait
-	atWork int              // how many others there are, even so
-	claim  list.Node[*Set]  // in some Limit.claims
+	waits   list.List[*Wait]
+	idle    list.List[*Task] // its started tasks that have a wait
+	busy    list.List[*Task] // the others, unless it is the root's, where none could move in
+	atWork  int32            // how many others there are, even so
+	stirred bool             // it is in Tree.stirred
+	root    bool             // it stands for all the tasks of the tree
+	claim   list.Node[*Set]  // in some Limit.claims
 
-	up, down uint64 // the last searches to pass through it, in each direction
+	down uint64 // the last downward search to pass through it
+
+	// When a search last found no vacant slot above it, and in which limit.
+	searched uint64
+	dry      *Limit
 }
 
 // Init makes s an empty set of tasks within l.
@@ -239,7 +250,10 @@ func (t *Task) Join(i int, s *Set) {
 	}
 	t.place.Sets[i] = s
 	s.list(&t.nodes[i], t)
-	s.Touch()
+	if s.Touch(); t.idle {
+		s.limit.tree.joined = s.limit.tree.tick()
+		t.noteVacancy(everywhere)
+	}
 }
 
 // Leave ends t, and any waits that others have made for it.
@@ -256,7 +270,6 @@ func (t *Task) Leave() {
 		}
 		if w := s.host; w != nil {
 			w.dismiss(s)
-			w.noteVacancy()
 		}
 		s.limit.all.unlist(&s.node, t)
 		s.limit = nil
@@ -331,6 +344,7 @@ type Wait struct {
 	task   *Task
 	set    *Set
 	kind   kind
+	since  uint64           // when it began, or last lost a guest
 	pass   func()           // see AwaitRoom
 	inSet  list.Node[*Wait] // in set.waits
 	inTask list.Node[*Wait] // in task.others
@@ -339,14 +353,13 @@ type Wait struct {
 // Waiting reports whether t is blocked in a wait for a set.
 func (t *Task) Waiting() bool { return t.wait != nil }
 
+// Awaits returns the set of that wait.
+func (t *Task) Awaits() *Set { return t.wait.set }
+
 // Await begins w, a wait of t for s. If blocked is not set then t may be at work
 // meanwhile, so such waits share one guest, which runs beside it, and leave its
 // slots for its own wait.
 func (t *Task) Await(w *Wait, s *Set, blocked bool) {
-	if s.idle.Len() > 0 { // then vacant slots may have guests further down than s
-		t.noteVacancy()
-		t.noteVacanciesAbove()
-	}
 	w.task, w.set, w.kind = t, s, own
 	if blocked {
 		t.wait = w
@@ -358,7 +371,7 @@ func (t *Task) Await(w *Wait, s *Set, blocked bool) {
 	s.waits.PushBack(&w.inSet, w)
 	t.countVacant(1)
 	t.relist()
-	s.Touch()
+	w.announce()
 }
 
 // AwaitRoom begins w, a wait of t for room that only the tasks of s can make.
@@ -383,7 +396,6 @@ func (w *Wait) End() {
 		t.wait = nil
 	case beside:
 		t.besides--
-		t.noteVacancy()
 	case forRoom:
 		s.limit.tree.rooms--
 	}

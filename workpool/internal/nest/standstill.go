@@ -26,8 +26,7 @@ type search struct {
 }
 
 func (t *Tree) newSearch() *search {
-	t.visit++
-	return &search{visit: t.visit}
+	return &search{visit: t.tick()}
 }
 
 // endStandstill opens a circle that s depends on, if s is stuck. It would rather

@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 	"runtime/pprof"
+	"sync"
 
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
@@ -80,6 +81,14 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 	var v verdict
 	p.decide(r, &v)
 	r.lane.noteIdle()
+	if victim := v.displaced; victim != nil {
+		// This goroutine may be given a slot at any moment, which OnDrop must not hold.
+		var reported sync.WaitGroup
+		reported.Go(func() { s.lose(nil, *victim) })
+		if v.displaced = nil; w.set == nil { // a callback could be in OnDrop's way
+			defer reported.Wait()
+		}
+	}
 	if !v.accepted() {
 		if v.err != nil || v.inline {
 			w.end()
@@ -104,15 +113,13 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 		s.lose(r.Caller, p.shed(func() (loss, bool) { return w.entry.evictIfAny(reason) })...)
 	}
 
-	var err error
-	if f := w.next; f != nil {
-		err = f.runHere(r.Ctx)
-		p.settle()
-		s.unlock()
-	} else { // it was dropped
+	if w.next == nil { // it was dropped, and the report may still use w
 		_ = w.own.Await(context.Background(), r.Caller, nil)
-		err = w.dropped
+		return w.dropped
 	}
+	err := w.next.runHere(r.Ctx)
+	p.settle()
+	s.unlock()
 	w.free()
 	return err
 }
@@ -244,7 +251,7 @@ func (p *Pool) runOutside(r *Request) (err error) {
 func (p *Pool) runUncounted(ctx context.Context, t Task, set, submitter *Set) error {
 	s := p.s
 	s.mu.Lock()
-	f := p.enter(nest.Uncounted, set, nil, submitter)
+	f := p.enter(nest.Uncounted, set, nil, &submitter.nest)
 	f.begin(job{item: item{t, set}, at: p.stamp()})
 	f.moveIn(goroutine.Current())
 	s.unlock()

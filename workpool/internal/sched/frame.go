@@ -68,7 +68,7 @@ func (r frameRef) live() *frame {
 }
 
 // enter returns a frame in p and in the given sets, any of which may be nil.
-func (p *Pool) enter(mode nest.Mode, set, also, third *Set) *frame {
+func (p *Pool) enter(mode nest.Mode, set, also *Set, third *nest.Set) *frame {
 	f := p.s.spareFrames.Get()
 	f.pool, f.mode = p, mode
 	place := p.place(set, also, third)
@@ -83,8 +83,8 @@ func (p *Pool) enterRoot() *frame {
 	return f
 }
 
-func (p *Pool) place(set, also, third *Set) nest.Place {
-	return nest.Place{Limit: &p.slots, Sets: [...]*nest.Set{set.node(), also.node(), third.node()}}
+func (p *Pool) place(set, also *Set, third *nest.Set) nest.Place {
+	return nest.Place{Limit: &p.slots, Sets: [...]*nest.Set{set.node(), also.node(), third}}
 }
 
 // occupy gives j a frame, and a slot in p and each of its ancestors, free or not.
@@ -94,7 +94,7 @@ func (p *Pool) occupy(j job) (f *frame) {
 	if j.entry != nil {
 		set, also = j.entry.set, j.entry.also
 	}
-	if p.parent == nil && set == nil && also == nil {
+	if p.parent == nil && set == nil && also == nil && !p.all.Awaited() {
 		f = p.enterRoot()
 	} else {
 		f = p.enter(nest.Counted, set, also, nil)

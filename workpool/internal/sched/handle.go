@@ -132,12 +132,12 @@ func (h *Handle) Await(ctx context.Context, caller *Call) error {
 }
 
 // Join is [Set.Join] for all the group's tasks. Any that come after those are dropped.
-func (h *Handle) Join(ctx context.Context, caller *Call) {
+func (h *Handle) Join(ctx context.Context) {
 	s := h.lock()
 	if s.last = true; s.n == 0 {
 		s.retire()
 	}
-	s.join(ctx, caller, nil)
+	s.join(ctx, nil, nil)
 }
 
 // Glance says that the calling goroutine may wait for the future, out of the engine's

@@ -113,13 +113,18 @@ func (l *lane) press() (busy bool) {
 }
 
 // holdsProducer reports whether r's submitter must wait for l, which is a
-// set's. The set's own tasks never do, because they may be what fills it.
+// set's. The set's own tasks, and those nested in them, never do, because they may be what fills it.
 func (l *lane) holdsProducer(r *Request) bool {
 	if !l.press() || l.limit == 0 || r.IfFull == Try || l.set.dropped != nil || l.set.pool.stop > draining {
 		return false
 	}
 	f, _ := l.set.pool.submitter(r)
-	return f == nil || !f.nest.Serves(&l.set.nest)
+	for owner := l.set.owner.live(); f != nil && f != owner; f = f.parent() {
+		if f.set == l.set {
+			return false
+		}
+	}
+	return true
 }
 
 // decideInTurn is Pool.decide once l is not busy. Meanwhile it releases the lock, and

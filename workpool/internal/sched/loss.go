@@ -148,24 +148,30 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 	}
 
 	// The callbacks may need the slot of a task that is waiting here. They may also
-	// need that of a task which waits for a later loss, so each set's go side by side.
+	// need that of a task which waits for a later loss, so those of each pool and set go side by side.
 	w, id := s.root.newWait(), goroutine.Current()
 	s.mu.Lock()
-	// A task that ran the lost one from within a wait for it needs no second wait.
-	if f, blocked := s.caller(id, caller); blocked || f != nil && f != s.frameOf(id) {
+	reporter := &w.own.nest
+	if f, blocked := s.caller(id, caller); f != nil && !blocked && f == s.frameOf(id) {
+		reporter = f.nest.Awaits() // it ran the lost task from within this wait
+	} else {
 		w.begin(&w.own, f, blocked)
 	}
 	s.unlock()
-	bySet := make(map[*Set][]loss)
+	type line struct {
+		pool *Pool
+		set  *Set
+	}
+	lines := make(map[line][]loss)
 	for _, l := range losses {
-		key := cmp.Or(l.also, l.set)
-		bySet[key] = append(bySet[key], l)
+		key := line{l.pool, cmp.Or(l.also, l.set)}
+		lines[key] = append(lines[key], l)
 	}
 	var reports sync.WaitGroup
-	for _, losses := range bySet {
+	for _, losses := range lines {
 		reports.Go(func() {
 			for i := range losses {
-				losses[i].callBack(&w.own)
+				losses[i].callBack(reporter)
 				losses[i].finish()
 			}
 		})
@@ -194,7 +200,7 @@ func (s *scheduler) logDrops(losses []loss) {
 
 // callBack calls OnPanic or OnDrop, and Lost. Whoever waits for the task, or for
 // reporter, waits for them. It takes the lock.
-func (l *loss) callBack(reporter *Set) {
+func (l *loss) callBack(reporter *nest.Set) {
 	p, s, err := l.pool, l.pool.s, l.err
 	call := func(name string, callback func()) {
 		p.CallBack(name, func() {
@@ -204,7 +210,7 @@ func (l *loss) callBack(reporter *Set) {
 			s.unlock()
 			defer p.Locked(func() {
 				f.leave()
-				reporter.review()
+				reporter.Touch()
 				p.settle()
 			})
 			callback()

@@ -127,7 +127,7 @@ type scheduler struct {
 
 	divided atomic.Bool // the root has had a sub-pool
 
-	_ [72]byte // workers read what is above for each task
+	_ [64]byte // workers read what is above for each task
 
 	mu      lock.Mutex
 	instant time.Duration // see clock

@@ -199,16 +199,13 @@ func (p *Pool) drains(r *Request) bool {
 		return p.stop == draining
 	}
 	caller := p.nestedIn(r)
-	if caller == nil {
-		return false
-	}
 	// A task that a Shutdown is not waiting for must not prolong it.
 	for q := p; q != nil; q = q.parent {
-		if q.closing && !caller.runsIn(q, nil) {
-			return false
+		for q.closing && caller != nil && !caller.pool.within(q) {
+			caller = caller.parent()
 		}
 	}
-	return true
+	return caller != nil
 }
 
 func (p *Pool) takeSinks() []*Sink {

@@ -103,6 +103,14 @@ func (f *frame) runsIn(p *Pool, set *Set) bool {
 	return f != nil
 }
 
+// parent returns the task that f's is nested in, or nil.
+func (f *frame) parent() *frame {
+	if f.outer == nil && f.set != nil {
+		return f.set.owner.live()
+	}
+	return f.outer
+}
+
 // begin makes w a wait of f, which may be nil, for s.
 func (w *wait) begin(s *Set, f *frame, blocked bool) {
 	if w.set = s; f == nil {

@@ -1,0 +1,94 @@
+package nest
+
+// A task looks for a host by searching upward, and nearly always finds one a step away.
+// But a search that fails has seen every task above it. So each set remembers its last
+// failure, and the next search there looks only at the waits that have changed since.
+// A change further up makes all the sets forget, but only one above a task that itself
+// waits, since only then can it matter to a set further down.
+
+// A hostSearch looks for a wait that has a vacant slot in a limit.
+type hostSearch struct {
+	limit     *Limit
+	began     uint64
+	mover     *Task // if not nil, a started task, which gains only from a slot that is not at work
+	forgetful bool  // for Check
+	picky     bool  // it has passed over a vacant slot
+}
+
+// host returns the nearest wait above p that has a vacant slot in l, or nil.
+func (p *Place) host(l *Limit) *Wait {
+	for _, s := range &p.Sets {
+		if s != nil && s.Awaited() && s.waits.Back().vacantIn(l) {
+			return s.waits.Back() // as is usual
+		}
+	}
+	return p.search(&hostSearch{limit: l, began: l.tree.tick()})
+}
+
+func (p *Place) search(q *hostSearch) *Wait {
+	for _, s := range &p.Sets {
+		if s != nil && s.Awaited() {
+			if w := s.host(q); w != nil {
+				return w
+			}
+		}
+	}
+	for l := p.Limit; l != nil; l = l.parent {
+		if l.all.Awaited() {
+			if w := l.all.host(q); w != nil {
+				return w
+			}
+		}
+	}
+	return nil
+}
+
+// awaited reports whether any task waits for one at p.
+func (p *Place) awaited() bool {
+	for _, s := range &p.Sets {
+		if s != nil && s.Awaited() {
+			return true
+		}
+	}
+	l := p.Limit
+	for l != nil && !l.all.Awaited() {
+		l = l.parent
+	}
+	return l != nil
+}
+
+// host is Place.host for the tasks of s.
+func (s *Set) host(q *hostSearch) *Wait {
+	l, known := q.limit, s.searched
+	if known == q.began {
+		q.picky = q.picky || s.dry == nil // it is in a circle, or was picky before
+		return nil
+	}
+	if q.forgetful || s.dry != l || known < l.vacated || known < l.tree.joined {
+		known = 0
+	}
+	s.searched, s.dry = q.began, nil
+	for w := range s.waits.Backward() {
+		if w.since < known {
+			break
+		}
+		if w.vacantIn(l) {
+			if q.mover == nil || w.kind == own && w.task != q.mover {
+				return w
+			}
+			q.picky = true
+		}
+	}
+	for w := range s.waits.Backward() {
+		if w.since < known {
+			break
+		}
+		if found := w.task.place.search(q); found != nil {
+			return found
+		}
+	}
+	if !q.picky {
+		s.dry = l
+	}
+	return nil
+}
