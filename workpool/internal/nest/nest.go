@@ -353,6 +353,9 @@ type Wait struct {
 // Waiting reports whether t is blocked in a wait for a set.
 func (t *Task) Waiting() bool { return t.wait != nil }
 
+// Lodged reports whether t is a guest, in the root, and has no wait of any kind.
+func (t *Task) Lodged() bool { return !t.idle && t.slots[0].host != nil }
+
 // Awaits returns the set of that wait.
 func (t *Task) Awaits() *Set { return t.wait.set }
 

@@ -174,9 +174,33 @@ func (w *wait) help(ctx context.Context) {
 			exiting = false
 			return
 		}
-		s.unlock()
-		_ = f.runHere(ctx)
+		for again := true; again; {
+			s.unlock()
+			dropped := f.runGuarded(ctx)
+			s.mu.Lock()
+			if again = dropped == nil && f.takeSibling(w.set); !again && dropped == nil {
+				f.release(nil)
+			}
+		}
 	}
+}
+
+// takeSibling gives f, whose task has returned, the next task of the same group, and
+// reports whether it could. That is what release and help would come to, for a group whose
+// only waiter has f as its guest, but with no slot changing hands.
+func (f *frame) takeSibling(s *Set) bool {
+	p, last := f.pool, f.entry
+	e := p.first(&s.ready)
+	if e == nil || e.set != s || e.also != nil || e.submitter != nil || last.also != nil || s.lane != nil || s.waits.Len() > 1 ||
+		!p.plain || p.shares != nil || p.halted() || p.free() < 0 || f.failed() || f.sets.Len() > 0 || !f.nest.Lodged() {
+		return false
+	}
+	s.finish(f.task, nil) // e is left, so no wait ends
+	last.finish(nil)
+	f.serial, f.excess = f.serial+1, 0
+	f.job, e.frame = p.start(e), f
+	p.settle()
+	return true
 }
 
 // runHere runs f's task on the goroutine that f has moved in with, which then gets the

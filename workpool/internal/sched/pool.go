@@ -152,7 +152,6 @@ func (p *Pool) Attach() error {
 	}
 	if parent.shares == nil {
 		policy := parent.cfg.Share
-		s.divided.Store(true)
 		s.timedShares = s.timedShares || policy.Timed()
 		s.exactShares = s.exactShares || policy != share.Fair
 		s.shutGates()

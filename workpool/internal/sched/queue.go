@@ -193,7 +193,11 @@ func (p *Pool) refresh() {
 		for q := p; q != nil; q = q.parent {
 			q.n.working += step(has)
 		}
-		if s := p.s; has && s.exactShares && (s.gates.Len() > 1 || !p.gate.Linked()) {
+		s := p.s
+		if contested := s.root.n.working > 1; contested != s.contested.Load() {
+			s.contested.Store(contested)
+		}
+		if has && s.exactShares && (s.gates.Len() > 1 || !p.gate.Linked()) {
 			s.shutGates()
 		}
 	}

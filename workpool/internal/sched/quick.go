@@ -41,8 +41,9 @@ func (f *frame) releaseQuickly() bool {
 // doQuickly is Do for a plain pool. It releases the lock.
 func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 	s, f := p.s, p.occupyQuickly(t)
-	f.moveIn(id)
-	t.ctx.doneBy = f
+	s.homes.Add(&f.ownHome, id) // as moveIn would, for a goroutine that has no frame
+	f.home, f.ownHome.Value, f.visitor, t.ctx.doneBy = &f.ownHome, f, true, f
+	p.n.visitors++
 	s.mu.Unlock()
 
 	returned := false

@@ -125,7 +125,7 @@ type scheduler struct {
 	epoch time.Time
 	tuner *tuner // nil unless Config.Adaptive
 
-	divided atomic.Bool // the root has had a sub-pool
+	contested atomic.Bool // several pools have work of their own
 
 	_ [64]byte // workers read what is above for each task
 

@@ -10,8 +10,8 @@ import (
 	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
-// Under Fair a worker stays with one sub-pool for a turn, which ends after this
-// much time or, for the sake of a synctest bubble's clock, this many tasks.
+// Under Fair, while other pools have work, a worker stays with one for a turn. That ends
+// after this much time or, for the sake of a synctest bubble's clock, this many tasks.
 const (
 	turnTime  = 50 * time.Microsecond
 	turnTasks = 512
@@ -176,7 +176,7 @@ func (f *frame) drain() (dropped error) {
 		if timed {
 			f.lap()
 		}
-		if f.nested.Load() || f.entry != nil || f.failed() || s.divided.Load() && f.turnIsOver() {
+		if f.nested.Load() || f.entry != nil || f.failed() || s.contested.Load() && f.turnIsOver() {
 			return nil
 		}
 		var (
