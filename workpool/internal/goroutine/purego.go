@@ -2,12 +2,18 @@
 
 package goroutine
 
-import "runtime"
+import (
+	"runtime"
+	"sync"
+)
+
+var buffers = sync.Pool{New: func() any { return new([32]byte) }}
 
 // Current returns the ID of the calling goroutine. That is the number at the top
 // of its stack trace, which takes time in proportion to the depth of the stack.
 func Current() (id ID) {
-	var buf [32]byte
+	buf := buffers.Get().(*[32]byte) // runtime.Stack would move a local one to the heap
+	defer buffers.Put(buf)
 	for _, c := range buf[len("goroutine "):runtime.Stack(buf[:], false)] {
 		if c == ' ' {
 			break

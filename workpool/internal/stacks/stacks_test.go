@@ -2,7 +2,6 @@ package stacks
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"testing"
 )
@@ -20,14 +19,15 @@ func TestGroupIgnoresArgumentsAgeAndCreator(t *testing.T) {
 	}
 }
 
-type marked struct{ _ int }
+type marked struct{ calls int }
 
 var kept = new(marked)
 
 //go:noinline
 func (m *marked) capture() Dump {
-	defer runtime.KeepAlive(m)
-	return Capture(".(*marked).")
+	d := Capture(".(*marked).")
+	m.calls++ // a trace shows an argument exactly only while it is live
+	return d
 }
 
 func TestCaptureFindsTheCurrentGoroutine(t *testing.T) {
