@@ -14,10 +14,17 @@ const drainTime = 2 * time.Millisecond
 type PileGauge struct {
 	n       atomic.Int64 // 0 if there is no pile
 	looking atomic.Bool
+	yielded atomic.Pointer[time.Time] // since when Look has waited for its turn; see runnable
 }
 
 // Size returns the last estimate, for Sample.Pile.
-func (g *PileGauge) Size() int { return int(g.n.Load()) }
+func (g *PileGauge) Size() int {
+	n, procs := g.n.Load(), int64(runtime.GOMAXPROCS(0))
+	if since := g.yielded.Load(); since != nil && ahead(*since, procs) > procs {
+		n = max(n, ahead(*since, procs))
+	}
+	return int(n)
+}
 
 // Look updates the estimate, to 0 unless runnable goroutines outnumber the processors
 // throughout drainTime. One glance would not do: timers fire in batches, so the
@@ -34,7 +41,7 @@ func (g *PileGauge) Look() {
 	defer g.looking.Store(false)
 	procs := int64(runtime.GOMAXPROCS(0))
 	for {
-		n := runnable(procs)
+		n := g.runnable(procs)
 		if n <= procs {
 			g.n.Store(0)
 			return
@@ -48,14 +55,20 @@ func (g *PileGauge) Look() {
 }
 
 // runnable returns how many goroutines are waiting for one of procs processors.
-func runnable(procs int64) int64 {
+func (g *PileGauge) runnable(procs int64) int64 {
 	count := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
 	if metrics.Read(count); count[0].Value.Kind() == metrics.KindUint64 {
 		return int64(count[0].Value.Uint64())
 	}
-	// Go 1.25 does not say. But each that is ahead of this one gets a time slice first.
-	const slice = 10 * time.Millisecond
-	start := time.Now()
+	start := time.Now() // Go 1.25 does not say, so join the line and see how long it is
+	g.yielded.Store(&start)
+	defer g.yielded.Store(nil)
 	runtime.Gosched()
-	return procs * int64(time.Since(start)) / int64(slice)
+	return ahead(start, procs)
+}
+
+// ahead estimates how many goroutines have had a time slice since the time given.
+func ahead(since time.Time, procs int64) int64 {
+	const slice = 10 * time.Millisecond
+	return procs * int64(time.Since(since)) / int64(slice)
 }
