@@ -34,7 +34,6 @@ func newPool(t *testing.T) *workpool.Pool {
 	return p
 }
 
-
 func TestGreetingsStartFromAnEmptyBuffer(t *testing.T) {
 	for i, greet := range []func(string) string{greetWithSync, greet} {
 		for _, name := range []string{"a", strings.Repeat("b", 1<<17), "c", "d"} {

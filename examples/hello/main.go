@@ -24,8 +24,6 @@ func main() {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(squares)
+	err = group.Wait()
+	fmt.Println(squares, err)
 }

@@ -69,8 +69,8 @@ func TestARevisionMayHaveVendoredOtherModules(t *testing.T) {
 	}
 }
 
-// change commits the files, and then replaces old with new in all of them.
-func (p *project) change(old, new string, files map[string]string) {
+// change commits the files, and then replaces from with to in all of them.
+func (p *project) change(from, to string, files map[string]string) {
 	p.Helper()
 	p.write("go.mod", "module example.com/shop\ngo 1.24\n")
 	p.must(os.RemoveAll(filepath.Join(p.dir, "vendor")))
@@ -81,7 +81,7 @@ func (p *project) change(old, new string, files map[string]string) {
 	p.git("add", ".")
 	p.git("commit", "-m", "Begin")
 	for name, text := range files {
-		p.write(name, strings.ReplaceAll(text, old, new))
+		p.write(name, strings.ReplaceAll(text, from, to))
 	}
 }
 

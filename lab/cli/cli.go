@@ -109,7 +109,7 @@ func Version() string {
 	const module = "github.com/basin/basin"
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
-			if m.Path == module && m.Version != "" && m.Replace == nil {
+			if (m.Path == module+"/cmd/basin" || m.Path == module+"/lab") && m.Version != "" && m.Replace == nil {
 				return m.Version
 			}
 		}
