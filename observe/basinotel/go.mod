@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20261231105925-bb6814fe44a6
+require github.com/basin/basin v0.0.0-20270102123613-0f344469c49b

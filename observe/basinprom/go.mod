@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20261231105925-bb6814fe44a6
+	github.com/basin/basin v0.0.0-20270102123613-0f344469c49b
 	golang.org/x/sys v0.50.0 // indirect
 )
