@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -124,6 +125,32 @@ func TestAnExpiredShutdownFailsTheBatchesThatHaveNotStarted(t *testing.T) {
 					wantErr(t, err, workpool.ErrClosed)
 				}
 			})
+		}
+	}
+}
+
+// A batch that the pool has started as Shutdown gives up is flushed, as the pool's counts say.
+func TestBatchStartedAsShutdownGivesUp(t *testing.T) {
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	for round := range 500 {
+		p, err := workpool.New(workpool.Config{MaxWorkers: 2, OnDrop: func(context.Context, error) {}})
+		must(t, err)
+		var flushed, failed atomic.Uint64
+		b, err := workpool.NewBatcher(p, workpool.BatchConfig[int]{
+			MaxItems: 1, MaxPending: 64, MaxDelay: time.Hour,
+			Flush:   func(context.Context, []int) error { flushed.Add(1); return nil },
+			OnError: func([]int, error) { failed.Add(1) },
+		})
+		must(t, err)
+		const items = 32
+		for i := range items {
+			must(t, b.Add(t.Context(), i))
+		}
+		_ = b.Shutdown(expired)
+		must(t, p.Close())
+		if s := p.Stats(); s.Completed != flushed.Load() || flushed.Load()+failed.Load() != items {
+			t.Fatalf("round %d: the pool ran %d batches of %d, but Flush had %d and OnError %d", round, s.Completed, items, flushed.Load(), failed.Load())
 		}
 	}
 }

@@ -2,6 +2,7 @@ package workpool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -174,7 +175,11 @@ func (f *flush[T]) contents() ([]T, error) {
 	if b.filling == t {
 		b.seal()
 	}
-	return t.items[:len(t.items):len(t.items)], b.stopped
+	items := t.items[:len(t.items):len(t.items)]
+	if errors.Is(b.stopped, sched.ErrShutdown) { // which only cancels a batch that has started
+		return items, nil
+	}
+	return items, b.stopped
 }
 
 // end recycles the batch, and gives its room to the calls of Add that wait.
