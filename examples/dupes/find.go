@@ -144,8 +144,8 @@ func (f *finder) compare(ctx context.Context) ([]set, error) {
 	return sets, ctx.Err()
 }
 
-// hash returns in with its sum. It runs on a reader, and lends that slot to
-// another file while it waits for a hasher.
+// hash returns in with its sum. It runs on a reader, and waits for a hasher's
+// slot for each chunk.
 func (f *finder) hash(ctx context.Context, in file) (file, error) {
 	r, err := os.Open(in.path)
 	if err != nil {
