@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102123613-0f344469c49b
+	github.com/basin/basin v0.0.0-20270102125137-4e0745a043ee
 	github.com/tidwall/gjson v1.21.0
 )
 

@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102123613-0f344469c49b
+	github.com/basin/basin v0.0.0-20270102125137-4e0745a043ee
 	golang.org/x/sys v0.50.0 // indirect
 )
