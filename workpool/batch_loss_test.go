@@ -13,7 +13,7 @@ import (
 )
 
 // failingFirst returns a Batcher with no OnError, whose first batch fails.
-func failingFirst(t *testing.T, ordered bool) (*workpool.Batcher[int], *journal[string]) {
+func failingFirst(t *testing.T, ordered bool, failure error) (*workpool.Batcher[int], *journal[string]) {
 	old := slog.Default()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { slog.SetDefault(old) })
@@ -22,7 +22,7 @@ func failingFirst(t *testing.T, ordered bool) (*workpool.Batcher[int], *journal[
 		MaxItems: 2, MaxPending: 4, MaxDelay: time.Minute, Ordered: ordered,
 		Flush: func(_ context.Context, batch []int) error {
 			if time.Sleep(time.Second); batch[0] == 0 {
-				return errBoom
+				return failure
 			}
 			written.add(fmt.Sprint(batch))
 			return nil
@@ -34,7 +34,7 @@ func failingFirst(t *testing.T, ordered bool) (*workpool.Batcher[int], *journal[
 
 func TestABatcherWithNoOnErrorNeverForgetsAFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, written := failingFirst(t, false)
+		b, written := failingFirst(t, false, errBoom)
 		for i := range 5 {
 			must(t, b.Add(background, i))
 		}
@@ -50,7 +50,7 @@ func TestABatcherWithNoOnErrorNeverForgetsAFailure(t *testing.T) {
 
 func TestAnOrderedBatcherWithNoOnErrorStopsAtAFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, written := failingFirst(t, true)
+		b, written := failingFirst(t, true, errBoom)
 		for i := range 4 {
 			must(t, b.Add(background, i))
 		}
@@ -153,4 +153,25 @@ func TestBatchStartedAsShutdownGivesUp(t *testing.T) {
 			t.Fatalf("round %d: the pool ran %d batches of %d, but Flush had %d and OnError %d", round, s.Completed, items, flushed.Load(), failed.Load())
 		}
 	}
+}
+
+func TestAnOrderedBatcherStopsAtAnotherPoolsShutdown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		other := newPool(t, workpool.Config{MaxWorkers: 1})
+		hold(t, other, 1)
+		dropped := inBackground(func() error { return other.Do(background, func(context.Context) error { return nil }) })
+		synctest.Wait()
+		expired, cancel := context.WithCancel(background)
+		cancel()
+		wantErr(t, other.Shutdown(expired), context.Canceled)
+		failure := <-dropped
+		wantErr(t, failure, workpool.ErrDropped)
+
+		b, written := failingFirst(t, true, failure)
+		for i := range 4 {
+			must(t, b.Add(background, i))
+		}
+		wantErr(t, b.Close(), failure)
+		written.want(t)
+	})
 }

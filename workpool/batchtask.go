@@ -2,7 +2,6 @@ package workpool
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -176,7 +175,8 @@ func (f *flush[T]) contents() ([]T, error) {
 		b.seal()
 	}
 	items := t.items[:len(t.items):len(t.items)]
-	if errors.Is(b.stopped, sched.ErrShutdown) { // which only cancels a batch that has started
+	// Shutdown only cancels a batch that has started.
+	if b.stopped == sched.ErrShutdown { //nolint:errorlint // a failed Flush may wrap another pool's
 		return items, nil
 	}
 	return items, b.stopped
