@@ -6,6 +6,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/basin/basin/internal/base/bubble"
 	"github.com/basin/basin/internal/mem/aftergc"
 )
 
@@ -44,7 +45,7 @@ func (s *Store[T]) watchLocked() {
 	}
 	// A timer in a bubble would follow its clock, and stop for good with it. So
 	// there it is left to the next collection to start one.
-	if !s.ticking && !inBubble() {
+	if !s.ticking && !bubble.Inside() {
 		s.ticking = true
 		w := weak.Make(s)
 		time.AfterFunc(max(s.Timeout/periodsPerTimeout, minPeriod), func() {
@@ -53,13 +54,6 @@ func (s *Store[T]) watchLocked() {
 			}
 		})
 	}
-}
-
-// inBubble reports whether the caller is in a synctest bubble, whose times have
-// no monotonic reading for Round to strip.
-func inBubble() bool {
-	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck // Equal ignores the difference
 }
 
 func (s *Store[T]) tick() {

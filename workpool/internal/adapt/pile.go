@@ -5,6 +5,8 @@ import (
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
+
+	"github.com/basin/basin/internal/base/bubble"
 )
 
 // drainTime is how long goroutines must be short of processors to be a pile.
@@ -32,10 +34,8 @@ func (g *PileGauge) Size() int {
 // take long, as it waits its turn behind the pile.
 func (g *PileGauge) Look() {
 	start := time.Now()
-	// Only a synctest bubble's clock has no monotonic reading. Computing takes
-	// no time there, and the runtime's count is of the whole process.
-	inBubble := start == start.Round(0) //nolint:staticcheck // Equal ignores the monotonic reading
-	if inBubble || g.looking.Swap(true) {
+	// In a bubble computing takes no time, and the runtime's count is of the whole process.
+	if bubble.Inside() || g.looking.Swap(true) {
 		return
 	}
 	defer g.looking.Store(false)
