@@ -50,10 +50,7 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	f.moveIn(id)
 	p.settle()
 	s.unlock()
-	err := f.runHere(ctx)
-	p.settle()
-	s.unlock()
-	return err
+	return f.runHere(ctx)
 }
 
 // startsAtOnce reports whether a new task of p has a slot that no other wants.
@@ -118,8 +115,6 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 		return w.dropped
 	}
 	err := w.next.runHere(r.Ctx)
-	p.settle()
-	s.unlock()
 	w.free()
 	return err
 }
@@ -204,16 +199,17 @@ func (f *frame) takeSibling(s *Set) bool {
 }
 
 // runHere runs f's task on the goroutine that f has moved in with, which then gets the
-// profile labels of ctx. It returns what Do does. It is called without the lock,
-// and returns with it, and the caller must then settle the pool.
+// profile labels of ctx. It returns what Do does. It takes the lock.
 func (f *frame) runHere(ctx context.Context) error {
-	s := f.pool.s
+	p := f.pool
 	err := f.runGuarded(ctx)
-	s.mu.Lock()
+	p.s.mu.Lock()
 	if err == nil {
 		err = f.err
 		f.release(nil)
 	}
+	p.settle()
+	p.s.unlock()
 	return err
 }
 
@@ -279,8 +275,5 @@ func (p *Pool) runUncounted(ctx context.Context, t Task, set, submitter *Set) er
 	f.begin(job{item: item{t, set}, at: p.stamp()})
 	f.moveIn(goroutine.Current())
 	s.unlock()
-	err := f.runHere(ctx)
-	p.settle()
-	s.unlock()
-	return err
+	return f.runHere(ctx)
 }
