@@ -27,15 +27,15 @@ func init() {
 			Arms: []harness.Arm{
 				{Name: harness.Basin, Run: func(b *harness.B) {
 					_, reg := watchedTenants(n)
-					repeatedly(b, func() { reg.Snapshot() })
+					repeat(b, func() { reg.Snapshot() })
 				}},
 				{Name: "basin, the page's JSON", Run: func(b *harness.B) {
 					_, reg := watchedTenants(n)
-					repeatedly(b, fetching(reg.Handler(), "/?format=json"))
+					repeat(b, fetching(reg.Handler(), "/?format=json"))
 				}},
 				{Name: "Stats and Timings", Run: func(b *harness.B) {
 					pool, _ := watchedTenants(n)
-					repeatedly(b, func() {
+					repeat(b, func() {
 						for _, sub := range pool.Subs() {
 							sub.Stats()
 							sub.Timings()
@@ -68,14 +68,6 @@ func init() {
 	}
 }
 
-func repeatedly(b *harness.B, f func()) {
-	b.Time(func(n int) {
-		for range n {
-			f()
-		}
-	})
-}
-
 // watchedTenants returns a pool with n sub-pools, each of which has finished one
 // task and is running another.
 func watchedTenants(n int) (*workpool.Pool, *observe.Registry) {
@@ -106,7 +98,7 @@ func collected(tenants int) *prometheus.Registry {
 }
 
 func scrape(b *harness.B, prom *prometheus.Registry) {
-	repeatedly(b, fetching(promhttp.HandlerFor(prom, promhttp.HandlerOpts{}), "/metrics"))
+	repeat(b, fetching(promhttp.HandlerFor(prom, promhttp.HandlerOpts{}), "/metrics"))
 }
 
 // sameSeries returns a registry of vectors that hold the series of from.
@@ -156,15 +148,11 @@ func requesting(callers int, wrap func(http.RoundTripper) http.RoundTripper) fun
 			harness.Must(io.Copy(io.Discard, resp.Body))
 		}
 		b.Time(func(n int) {
-			var wg sync.WaitGroup
-			for range callers {
-				wg.Go(func() {
-					for range n {
-						get()
-					}
-				})
-			}
-			wg.Wait()
+			inParallel(callers, func() {
+				for range n {
+					get()
+				}
+			})
 		})
 	}
 }
