@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102125137-4e0745a043ee
+	github.com/basin/basin v0.0.0-20270102134013-b5865daa1579
 	github.com/tidwall/gjson v1.21.0
 )
 
