@@ -137,7 +137,7 @@ func TestHungDialsGiveWay(t *testing.T) {
 func TestOnlySlotSoonFindsAServerThatHung(t *testing.T) {
 	for outage := time.Second; outage < 250*time.Second; outage += 7 * time.Second {
 		want := 6100 * ms
-		if outage > 112*time.Second && outage < 142*time.Second { // the twentieth dial
+		if outage > 100*time.Second && outage < 135*time.Second || outage > 230*time.Second { // a long turn
 			want = 30 * time.Second
 		}
 		synctest.Test(t, func(t *testing.T) {
@@ -150,6 +150,21 @@ func TestOnlySlotSoonFindsAServerThatHung(t *testing.T) {
 			s.up.Store(true)
 			if took := f.tryFor(time.Minute); took > want {
 				t.Errorf("after an outage of %v, the first success took %v", outage, took)
+			}
+		})
+	}
+}
+
+func TestOnlySlotFindsAServerThatTurnedSlowWhateverTheDeadlines(t *testing.T) {
+	const slow = 20 * time.Second
+	for _, timeout := range []time.Duration{100 * ms, time.Second, 5 * time.Second, 10 * time.Second, 15 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			f := open(t, config{MaxOpen: 1, AcquireTimeout: timeout}, func(ctx context.Context, n int) error {
+				return sleep(ctx, min(time.Duration(n-1), 1)*slow)
+			})
+			f.acquire().Discard()
+			if took, want := f.tryFor(time.Hour), 100*time.Second+max(timeout, 6*time.Second)+slow; took > want {
+				t.Errorf("with callers that wait for %v, the first success took %v, want at most %v", timeout, took, want)
 			}
 		})
 	}

@@ -33,11 +33,12 @@
 // hang for a second, the pool dials for the waiters, and cancels the checks if it
 // needs their slots.
 //
-// An overdue dial that holds the pool's only slot is cancelled after 4s if newer
-// callers wait. If the server has answered before, later dials get 6s, except
-// that every twentieth may take DialTimeout. If it has not, each gets half as
-// long again as the last. A caller that keeps waiting learns a dial's outcome
-// within DialTimeout, or 4s more if the server has answered before.
+// With only one slot, a dial that is left to reach a slow server hides a recovery
+// for as long, which is at most DialTimeout. So the callers' deadlines decide.
+// One that keeps waiting has a dial run to its end, after at most one of 4s.
+// Otherwise the dial gives way to newer callers, at first after 4s. If the server
+// has answered before, later dials get 6s, and after 100s of those one runs to
+// its end. If it has not, each gets half as long again as the last.
 //
 // # Overload
 //

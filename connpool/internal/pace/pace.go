@@ -136,10 +136,10 @@ func (p *Pacer) Succeeded(d *Dial, now Instant) {
 // just come is not to be failed by a dial that hung long before.
 func (p *Pacer) Failed(d *Dial, now Instant, luck float64) (waitingBy Instant, news bool) {
 	p.end(d)
-	overdue := now >= p.overdueAt(d)
-	if overdue {
-		p.probes.turns++
+	if p.probes.spent += now.Sub(d.start); !d.cancelled {
+		p.probes.spent = 0
 	}
+	overdue := now >= p.overdueAt(d)
 	if d.cancelled || d.moot || overdue && d.start <= p.provedAt {
 		return 0, false
 	}

@@ -34,12 +34,13 @@ func until(end time.Duration, before, after server) server {
 }
 
 // A sim is a pool reduced to counts, whose callers all arrive at time zero and
-// ask until they are served.
+// ask until they are served. Unless they stay, each gives up and asks again at once.
 type sim struct {
 	server         server
 	callers, slots int
 	hold           time.Duration
 	warm           bool // whether a dial of 1ms has succeeded before
+	stay           bool
 
 	dials, conns, mostInFlight int
 	first, last                time.Duration // when callers were served
@@ -65,7 +66,11 @@ func (s *sim) schedule(e event) {
 func (s *sim) follow(t *testing.T) Instant {
 	for {
 		room := s.slots - s.conns - s.pacer.InFlight()
-		plan := s.pacer.Plan(s.now, Demand{Want: s.callers, Room: room, Callers: true})
+		demand := Demand{Want: s.callers, Room: room, Callers: true}
+		if s.stay {
+			demand.Waited = time.Duration(s.now)
+		}
+		plan := s.pacer.Plan(s.now, demand)
 		if plan.Start > room || plan.Again <= s.now {
 			t.Fatalf("at %v, with room for %d: %+v", time.Duration(s.now), room, plan)
 		}
@@ -209,9 +214,11 @@ func TestServerThatIsOnlySlowIsReached(t *testing.T) {
 		for _, warm := range []bool{false, true} {
 			s := sim{server: takes(dial), callers: 2, slots: 2, warm: warm}.run(t)
 			atMost(t, s, "first connection", s.first, dial+1)
+			s = sim{server: takes(dial), callers: 1, slots: 1, warm: warm, stay: true}.run(t)
+			atMost(t, s, "first connection", s.first, firstPatience+dial+ms)
 			s = sim{server: takes(dial), callers: 1, slots: 1, warm: warm}.run(t)
-			if warm && dial > knownPatience { // it waits for the long turn
-				atMost(t, s, "first connection", s.first, (longTurn-1)*knownPatience+dial)
+			if warm && dial > knownPatience { // any sooner, and TestSilentServerIsSoonFoundAgain must fail
+				atMost(t, s, "first connection", s.first, shortTurns+dial+ms)
 			} else {
 				atMost(t, s, "first connection", s.first, 4*dial)
 			}

@@ -14,11 +14,12 @@ const (
 	firstPatience = 4 * time.Second
 
 	// knownPatience is the most that it gets at a server that has been quicker,
-	// which is enough to sit out a name server's timeout of 5s. Every
-	// longTurn'th dial is exempt, so that a server that has turned slower than
-	// that is still reached.
+	// which is enough to sit out a name server's timeout of 5s.
 	knownPatience = 6 * time.Second
-	longTurn      = 20
+
+	// shortTurns is how long dials are cut short, in all, before one is left to
+	// run, so that a server that has turned slower than that is still reached.
+	shortTurns = 100 * time.Second
 )
 
 // probes is the state of the search for a server whose dials are all overdue.
@@ -29,13 +30,20 @@ const (
 // probe takes the place of the last, except that one is left to run every few
 // seconds if there is room, in case the server comes back slow.
 //
-// With a single slot the bets must take turns. The dial gives way after a time,
-// the patience, that grows by half whenever it runs out. But a caller that stays
-// is owed the outcome of a dial, so one gives way under it at most once. No
-// choice of turns can both reach a slow server and notice a recovery at once.
+// With a single slot the bets must take turns, and no rule can win both. To reach
+// a server that takes 20s, some dial must keep the slot for 20s. Until it ends,
+// the pool has seen just what it would of a server that hung, and came back as
+// that dial began. So the longest dial that can succeed is also the longest that
+// a recovery can go unnoticed. All that a rule can choose is when to run that risk.
+//
+// The callers choose. One that stays is owed the outcome of a dial, so one gives
+// way under it at most once. For those that do not, the dial gives way after a
+// time, the patience, that grows by half whenever it runs out. A server that has
+// been quick is more likely to be failing over than to have turned slow, so there
+// the patience is at most knownPatience, until shortTurns have been spent.
 type probes struct {
 	patience  time.Duration // zero stands for firstPatience
-	turns     int           // overdue dials that have ended, whether cancelled or not
+	spent     time.Duration // on cancelled dials, since one last ran to its end
 	notBefore Instant       // a cancelled dial has until then to free its slot
 }
 
@@ -70,7 +78,7 @@ func (p *Pacer) planProbe(plan *Plan, now Instant, d Demand) {
 	alone := !room && newest == oldest && p.lost.Len() == 0
 	if alone {
 		due = p.outOfPatienceAt(oldest)
-		if p.provedAt >= 0 && (p.probes.turns+1)%longTurn != 0 {
+		if p.provedAt >= 0 && p.probes.spent < shortTurns {
 			due = min(due, max(p.overdueAt(oldest), oldest.start.Add(knownPatience)))
 		}
 	}
