@@ -27,28 +27,40 @@ func (h *hub[T]) nowIfNeeded() instant {
 // to run early: it calls stop, looks at what is due, and sets the alarm again.
 // The hub's lock guards every alarm.
 type alarm struct {
-	at    instant // never when stopped
-	timer *time.Timer
+	at instant // never when stopped
+	*bell
+}
+
+// A bell is the part of an alarm that a loan does not touch.
+type bell struct {
+	f     func()
+	timer *time.Timer // nil until the alarm is first set, which most never are
 }
 
 // newAlarm returns a stopped alarm that calls f.
-func newAlarm(f func()) alarm {
-	a := alarm{timer: time.AfterFunc(time.Duration(never), f)}
-	a.stop()
-	return a
-}
+func newAlarm(f func()) alarm { return alarm{never, &bell{f: f}} }
 
 // ringBy makes the alarm go off no later than at.
 func (a *alarm) ringBy(at, now instant) {
 	if at < a.at {
 		a.at = at
-		a.timer.Reset(at.Sub(now))
+		a.ringIn(at.Sub(now))
+	}
+}
+
+func (b *bell) ringIn(d time.Duration) {
+	if b.timer == nil {
+		b.timer = time.AfterFunc(d, b.f)
+	} else {
+		b.timer.Reset(d)
 	}
 }
 
 func (a *alarm) stop() {
-	a.at = never
-	a.timer.Stop()
+	if a.at != never {
+		a.at = never
+		a.timer.Stop()
+	}
 }
 
 // A coarseClock spares a very busy pool from reading the clock on each

@@ -147,7 +147,12 @@ func (p *core[T]) resize(maxOpen int) error {
 		p.unlock()
 		return ErrClosed
 	}
+	binds := p.open >= min(p.limit, maxOpen) // or else neither limit holds anything back
 	p.limit, p.stats.Limit = maxOpen, maxOpen
+	if !binds {
+		p.unlock()
+		return nil
+	}
 	closing := p.retireIdleLocked(p.conns - maxOpen)
 	p.supplyLocked(p.now())
 	p.unlock()
