@@ -20,8 +20,7 @@ var errNegativeRead = errors.New("bufpool: reader returned a negative count")
 // even when extended to its capacity. None may be used after Release.
 //
 // A pool learns how large its buffers usually become, and starts the next at
-// that size, up to 16 KiB. If you keep many small buffers for long, call Grow
-// first.
+// that size, up to 16 KiB.
 //
 // The Buffer itself is not pooled, so that a repeated Release cannot affect
 // another. It is therefore allocated if it escapes, as it does when it is passed

@@ -77,7 +77,10 @@ func (b *Buffer) makeRoom(n int) {
 				}
 			}
 			procpin.Unpin(id)
-			b.mem = b.pool.GetDirty(bin.Cost)[:0]
+			mem, wasIdle := b.pool.take(bin.Cost)
+			if b.mem = mem[:0]; !wasIdle {
+				b.pool.learn(b.use, n)
+			}
 			return
 		}
 	}

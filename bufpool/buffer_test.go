@@ -330,3 +330,18 @@ func TestRareLargeBuffersDoNotSetTheUsualSize(t *testing.T) {
 		t.Errorf("a buffer starts at %d bytes", b.Cap())
 	}
 }
+
+func TestSmallBuffersThatAreKeptDoNotStayAtTheUsualSize(t *testing.T) {
+	var p bufpool.Pool
+	for range 1000 {
+		send(&p, 16_000)
+	}
+	var b *bufpool.Buffer
+	for range 3000 { // six halvings, each one time in 64
+		b = p.Buffer()
+		_ = b.WriteByte(0)
+	}
+	if b.Cap() != 256 {
+		t.Errorf("one byte still holds %d", b.Cap())
+	}
+}

@@ -40,9 +40,10 @@ func (p *Pool) usualSize(u use) int {
 func suits(size, n int) bool { return n <= size && (n > size/2 || size <= firstSize) }
 
 // learn keeps a use's usual size at a power of two that about four in five of
-// its buffers have lately fitted in. It is told of one that came to hold n bytes.
-// It steps toward n only now and then, so that processors seldom write to the
-// word they share, and four times as readily up as down.
+// its buffers have lately fitted in. It is told of one that came to hold n bytes,
+// or that needed only n when none of that size was idle, for it may never come
+// back. It steps toward n only now and then, so that processors seldom write to
+// the word they share, and four times as readily up as down.
 func (p *Pool) learn(u use, n int) {
 	size := p.usualSize(u)
 	switch {
