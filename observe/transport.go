@@ -14,6 +14,7 @@ import (
 
 // A Transport is an [http.RoundTripper] that counts how another uses its
 // connections. [Registry.Add] takes it, and reports it as one pool for all hosts.
+// Make one with [NewTransport].
 //
 // A request is a loan, from when it gets a connection until its response has
 // been read, closed or cancelled. Under HTTP/2 many loans share a connection.
@@ -29,16 +30,15 @@ type Transport struct {
 	connects, firstUses uint64
 }
 
-// NewTransport returns a Transport that sends requests through base, or through
-// [http.DefaultTransport] if base is nil. It sees connections if base is an
-// [http.Transport], or leads to one. Otherwise it counts only loans.
-func NewTransport(base http.RoundTripper) *Transport { return &Transport{base: base} }
-
-func (t *Transport) next() http.RoundTripper {
-	if t.base == nil {
-		return http.DefaultTransport
+// NewTransport returns a Transport that sends requests through base. If base is
+// nil it takes [http.DefaultTransport] as that is now, so the result may replace it.
+// It sees connections if base is an [http.Transport], or leads to one. Otherwise
+// it counts only loans.
+func NewTransport(base http.RoundTripper) *Transport {
+	if base == nil {
+		base = http.DefaultTransport
 	}
-	return t.base
+	return &Transport{base: base}
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -51,7 +51,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			l.end(nil)
 		}
 	}()
-	resp, err := t.next().RoundTrip(traced)
+	resp, err := t.base.RoundTrip(traced)
 	if err != nil || resp == nil {
 		l.end(err)
 		return resp, err
@@ -81,7 +81,7 @@ func holdsConn(req *http.Request, resp *http.Response) bool {
 // CloseIdleConnections closes those of the underlying transport, if it has
 // that method. [http.Client.CloseIdleConnections] calls it.
 func (t *Transport) CloseIdleConnections() {
-	if base, ok := t.next().(interface{ CloseIdleConnections() }); ok {
+	if base, ok := t.base.(interface{ CloseIdleConnections() }); ok {
 		base.CloseIdleConnections()
 	}
 }

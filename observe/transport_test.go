@@ -234,3 +234,21 @@ func TestTransportCountsWhatARealServerSees(t *testing.T) {
 		}
 	}
 }
+
+func TestTransportMayReplaceTheDefault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		base := new(http.Transport)
+		serve(t, base, hello)
+		defer func(was http.RoundTripper) { http.DefaultTransport = was }(http.DefaultTransport)
+		http.DefaultTransport = base
+		transport := observe.NewTransport(nil)
+		http.DefaultTransport = transport
+
+		resp, err := get(t.Context(), http.DefaultClient, "http://server.test")
+		must(t, err)
+		drain(resp)
+		if c := registry(t, transport).Snapshot().ConnPools[0]; c.Acquired != 1 {
+			t.Errorf("%d loans, want 1", c.Acquired)
+		}
+	})
+}
