@@ -7,7 +7,7 @@
 // and a workpool holds its Subs by path, so that a collector can address a value
 // as basin.WorkPools.jobs.Queued.
 // Fields have their Go names and durations are nanoseconds, as in memstats,
-// except for a histogram's Seconds. A Limit of Unlimited is null.
+// except for a histogram's Seconds. A limit of Unlimited is null.
 package basinexpvar
 
 import (
@@ -42,7 +42,7 @@ func Publish(name string, reg *observe.Registry) error {
 type pools struct {
 	WorkPools map[string]work
 	Batchers  map[string]observe.Batcher `json:",omitempty"`
-	Queues    map[string]observe.Queue   `json:",omitempty"`
+	Queues    map[string]queue           `json:",omitempty"`
 	ConnPools map[string]conns
 	ObjPools  map[string]observe.ObjPool
 	BufPools  map[string]observe.BufPool
@@ -53,6 +53,11 @@ type work struct {
 	Limit *int            // hides that of Work
 	Depth int             `json:",omitempty"`
 	Subs  map[string]work `json:",omitempty"`
+}
+
+type queue struct {
+	observe.Queue
+	MaxPending *int // hides that of Queue
 }
 
 type conns struct {
@@ -70,7 +75,7 @@ func arrange(s observe.Snapshot) pools {
 			return p.Name, w
 		}),
 		Batchers:  index(s.Batchers, func(b observe.Batcher) (string, observe.Batcher) { return b.Name, b }),
-		Queues:    index(s.Queues, func(q observe.Queue) (string, observe.Queue) { return q.Name, q }),
+		Queues:    index(s.Queues, func(q observe.Queue) (string, queue) { return q.Name, queue{q, limit(q.MaxPending)} }),
 		ConnPools: index(s.ConnPools, func(p observe.ConnPool) (string, conns) { return p.Name, conns{p, limit(p.Limit)} }),
 		ObjPools:  index(s.ObjPools, func(p observe.ObjPool) (string, observe.ObjPool) { return p.Name, p }),
 		BufPools:  index(s.BufPools, func(p observe.BufPool) (string, observe.BufPool) { return p.Name, p }),

@@ -40,7 +40,7 @@ func TestValuesAreAddressedByName(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows, err1 := workpool.NewBatcher(work, workpool.BatchConfig[int]{MaxItems: 9, MaxDelay: time.Hour, Flush: func(context.Context, []int) error { return nil }})
-	jobs, err2 := dispatch.New(work, dispatch.Config[int]{MaxPending: 7, Run: func(context.Context, int) error { return nil }})
+	jobs, err2 := dispatch.New(work, dispatch.Config[int]{MaxPending: workpool.Unlimited, Run: func(context.Context, int) error { return nil }})
 	if err := errors.Join(err1, err2); err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func TestValuesAreAddressedByName(t *testing.T) {
 		"ConnPools.c.Limit":                  "5",
 		"ConnPools.h.Limit":                  "null",
 		"Batchers.b.Pending":                 "1",
-		"Queues.q.MaxPending":                "7",
+		"Queues.q.MaxPending":                "null",
 		"ObjPools.o.Misses":                  "1",
 		"BufPools":                           "{}",
 	} {
