@@ -57,6 +57,9 @@
 //   - leaking: at least 5% of Gets over 30 s were not put back.
 //   - useless: half the Gets miss.
 //
+// Without StuckAfter, a pool whose tasks or loans have lately been seen to take
+// long gets twice as long before it is stuck.
+//
 // A refusal, drop or failure is a finding at once, and stays one for 10 s. A
 // trouble that shows at several levels of sub-pools is reported once, at the
 // level where it arises. Of more than 100 pools and sub-pools, the page charts

@@ -8,6 +8,7 @@ import (
 	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/internal/base/hist"
 	"github.com/basin/basin/objpool"
+	"github.com/basin/basin/observe/internal/health"
 	"github.com/basin/basin/workpool"
 )
 
@@ -85,13 +86,13 @@ type ConnPool struct {
 type Source string
 
 const (
-	// FromSQL is a sql.DB. It counts no loans, timeouts or failures, and its
-	// Waiting, Dialed and Retired are inferred, and may be too low.
-	FromSQL Source = "database/sql"
+	// FromSQL is a sql.DB. It counts no loans, timeouts or failures. Its Waiting,
+	// Dialed and Retired are inferred, and miss what breaks between two readings.
+	FromSQL = Source(health.SQL)
 	// FromHTTP is a [Transport]. It has no Limit, Open, Idle or Retired.
-	FromHTTP Source = "net/http"
+	FromHTTP = Source(health.HTTP)
 	// FromFunc is a [ConnFunc].
-	FromFunc Source = "ConnFunc"
+	FromFunc = Source(health.Foreign)
 )
 
 // An ObjPool is the state of an objpool.

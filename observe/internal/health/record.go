@@ -1,6 +1,9 @@
 package health
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A look is a sample and the time at which it was taken.
 type look struct {
@@ -20,6 +23,10 @@ type record struct {
 	watched time.Time // since when no look has come later than a blink
 	moved   time.Time // the last look at which it was not stalled
 	halted  time.Time // since when it has been seen paused or closed
+
+	// usual is the longest stall that a task has lately ended by finishing. It
+	// halves each time that four tasks finish for each that was running.
+	usual time.Duration
 }
 
 // add records a reading that was taken now, which is at on the history's clock.
@@ -37,6 +44,12 @@ func (r *record) add(reading *Reading, now time.Time, at time.Duration) {
 		r.history = nil
 	}
 	r.history = r.history.add(point{at, gap > blink, reading.Sample})
+	if done := reading.Done - r.previous.Done; !first && done > 0 {
+		if r.previous.Busy > 0 {
+			r.usual = max(r.usual, r.previous.time.Sub(r.moved))
+		}
+		r.usual = time.Duration(float64(r.usual) * math.Exp2(-float64(done)/float64(4*max(r.previous.Busy, 1))))
+	}
 	if first || !r.stalled() {
 		r.moved = now
 	}
@@ -68,6 +81,10 @@ func (r *record) stalled() bool {
 
 // stall returns for how long the pool has been stalled.
 func (r *record) stall() time.Duration { return r.last.time.Sub(r.moved) }
+
+// stuckAfter returns how long a stall must last to be a finding, unless the pool
+// says. Tasks that take 30 s look stuck only until the first is seen to finish.
+func (r *record) stuckAfter() time.Duration { return max(patience, 2*r.usual) }
 
 func (r *record) forgetSpells() { r.shed, r.failed, r.broken = spell{}, spell{}, spell{} }
 

@@ -20,7 +20,7 @@ func batchesFail(s *subject) *Finding {
 // batches usually come quickly then MaxDelay is short or they are full, and either
 // way twice the usual number of items should not wait long.
 func batchesStuck(s *subject) *Finding {
-	limit, stall := cmp.Or(s.StuckAfter, patience), s.stall()
+	limit, stall := cmp.Or(s.StuckAfter, s.stuckAfter()), s.stall()
 	quick := time.Duration(s.Made) > s.moved.Sub(s.Added)/patience
 	if !quick || s.Backlog <= 2*s.Done/s.Made {
 		limit = max(limit, longestDelay)

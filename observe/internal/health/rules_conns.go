@@ -62,7 +62,7 @@ var remedies = map[Kind]remedy{
 
 func connsStuck(s *subject) *Finding {
 	stall := s.stall()
-	if stall < patience {
+	if stall < s.stuckAfter() {
 		return nil
 	}
 	switch recent := s.history.recent(patience); {
@@ -113,7 +113,7 @@ func connsLeak(s *subject) *Finding {
 		return s.found(Leaking, climb.span(), remedies[s.Kind].leak, "Leaking: borrowed connections have climbed from %s to %s in %s%s.",
 			whole(climb[0].Busy), s.ofLimit(s.Busy), span(climb), load)
 	}
-	if stall := s.stall(); stall >= leakAfter && s.Busy >= s.Limit && s.Taken > 0 {
+	if stall := s.stall(); stall >= max(leakAfter, s.stuckAfter()) && s.Busy >= s.Limit && s.Taken > 0 {
 		return s.found(Leaking, stall, remedies[s.Kind].leak, "Leaking: every connection is borrowed, and none has come back for %s.", roughly(stall))
 	}
 	return nil

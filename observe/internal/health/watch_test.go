@@ -57,6 +57,33 @@ func TestSaturationTakesPatienceAndEndsAtOnce(t *testing.T) {
 	want(t, w.run(10, constant(empty)), Idle)
 }
 
+func TestLongTasksAreStuckOnlyUntilOneIsSeenToFinish(t *testing.T) {
+	for _, kind := range []Kind{WorkPool, Queue, ConnPool} {
+		w := watcher{kind: kind}
+		stuck := func(done int64) bool {
+			r := w.after(time.Second, Sample{Limit: 2, Busy: 2, Backlog: 9, Taken: done + 2, Done: done})
+			return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.State == Stuck || f.State == Leaking })
+		}
+		hang := func(done int64) (seconds int) {
+			for seconds < 1000 && !stuck(done) {
+				seconds++
+			}
+			return seconds
+		}
+		for i := range int64(400) { // two tasks of 40 s at a time
+			if got, want := stuck(i/40*2), i >= 10 && i < 40; got != want {
+				t.Fatalf("%s: after %d s, stuck = %v", kind, i, got)
+			}
+		}
+		if after := hang(20); after > 80 {
+			t.Errorf("%s: a hang among long tasks is found after %d s", kind, after)
+		}
+		if after := hang(1000); after != 10 {
+			t.Errorf("%s: a hang after many short tasks is found after %d s", kind, after)
+		}
+	}
+}
+
 func TestSaturationSurvivesRareGapsButBurstsAreNotIt(t *testing.T) {
 	gaps := func(every int64) Report {
 		w := watcher{kind: WorkPool}
