@@ -34,21 +34,23 @@ const grace = time.Second
 // deferred calls and any cleanups registered later, and there it waits up to a
 // second for stragglers. It works in a synctest bubble.
 //
-// It counts over a pool's whole life, so parallel tests must not share the
-// pool, and a Put of a value made elsewhere hides one that is missing.
+// Objects and buffers are counted from the call on, so that tests may use one
+// pool in turn. If none is taken after the call, as when it is deferred, they are
+// counted over the pool's whole life. Parallel tests need a pool each, and a test's
+// Put of a value made elsewhere hides one that is missing.
 func VerifyReturned(t testing.TB, pools ...any) {
 	t.Helper()
 	if len(pools) == 0 {
 		t.Errorf("pooltest: VerifyReturned was given no pools")
 	}
 	for i, pool := range pools {
+		if v := reflect.ValueOf(pool); v.Kind() == reflect.Pointer && v.IsNil() {
+			t.Errorf("pooltest: pool %d is a nil %T", i+1, pool)
+			continue
+		}
 		check := checkFor(pool)
 		if check == nil {
 			t.Errorf("pooltest: pool %d is a %T, not a pointer to an objpool, bufpool, connpool or workpool Pool, or to a connpool.Keyed or a dispatch.Queue", i+1, pool)
-			continue
-		}
-		if v := reflect.ValueOf(pool); v.Kind() == reflect.Pointer && v.IsNil() {
-			t.Errorf("pooltest: pool %d is a nil %T", i+1, pool)
 			continue
 		}
 		t.Cleanup(func() {
@@ -77,15 +79,15 @@ func await(check func() string) (fault string) {
 func checkFor(pool any) func() string {
 	switch p := pool.(type) {
 	case interface{ Stats() objpool.Stats }:
-		return func() string {
+		return fromNow("object", func() account {
 			s := p.Stats()
-			return unreturned("object", s.Gets-min(s.Puts, s.Gets), checkmode.ObjectBorrowers(pool))
-		}
+			return account{s.Gets, s.Puts, checkmode.ObjectBorrowers(pool)}
+		})
 	case *bufpool.Pool:
-		return func() string {
+		return fromNow("buffer", func() account {
 			s := p.Stats()
-			return unreturned("buffer", s.Gets-min(s.Puts, s.Gets), checkmode.BufferBorrowers(pool))
-		}
+			return account{s.Gets, s.Puts, checkmode.BufferBorrowers(pool)}
+		})
 	case interface{ Stats() connpool.Stats }:
 		return func() string { return unreturned("connection", uint64(p.Stats().InUse), leases.Stacks(pool)) }
 	case *workpool.Pool:
@@ -94,6 +96,38 @@ func checkFor(pool any) func() string {
 		return func() string { return pending(p.Stats()) }
 	}
 	return nil
+}
+
+// An account is what an objpool or a bufpool has lent.
+type account struct {
+	gets, puts uint64
+	stacks     []string // of the values that may still be out
+}
+
+// fromNow returns a check that leaves out what has been lent so far, unless that
+// is all that ever is.
+func fromNow(noun string, read func() account) func() string {
+	before := read()
+	return func() string {
+		a := read()
+		if a.gets > before.gets {
+			a.gets, a.puts = a.gets-before.gets, a.puts-before.puts
+			old := tally(before.stacks)
+			a.stacks = slices.DeleteFunc(a.stacks, func(stack string) bool {
+				old[stack]--
+				return old[stack] >= 0
+			})
+		}
+		return unreturned(noun, a.gets-min(a.puts, a.gets), a.stacks)
+	}
+}
+
+func tally(stacks []string) map[string]int {
+	alike := map[string]int{}
+	for _, stack := range stacks {
+		alike[stack]++
+	}
+	return alike
 }
 
 func unfinished(s workpool.Stats) string {
@@ -125,10 +159,7 @@ func unreturned(noun string, n uint64, stacks []string) string {
 	} else if uint64(len(stacks)) > n {
 		b.WriteString("; some of those below came back, but changed or with no address to know them by")
 	}
-	alike := map[string]int{}
-	for _, stack := range stacks {
-		alike[stack]++
-	}
+	alike := tally(stacks)
 	for _, stack := range slices.Sorted(maps.Keys(alike)) {
 		fmt.Fprintf(&b, "\n%d taken at:\n%s", alike[stack], strings.TrimSpace(stack))
 	}

@@ -36,15 +36,27 @@ func wantFailure(t *testing.T, pools []any, want ...string) string {
 	t.Helper()
 	s := &spy{TB: t}
 	pooltest.VerifyReturned(s, pools...)
+	return s.want(t, want...)
+}
+
+// end ends the spy's test, and returns its failure.
+func (s *spy) end() string {
 	for _, f := range s.cleanups {
 		f()
 	}
-	for _, w := range want {
-		if !strings.Contains(s.log.String(), w) {
-			t.Errorf("no %q in the failure:\n%s", w, &s.log)
+	return s.log.String()
+}
+
+// want is end, and fails t unless the failure has all of texts.
+func (s *spy) want(t *testing.T, texts ...string) string {
+	t.Helper()
+	failure := s.end()
+	for _, text := range texts {
+		if !strings.Contains(failure, text) {
+			t.Errorf("no %q in the failure:\n%s", text, failure)
 		}
 	}
-	return s.log.String()
+	return failure
 }
 
 // taken returns how a failure should point to site in this build.
@@ -109,6 +121,32 @@ func TestMissingObjectsAndBuffersAreTraced(t *testing.T) {
 			"pool 3 (*bufpool.Pool): 1 buffer not returned", taken(bufferSite))
 		if strings.Contains(failure, innocent) {
 			t.Errorf("a returned object is blamed:\n%s", failure)
+		}
+	})
+}
+
+func TestEarlierTestsNeitherFailNorExcuseThisOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		untidy, warmed := new(bufpool.Pool), objpool.Of[int]()
+		earlier := memtest.NextLine()
+		untidy.Get(100)
+		warmed.Put(new(int))
+
+		tidy := &spy{TB: t}
+		pooltest.VerifyReturned(tidy, untidy, warmed)
+		untidy.Put(untidy.Get(100))
+		warmed.Put(warmed.Get())
+		if failure := tidy.end(); failure != "" {
+			t.Errorf("a tidy test fails:\n%s", failure)
+		}
+
+		leaky := &spy{TB: t}
+		pooltest.VerifyReturned(leaky, untidy, warmed)
+		site := memtest.NextLine()
+		untidy.Get(200)
+		warmed.Get()
+		if failure := leaky.want(t, "1 buffer not returned", "1 object not returned", taken(site)); strings.Contains(failure, earlier) {
+			t.Errorf("an earlier test is blamed:\n%s", failure)
 		}
 	})
 }
