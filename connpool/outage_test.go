@@ -160,7 +160,10 @@ func TestOnlySlotFindsAServerThatTurnedSlowWhateverTheDeadlines(t *testing.T) {
 	for _, timeout := range []time.Duration{100 * ms, time.Second, 5 * time.Second, 10 * time.Second, 15 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			f := open(t, config{MaxOpen: 1, AcquireTimeout: timeout}, func(ctx context.Context, n int) error {
-				return sleep(ctx, min(time.Duration(n-1), 1)*slow)
+				if n == 1 {
+					return nil
+				}
+				return sleep(ctx, slow)
 			})
 			f.acquire().Discard()
 			if took, want := f.tryFor(time.Hour), 100*time.Second+max(timeout, 6*time.Second)+slow; took > want {
