@@ -1,78 +1,73 @@
 package access
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
 	"slices"
 	"testing"
 )
 
 var (
-	kept     = Field("T", "buf", true)
+	own      = Field("T", "buf", true)
 	borrowed = Field("T", "src", false)
 )
 
 func TestAPathIsOwnedWhileItLoadsOnlyFromKeptFields(t *testing.T) {
 	for path, want := range map[Path]bool{
-		Of():                            true,
-		Of(Deref):                       true,
-		Of(borrowed):                    true,
-		Of(kept, Deref, Element):        true,
-		Of(Arena, Deref):                true,
-		Of(borrowed, Deref):             false,
-		Of(kept, Deref, Element, Deref): false,
-		Of(Deref, Deref):                false,
+		"":                            true,
+		Deref:                         true,
+		borrowed:                      true,
+		own + Deref + Element:         true,
+		Arena + Deref:                 true,
+		borrowed + Deref:              false,
+		own + Deref + Element + Deref: false,
+		own + Deref + Deref:           false,
+		Deref + Deref:                 false,
 	} {
 		if path.Owned() != want {
-			t.Errorf("%q, of %d steps: Owned is %v", path, path.Len(), !want)
+			t.Errorf("%q: Owned is %v", string(path), !want)
 		}
 	}
 }
 
-func TestPathsThatAreBuiltDifferentlyAreEqual(t *testing.T) {
-	p := Of(kept, Deref, Element)
-	for i, q := range []Path{Of(kept).Then(Deref, Element), Of(kept).Join(p.After(Of(kept))), p.Then(Deref).Address(), p.Then(kept).Head(3), p.Address()} {
-		if q != p {
-			t.Errorf("path %d is %q, of %d steps", i, q, q.Len())
-		}
+func TestAPathComesApartIntoItsSteps(t *testing.T) {
+	p := own + Deref + Element + borrowed
+	if got := slices.Collect(p.Steps()); !slices.Equal(got, []Path{own, Deref, Element, borrowed}) || p.Len() != 4 {
+		t.Errorf("got %q, and a length of %d", got, p.Len())
+	}
+	if p.First() != own || p.Last() != borrowed || Path("").First()+Path("").Last() != "" {
+		t.Error("First or Last is wrong")
+	}
+	if p.Address() != p || (p+Deref).Address() != p || p.String() != ".buf[i].src" {
+		t.Error("Address or String is wrong")
 	}
 }
 
-func TestAPathLiesWithinItsStart(t *testing.T) {
-	p := Of(kept, Deref, Element)
-	if !p.Within(Of(kept)) || !p.Within(Of()) || Of(kept).Within(p) || !Of(kept).Overlaps(p) || p.Overlaps(Of(borrowed)) {
-		t.Error("Within or Overlaps is wrong")
+func TestPathsAreComparedByWholeSteps(t *testing.T) {
+	p := borrowed + Deref + Element
+	if !p.Within(borrowed) || !p.Within("") || borrowed.Within(p) || p.Within(Field("T", "s", false)) {
+		t.Error("Within is wrong")
 	}
-	if !p.EndsIn(Of(Deref, Element)) || p.EndsIn(Of(kept)) || Of().Last() != (Step{}) {
-		t.Error("EndsIn or Last is wrong")
+	if !p.EndsIn(Deref+Element) || p.EndsIn(borrowed) || Field("ST", "src", false).EndsIn(borrowed) {
+		t.Error("EndsIn is wrong")
+	}
+	if !p.HasField() || (Arena + Deref + Element).HasField() {
+		t.Error("HasField is wrong")
 	}
 }
 
 func TestAPathThatIsTooLongStaysSo(t *testing.T) {
 	var p Path
-	for n := 1; n < 3*maxLen; n++ {
-		if p = p.Then(kept); p.TooLong() != (n > maxLen) {
+	for n := 1; n < 20; n++ {
+		if p += own; p.TooLong() != (n > 6) {
 			t.Fatalf("after %d steps, TooLong is %v", n, p.TooLong())
 		}
 	}
 }
 
-func TestAFieldIsTheSameWhetherOrNotItIsKnownToBeKept(t *testing.T) {
-	if !kept.Same(Field("T", "buf", false)) || kept.Same(Field("U", "buf", true)) || Deref.Same(Element) {
-		t.Error("Same is wrong")
+func TestAFieldIsTheSamePlaceWhetherOrNotItIsKnownToBeKept(t *testing.T) {
+	if own.Place() != Field("T", "buf", false).Place() || own.Place() == Field("U", "buf", true).Place() || Deref.Place() == Element.Place() {
+		t.Error("Place is wrong")
 	}
-}
-
-func TestAPathSurvivesTravelInAFact(t *testing.T) {
-	type fact struct{ Paths []Path }
-	sent := fact{[]Path{Of(), Of(kept, Deref, Element, borrowed), Of(Arena)}}
-	var wire bytes.Buffer
-	var got fact
-	if err := errors.Join(gob.NewEncoder(&wire).Encode(sent), gob.NewDecoder(&wire).Decode(&got)); err != nil {
-		t.Fatal(err)
-	}
-	if !slices.Equal(got.Paths, sent.Paths) || got.Paths[1].String() != ".buf[i].src" {
-		t.Errorf("got %q", got.Paths)
+	if !own.Kept() || Field("T", "kept", false).Kept() || own.Name() != "buf" {
+		t.Error("Kept or Name is wrong")
 	}
 }

@@ -18,7 +18,7 @@ var batch = &Check{
 			return
 		}
 		isBatch := func(v ssa.Value) bool {
-			return slices.ContainsFunc(p.Origins(v), func(o summary.Origin) bool { return o.Root == flush.Params[1] && o.Path.Empty() })
+			return slices.ContainsFunc(p.Origins(v), func(o summary.Origin) bool { return o.Root == flush.Params[1] && o.Path == "" })
 		}
 		if slices.ContainsFunc(code.Within[ssa.Instruction](flush), code.Waits) {
 			return // it may wait for whoever it gives the slice to
@@ -72,7 +72,7 @@ func (p *Pass) keptBy(instr ssa.Instruction) (kept []ssa.Value) {
 		}
 	case *ssa.Call:
 		for _, k := range p.OfCall(&instr.Call).Keeps {
-			if args := code.Arguments(&instr.Call); k.Of.Path.Empty() && (k.In.Param == code.NoParam || outlives(args[k.In.Param])) {
+			if args := code.Arguments(&instr.Call); k.Of.Path == "" && (k.In.Param == code.NoParam || outlives(args[k.In.Param])) {
 				kept = append(kept, args[k.Of.Param])
 			}
 		}

@@ -16,7 +16,7 @@ var closeTwice = &Check{
 			if e.Release.Kind != summary.PutBack || !names.Close(e.Method.Name()) {
 				continue
 			}
-			if e.Part.Empty() {
+			if e.Part == "" {
 				// Other types may well forbid any use after Close, and a test knows how its fakes are used.
 				t := e.Method.Params[0].Type()
 				if code.Method(t, "SetDeadline") != nil && code.Method(t, "RemoteAddr") != nil && !code.InTest(p.Fset, e.Method.Pos()) {

@@ -15,7 +15,7 @@ var pooledContext = &Check{
 	Finds: "a pooled value that is handed out as a context.Context and then put back",
 	run: func(p *Pass) {
 		for _, put := range p.Sites {
-			if !put.IsPut || !put.Path.Empty() || !isContext(code.Concrete(put.Value)) || code.InTest(p.Fset, put.Call.Pos()) {
+			if !put.IsPut || put.Path != "" || !isContext(code.Concrete(put.Value)) || code.InTest(p.Fset, put.Call.Pos()) {
 				continue
 			}
 			isIt := func(v ssa.Value) bool { return p.holds(put, v) }

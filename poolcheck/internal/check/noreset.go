@@ -100,7 +100,7 @@ func (p *Pass) fills(s summary.Site) (summary.Edit, bool) {
 
 // isRenewed reports whether path starts at a field, of the value that s gets, which every Get replaces.
 func (p *Pass) isRenewed(s summary.Site, path access.Path) bool {
-	obj, _, _ := types.LookupFieldOrMethod(summary.PooledType(s), true, p.Pkg, path.Head(1).Last().Name())
+	obj, _, _ := types.LookupFieldOrMethod(summary.PooledType(s), true, p.Pkg, path.First().Name())
 	f, _ := obj.(*types.Var)
 	return p.UseOf(f).Renewed()
 }
@@ -130,12 +130,12 @@ func (p *Pass) overwrites(s summary.Site, fill summary.Edit) bool {
 	if assigns(fill.Path) {
 		return true
 	}
-	if fill.Kind != summary.Decodes || !fill.Path.Empty() || s.Value == nil || code.StructOf(code.Pointee(summary.PooledType(s))) == nil {
+	if fill.Kind != summary.Decodes || fill.Path != "" || s.Value == nil || code.StructOf(code.Pointee(summary.PooledType(s))) == nil {
 		return false
 	}
 	fields := code.StructOf(code.Pointee(summary.PooledType(s)))
 	for i := range fields.NumFields() {
-		if fields.Field(i).Exported() && !assigns(access.Of(p.Step(summary.PooledType(s), i))) {
+		if fields.Field(i).Exported() && !assigns(p.Step(summary.PooledType(s), i)) {
 			return false
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/names"
 	"github.com/basin/basin/poolcheck/internal/summary"
@@ -159,7 +158,7 @@ func (p *Pass) checkNew(call ssa.CallInstruction) {
 		return // the pool's own code
 	}
 	fn := code.Outermost(call.Parent())
-	here := summary.Site{Call: call, Pool: p.PoolOf(fn, addr.X, access.Path{}), Value: call.Value()}
+	here := summary.Site{Call: call, Pool: p.PoolOf(fn, addr.X, ""), Value: call.Value()}
 	var gets, getsHere, usedAndPut bool
 	for _, s := range p.SitesOf(here) {
 		sameFunc := code.Outermost(s.Call.Parent()) == fn

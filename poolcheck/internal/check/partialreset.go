@@ -21,7 +21,7 @@ var partialReset = &Check{
 		for _, r := range p.recycledStructs() {
 			var missed []string
 			for i := range r.fields.NumFields() {
-				f, field := r.fields.Field(i), access.Of(p.Step(r.pointer, i))
+				f, field := r.fields.Field(i), p.Step(r.pointer, i)
 				if p.isLeftSet(r, f) && !p.isSetForEachUse(r, field) {
 					missed = append(missed, f.Name())
 				}
@@ -39,7 +39,7 @@ var partialReset = &Check{
 // sign of clearing it, of using it as scratch space, or of meaning it to last.
 func (p *Pass) isLeftSet(r recycled, f *types.Var) bool {
 	if f.Exported() && slices.ContainsFunc(r.sites, func(s summary.Site) bool {
-		return slices.ContainsFunc(p.EditsAt(s), func(e summary.Edit) bool { return e.Kind == summary.Decodes && e.Path.Empty() })
+		return slices.ContainsFunc(p.EditsAt(s), func(e summary.Edit) bool { return e.Kind == summary.Decodes && e.Path == "" })
 	}) {
 		return true
 	}
@@ -101,9 +101,9 @@ func (p *Pass) isSetForEachUse(r recycled, field access.Path) bool {
 		}
 		var assigned []*ssa.BasicBlock
 		for _, e := range p.EditsAt(s) {
-			if field.Overlaps(e.Path) && e.Kind.Resets() {
-				return !e.Path.Empty() || slices.Contains(r.sites, s)
-			} else if field.Overlaps(e.Path) && e.Kind == summary.Replaces {
+			if overlaps := field.Within(e.Path) || e.Path.Within(field); overlaps && e.Kind.Resets() {
+				return e.Path != "" || slices.Contains(r.sites, s)
+			} else if overlaps && e.Kind == summary.Replaces {
 				assigned = append(assigned, e.At.Block())
 			}
 		}

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
@@ -36,7 +35,7 @@ func (p *Pass) keepsGrowth(put summary.Site) bool {
 		return false
 	}
 	for i := range fields.NumFields() {
-		field := access.Of(p.Step(t, i))
+		field := p.Step(t, i)
 		if p.isGrowingBuffer(fields.Field(i)) && !slices.ContainsFunc(p.EditsAt(put), func(e summary.Edit) bool {
 			return e.Kind == summary.Zeroes && field.Within(e.Path)
 		}) {

@@ -32,7 +32,7 @@ func (p *Pass) recycledStructs() (found []recycled) {
 		var whole, part bool
 		for _, s := range r.sites {
 			for _, e := range p.EditsAt(s) {
-				whole = whole || e.Kind.Resets() && e.Path.Empty()
+				whole = whole || e.Kind.Resets() && e.Path == ""
 				part = part || e.Kind.Resets()
 			}
 		}
@@ -47,7 +47,7 @@ func (p *Pass) recycledStructs() (found []recycled) {
 // It passes over calls of helpers, whose own Put says more, unless they are for values of any type.
 func (p *Pass) firstPuts(ok func(summary.Site) bool) (puts []summary.Site) {
 	for _, s := range p.Sites {
-		if !s.IsPut || !s.Path.Empty() || code.InTest(p.Fset, s.Call.Pos()) || !takesAnyType(s) || types.IsInterface(summary.PooledType(s)) {
+		if !s.IsPut || s.Path != "" || code.InTest(p.Fset, s.Call.Pos()) || !takesAnyType(s) || types.IsInterface(summary.PooledType(s)) {
 			continue
 		}
 		if ok(s) && !slices.ContainsFunc(puts, func(put summary.Site) bool {

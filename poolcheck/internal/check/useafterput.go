@@ -50,7 +50,7 @@ func (p *Pass) putOfReceived(ch ssa.Value) ssa.CallInstruction {
 			continue
 		}
 		for _, o := range p.Pooled(s) {
-			if o.Path.Empty() && slices.ContainsFunc(receivedFrom(o.Root), isIt) {
+			if o.Path == "" && slices.ContainsFunc(receivedFrom(o.Root), isIt) {
 				return s.Call
 			}
 		}

@@ -192,7 +192,7 @@ func (w *walker) results(inv invocation, sum *summary.Summary, o *summary.Outcom
 		}
 		of, r := w.follow(inv.args[v.Of.Param], v.Of.Path), results[v.Result]
 		switch {
-		case !v.Into.Empty():
+		case v.Into != "":
 			r.wraps = true
 			w.assign(w.follow(r, v.Into), viewOf(of, false))
 		case slices.ContainsFunc(sum.Gets, func(g summary.Get) bool { return g.Result == v.Result }):

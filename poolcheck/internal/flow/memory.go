@@ -8,12 +8,12 @@ import (
 )
 
 // part returns the address of a field or element of v.
-func (w *walker) part(v *value, step access.Step, index *value) *value {
+func (w *walker) part(v *value, step access.Path, index *value) *value {
 	if v.literal != "" && !v.blank {
 		return new(value)
 	}
 	for _, p := range v.parts {
-		if p.step.Same(step) && p.index == index {
+		if p.index == index && p.step.Place() == step.Place() {
 			return p
 		}
 	}
@@ -132,7 +132,7 @@ func (w *walker) blur(addr *value) {
 // follow returns what p leads to from v.
 func (w *walker) follow(v *value, p access.Path) *value {
 	owned := v.parent == nil || v.step.Kept()
-	for _, step := range p.Steps() {
+	for step := range p.Steps() {
 		if step == access.Deref {
 			v = w.content(v, owned)
 		} else {

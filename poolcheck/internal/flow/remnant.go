@@ -35,13 +35,13 @@ func (v *value) place() (p access.Path, ok bool) {
 		switch {
 		case v.base != nil:
 		case v.parent != nil:
-			p = access.Of(v.step).Join(p)
+			p = v.step + p
 		case v.from != nil:
 			// A list that is cut short has lost its elements, though it is the same memory.
 			if v.from.written != nil && (v.isTaken() || p.Has(access.Element)) {
 				return p, false
 			}
-			p = access.Of(access.Deref).Join(p)
+			p = access.Deref + p
 		}
 	}
 	return p, true

@@ -84,7 +84,7 @@ func (w *walker) isHome(addr, v *value) bool {
 		return false
 	}
 	if r.argument() == nil {
-		return !r.Of.Path.Empty()
+		return r.Of.Path != ""
 	}
 	load, ok := code.Unwrap(r.argument()).(*ssa.UnOp)
 	return ok && w.env[load.X] == addr

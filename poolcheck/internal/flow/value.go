@@ -17,7 +17,7 @@ type value struct {
 	param  int                 // 1 + its index among the parameters, or 0
 	outer  bool                // it exists before the call: a parameter, global or captured variable
 	parent *value              // it is the address of a part of parent,
-	step   access.Step         // namely this one,
+	step   access.Path         // namely this one,
 	index  *value              // at this index if it is an element
 	from   *value              // it is what the address from held before the path wrote to it
 	owned  bool                // and it is memory of the same object as from
@@ -65,7 +65,7 @@ type release struct {
 
 // argument returns the argument of the call that is itself what r releases, or nil.
 func (r *release) argument() ssa.Value {
-	if r.Of.Param == code.NoParam || !r.Of.Path.Empty() {
+	if r.Of.Param == code.NoParam || r.Of.Path != "" {
 		return nil
 	}
 	return code.Arguments(r.at.Common())[r.Of.Param]
@@ -246,9 +246,9 @@ func (v *value) ref() (r summary.Ref, partial, ok bool) {
 		case v.index != nil:
 			return summary.Ref{}, false, false
 		case v.parent != nil:
-			r.Path = access.Of(v.step).Join(r.Path)
+			r.Path = v.step + r.Path
 		case v.from != nil:
-			r.Path = access.Of(access.Deref).Join(r.Path)
+			r.Path = access.Deref + r.Path
 		}
 	}
 	if v == nil || r.Path.TooLong() {

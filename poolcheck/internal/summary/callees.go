@@ -128,7 +128,7 @@ func (c *Package) ofFreeList(fn *ssa.Function) *Summary {
 	if !c.freeLists[list] || results > 0 || c.consultsCounter(fn) {
 		return nil
 	}
-	if from := c.Origins(sent); len(from) == 1 && from[0].Path.Empty() && code.ParamIndex(fn, from[0].Root) != code.NoParam {
+	if from := c.Origins(sent); len(from) == 1 && from[0].Path == "" && code.ParamIndex(fn, from[0].Root) != code.NoParam {
 		return putter(pool(list), code.ParamIndex(fn, from[0].Root), true)
 	}
 	return nil

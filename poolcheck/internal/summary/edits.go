@@ -35,7 +35,7 @@ func (c *Package) EditsIn(fn *ssa.Function) []Edit {
 			e.update(instr)
 		case *ssa.Slice:
 			if code.IsZero(instr.High) && !code.IsZero(instr.Max) {
-				e.record(instr.X, access.Path{}, Empties)
+				e.record(instr.X, "", Empties)
 			}
 		case ssa.CallInstruction:
 			e.call(instr.Common())
@@ -53,7 +53,7 @@ type editor struct {
 
 func (e *editor) record(v ssa.Value, p access.Path, kind WriteKind) {
 	for _, o := range e.Origins(v) {
-		if full := o.Path.Join(p); !full.TooLong() {
+		if full := o.Path + p; !full.TooLong() {
 			e.found = append(e.found, Edit{o.Root, full, kind, e.at})
 		}
 	}
@@ -67,26 +67,26 @@ func (e *editor) store(st *ssa.Store) {
 		e.found = append(e.found, Edit{to.Root, to.Path, e.storeKind(to, st.Val), st})
 		for field, v := range e.InitialFields(code.LoadedFrom(st.Val)) {
 			if field.Kept() && !code.IsZero(v) && !code.IsNew(v) { // as in *r = Reader{buf: buf}
-				e.found = append(e.found, Edit{to.Root, to.Path.Then(field), Reslices, st})
+				e.found = append(e.found, Edit{to.Root, to.Path + field, Reslices, st})
 			}
 		}
 	}
 }
 
 func (e *editor) storeKind(to Origin, v ssa.Value) WriteKind {
-	if code.IsZero(v) || code.StructOf(v.Type()) != nil && to.Path.Empty() {
+	if code.IsZero(v) || code.StructOf(v.Type()) != nil && to.Path == "" {
 		return Zeroes
 	}
 	if !code.Is[*types.Slice](v.Type()) && !code.IsTypeParam(v.Type()) {
 		return Replaces
 	}
 	kind := Replaces
-	if code.IsNew(v) && isOutgrown(to.Path.Last(), e.at) {
+	if code.IsNew(v) && isOutgrown(to.Path, e.at) {
 		kind = Reslices
 	}
 	for _, from := range e.Origins(v) {
 		switch {
-		case from.Root != to.Root || from.Path != to.Path.Then(access.Deref):
+		case from.Root != to.Root || from.Path != to.Path+access.Deref:
 		case from.Shape&Shortened != 0:
 			return Empties
 		case from.Shape.OnlyGrows():
@@ -100,7 +100,7 @@ func (e *editor) storeKind(to Origin, v ssa.Value) WriteKind {
 
 // isOutgrown reports whether st gives the kept field other memory only if the old has too little room.
 // To its callers that is the same memory, since the field's next user gets whichever it is.
-func isOutgrown(field access.Step, st ssa.Instruction) bool {
+func isOutgrown(field access.Path, st ssa.Instruction) bool {
 	f := code.FieldOf(st.(*ssa.Store).Addr)
 	return field.Kept() && !code.IsUnavoidable(st.Block()) && slices.ContainsFunc(code.Within[*ssa.Call](st.Parent()), func(call *ssa.Call) bool {
 		return code.CalleeName(&call.Call) == "cap" && code.LoadedField(call.Call.Args[0]) == f
@@ -111,7 +111,7 @@ func isOutgrown(field access.Step, st ssa.Instruction) bool {
 // own. One in a field is as often a cache that is meant to last.
 func (e *editor) update(up *ssa.MapUpdate) {
 	if code.LoadedField(up.Map) == nil && code.LiteralOf(up.Key) == "" {
-		e.record(up.Map, access.Path{}, Grows)
+		e.record(up.Map, "", Grows)
 	}
 }
 
@@ -119,7 +119,7 @@ func (e *editor) call(call *ssa.CallCommon) {
 	args, name := code.Arguments(call), code.ShortName(call)
 	if _, ok := call.Value.(*ssa.Builtin); ok {
 		if name == "clear" || name == "delete" {
-			e.record(args[0], access.Path{}, Empties)
+			e.record(args[0], "", Empties)
 		}
 		return
 	}
@@ -129,7 +129,7 @@ func (e *editor) call(call *ssa.CallCommon) {
 		e.record(args[w.To.Param], w.To.Path, w.Kind)
 		if variable, ok := code.Unwrap(args[w.To.Param]).(*ssa.Alloc); ok && w.Kind == Decodes {
 			for _, v := range code.Assignments(variable) { // decoders follow pointers
-				e.record(v, access.Path{}, Decodes)
+				e.record(v, "", Decodes)
 			}
 		}
 		explained = explained || w.Kind.Resets()
@@ -139,10 +139,10 @@ func (e *editor) call(call *ssa.CallCommon) {
 		e.callValue(call)
 	case fn != nil && !explained && names.Reset(name):
 		for _, arg := range args[:min(1, len(args))] {
-			e.record(arg, access.Path{}, HandsOff)
+			e.record(arg, "", HandsOff)
 		}
 	case names.DecodeSelf(name):
-		e.record(args[0], access.Path{}, Decodes)
+		e.record(args[0], "", Decodes)
 	}
 	for i, arg := range args {
 		if !Accumulates(code.Concrete(arg)) {
@@ -150,12 +150,12 @@ func (e *editor) call(call *ssa.CallCommon) {
 		}
 		switch isReceiver := i == 0 && call.IsInvoke(); {
 		case isReceiver && names.Write(name):
-			e.record(arg, access.Path{}, Grows)
+			e.record(arg, "", Grows)
 		case isReceiver || !types.IsInterface(arg.Type()):
 		case code.Method(arg.Type(), "Read") != nil:
-			e.record(arg, access.Path{}, Drains)
+			e.record(arg, "", Drains)
 		case code.Method(arg.Type(), "Write") != nil:
-			e.record(arg, access.Path{}, Grows)
+			e.record(arg, "", Grows)
 		}
 	}
 }
@@ -175,7 +175,7 @@ func (e *editor) callValue(call *ssa.CallCommon) {
 		}
 	}
 	for _, arg := range call.Args {
-		e.record(arg, access.Path{}, kind)
+		e.record(arg, "", kind)
 	}
 }
 
@@ -195,7 +195,7 @@ func (c *Package) writesOf(fn *ssa.Function) (writes []Write) {
 	seen := map[Write]bool{}
 	for _, w := range all {
 		if !seen[w] && len(writes) >= maxWrites && w.To.Path.Len() > 2 {
-			w = Write{Ref{w.To.Param, w.To.Path.Head(1)}, Alters}
+			w = Write{Ref{w.To.Param, w.To.Path.First()}, Alters}
 		}
 		if !seen[w] {
 			seen[w], writes = true, append(writes, w)

@@ -36,7 +36,7 @@ func (c *Package) kept(f *types.Var) bool {
 }
 
 // Step returns the step to field i of the struct that t is or points to.
-func (c *Package) Step(t types.Type, i int) access.Step {
+func (c *Package) Step(t types.Type, i int) access.Path {
 	t = code.Pointee(t)
 	s, ok := t.Underlying().(*types.Struct)
 	if !ok {

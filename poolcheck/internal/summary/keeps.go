@@ -66,7 +66,7 @@ func (c *Package) addKeep(s *Summary, fn *ssa.Function, v, in ssa.Value, how Kee
 	}
 	for _, from := range c.Origins(v) {
 		i := code.ParamIndex(fn, from.Root)
-		if i == code.NoParam || !from.Path.Empty() && (!from.Path.Owned() || !code.Is[*types.Slice](v.Type()) || c.takes(fn, from)) {
+		if i == code.NoParam || from.Path != "" && (!from.Path.Owned() || !code.Is[*types.Slice](v.Type()) || c.takes(fn, from)) {
 			continue
 		}
 		for _, to := range c.Origins(in) {

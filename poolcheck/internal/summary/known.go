@@ -31,7 +31,7 @@ func viewer(of Ref, s Shape) *Summary {
 }
 
 func requester(body int) *Summary {
-	return &Summary{Views: []View{{Into: access.Of(access.Field("Request", "Body", false)), Of: Ref{Param: body}}}}
+	return &Summary{Views: []View{{Into: access.Field("Request", "Body", false), Of: Ref{Param: body}}}}
 }
 
 func writer(param int, kind WriteKind) *Summary {
@@ -42,7 +42,7 @@ var (
 	nothing     = new(Summary)
 	receiver    = PoolRef{}
 	defaultPool = PoolRef{Global: code.Basin + "bufpool.default", Param: code.NoParam}
-	arenaMemory = Ref{Path: access.Of(access.Arena, access.Deref)}
+	arenaMemory = Ref{Path: access.Arena + access.Deref}
 
 	// These stand for the methods of interfaces, whose code is unknown.
 	anyGet    = getter(receiver, true)
@@ -70,12 +70,12 @@ var known = map[string]*Summary{
 	code.Buffer + ".Next":            viewer(arenaMemory, Advanced),
 	code.Buffer + ".Peek":            viewer(arenaMemory, Advanced),
 	code.Buffer + ".AvailableBuffer": viewer(arenaMemory, Advanced),
-	code.Buffer + ".Release":         freer(arenaMemory, PutBack, Store{To: Ref{Path: access.Of(access.Arena)}}),
+	code.Buffer + ".Release":         freer(arenaMemory, PutBack, Store{To: Ref{Path: access.Arena}}),
 	code.Basin + "objpool.Of":        {MakesNew: true},
 
 	code.Basin + "slab.Slab.New":   viewer(arenaMemory, Advanced),
 	code.Basin + "slab.Slab.Make":  viewer(arenaMemory, Advanced),
-	code.Basin + "slab.Slab.Reset": freer(arenaMemory, SlabReset, Store{To: Ref{Path: access.Of(access.Arena)}}),
+	code.Basin + "slab.Slab.Reset": freer(arenaMemory, SlabReset, Store{To: Ref{Path: access.Arena}}),
 
 	code.Basin + "connpool.Pool.Acquire":    {Leases: []int{0}},
 	code.Basin + "connpool.Pool.TryAcquire": {Leases: []int{0}},

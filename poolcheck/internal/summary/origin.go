@@ -24,7 +24,7 @@ func (c *Package) Origins(v ssa.Value) []Origin {
 	found, ok := c.traced[v]
 	if !ok && v != nil {
 		t := tracer{Package: c}
-		t.trace(v, access.Path{}, 0)
+		t.trace(v, "", 0)
 		found, c.traced[v] = t.found, t.found
 	}
 	return found
@@ -58,13 +58,13 @@ func (t *tracer) trace(v ssa.Value, p access.Path, s Shape) {
 		}
 		return
 	case *ssa.FieldAddr:
-		t.trace(v.X, access.Of(t.Step(v.X.Type(), v.Field)).Join(p), s)
+		t.trace(v.X, t.Step(v.X.Type(), v.Field)+p, s)
 		return
 	case *ssa.Field:
-		t.trace(v.X, access.Of(t.Step(v.X.Type(), v.Field)).Join(loading(v.Type())).Join(p), s)
+		t.trace(v.X, t.Step(v.X.Type(), v.Field)+loading(v.Type())+p, s)
 		return
 	case *ssa.IndexAddr:
-		t.trace(v.X, access.Of(access.Element).Join(p), s)
+		t.trace(v.X, access.Element+p, s)
 		return
 	case *ssa.Slice:
 		if !code.IsZero(v.Max) {
@@ -98,8 +98,8 @@ func (t *tracer) traceLoad(load *ssa.UnOp, p access.Path, s Shape) {
 			return
 		}
 	}
-	if !code.Is[*types.Array](load.Type()) && (code.StructOf(load.Type()) == nil || !p.Empty() || code.IsNew(load.X)) {
-		t.trace(load.X, loading(load.Type()).Join(p), s) // anything else is a copy
+	if !code.Is[*types.Array](load.Type()) && (code.StructOf(load.Type()) == nil || p != "" || code.IsNew(load.X)) {
+		t.trace(load.X, loading(load.Type())+p, s) // anything else is a copy
 	}
 }
 
@@ -119,8 +119,8 @@ func (t *tracer) traceResult(call *ssa.Call, result int, p access.Path, s Shape)
 	}
 	sum := t.OfCall(&call.Call)
 	for _, v := range sum.Views {
-		if v.Result == result && v.Into.Empty() {
-			t.trace(args[v.Of.Param], v.Of.Path.Join(p), s|v.Shape)
+		if v.Result == result && v.Into == "" {
+			t.trace(args[v.Of.Param], v.Of.Path+p, s|v.Shape)
 			isView = true
 		}
 	}
@@ -130,9 +130,9 @@ func (t *tracer) traceResult(call *ssa.Call, result int, p access.Path, s Shape)
 // loading returns the path from the address of a t to its value.
 func loading(t types.Type) access.Path {
 	if code.StructOf(t) != nil {
-		return access.Path{}
+		return ""
 	}
-	return access.Of(access.Deref)
+	return access.Deref
 }
 
 // ShapeOf returns how v differs from what it slices.

@@ -33,7 +33,7 @@ type Package struct {
 	freeLists map[types.Object]bool
 
 	// Answers that are worked out once.
-	steps     map[*types.Var]access.Step
+	steps     map[*types.Var]access.Path
 	traced    map[ssa.Value][]Origin
 	edits     map[*ssa.Function][]Edit
 	summaries map[*ssa.Function]*Summary
@@ -47,7 +47,7 @@ func New(pass *analysis.Pass) *Package {
 		Pass:      pass,
 		targets:   map[types.Object][]*ssa.Function{},
 		freeLists: map[types.Object]bool{},
-		steps:     map[*types.Var]access.Step{},
+		steps:     map[*types.Var]access.Path{},
 		traced:    map[ssa.Value][]Origin{},
 		edits:     map[*ssa.Function][]Edit{},
 		summaries: map[*ssa.Function]*Summary{},

@@ -35,7 +35,7 @@ func (c *Package) onlyPassesOn(s Site) bool {
 
 // isValueOf reports whether v may be the value that s gets.
 func (c *Package) isValueOf(s Site, v ssa.Value) bool {
-	return slices.ContainsFunc(c.Origins(v), func(o Origin) bool { return o.Root == s.Value && o.Path.Address().Empty() })
+	return slices.ContainsFunc(c.Origins(v), func(o Origin) bool { return o.Root == s.Value && o.Path.Address() == "" })
 }
 
 // drainsFully reports whether drain has emptied the buffer by the time of s:

@@ -51,10 +51,10 @@ func (c *Package) PoolAt(fn *ssa.Function, call ssa.CallInstruction, p PoolRef) 
 // PoolOf names, in the terms of fn, the pool that p leads to from v.
 func (c *Package) PoolOf(fn *ssa.Function, v ssa.Value, p access.Path) PoolRef {
 	from := c.Origins(v)
-	if len(from) != 1 || from[0].Path.Join(p).TooLong() {
+	if len(from) != 1 || (from[0].Path + p).TooLong() {
 		return PoolRef{Param: code.NoParam, Path: p}
 	}
-	q := PoolRef{Param: code.ParamIndex(fn, from[0].Root), Path: from[0].Path.Join(p)}
+	q := PoolRef{Param: code.ParamIndex(fn, from[0].Root), Path: from[0].Path + p}
 	if g, ok := from[0].Root.(*ssa.Global); ok {
 		q.Global = g.String()
 	} else if root := from[0].Root; c.IsNewPool(root) && !q.Path.Has(access.Deref) && !q.Path.HasField() {
@@ -70,12 +70,12 @@ func (c *Package) Pooled(s Site) (found []Origin) {
 		return nil
 	}
 	values := []ssa.Value{s.Value}
-	if variable, ok := code.Unwrap(s.Value).(*ssa.Alloc); ok && s.Path.Empty() {
+	if variable, ok := code.Unwrap(s.Value).(*ssa.Alloc); ok && s.Path == "" {
 		values = append(values, code.Assignments(variable)...)
 	}
 	for _, v := range values {
 		for _, o := range c.Origins(v) {
-			found = append(found, Origin{o.Root, o.Path.Join(s.Path), o.Shape})
+			found = append(found, Origin{o.Root, o.Path + s.Path, o.Shape})
 		}
 	}
 	return found
@@ -89,13 +89,13 @@ func (c *Package) EditsAt(s Site) (edits []Edit) {
 			switch {
 			case e.Root != o.Root:
 			case e.Path.Within(o.Path):
-				edits = append(edits, Edit{e.Root, e.Path.After(o.Path), e.Kind, e.At})
+				edits = append(edits, Edit{e.Root, e.Path[len(o.Path):], e.Kind, e.At})
 			case e.Kind == Empties && e.Path == o.Path.Address():
-				edits = append(edits, Edit{e.Root, access.Path{}, e.Kind, e.At})
+				edits = append(edits, Edit{e.Root, "", e.Kind, e.At})
 			}
 		}
 		if o.Shape&Shortened != 0 {
-			edits = append(edits, Edit{o.Root, access.Path{}, Empties, s.Call})
+			edits = append(edits, Edit{o.Root, "", Empties, s.Call})
 		}
 	}
 	return edits
@@ -159,7 +159,7 @@ func (c *Package) Configures(s Site, field string) bool {
 		return false
 	}
 	isIt := func(v ssa.Value) bool {
-		return c.PoolOf(s.Call.Parent(), v, access.Path{}).MayBe(PoolRef{Global: s.Pool.Global, Path: s.Pool.Path.Address()})
+		return c.PoolOf(s.Call.Parent(), v, "").MayBe(PoolRef{Global: s.Pool.Global, Path: s.Pool.Path.Address()})
 	}
 	made := false
 	for _, fn := range c.Funcs {

@@ -58,7 +58,7 @@ type Ref struct {
 }
 
 // EachElement leads from a variadic parameter to each of its arguments.
-var EachElement = access.Of(access.Element, access.Deref)
+const EachElement = access.Element + access.Deref
 
 // A Shape says how a slice differs from the one whose memory it shares.
 type Shape uint8

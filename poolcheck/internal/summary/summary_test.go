@@ -27,9 +27,9 @@ func summaryOfF(t *testing.T, src string) *Summary {
 }
 
 var (
-	buf = access.Of(access.Field("T", "buf", true))
-	src = access.Of(access.Field("T", "src", false))
-	n   = access.Of(access.Field("T", "n", false))
+	buf = access.Field("T", "buf", true)
+	src = access.Field("T", "src", false)
+	n   = access.Field("T", "n", false)
 )
 
 func TestWritesAreToldApartByWhatTheyDoToTheOldContent(t *testing.T) {
@@ -67,8 +67,8 @@ func TestWritesPastTheBoundAreNotTakenForAReset(t *testing.T) {
 
 func TestViewsAreOfOwnedMemoryOrWhatAnAccessorReturns(t *testing.T) {
 	for fn, want := range map[string][]View{
-		"func f(t *T) []byte { return t.buf[1:] }":                        {{Of: Ref{0, buf.Then(access.Deref)}, Shape: Advanced, Always: true}},
-		"func f(t *T) []byte { return t.src }":                            {{Of: Ref{0, src.Then(access.Deref)}, Always: true}},
+		"func f(t *T) []byte { return t.buf[1:] }":                        {{Of: Ref{0, buf + access.Deref}, Shape: Advanced, Always: true}},
+		"func f(t *T) []byte { return t.src }":                            {{Of: Ref{0, src + access.Deref}, Always: true}},
 		"func f(t *T) []byte { if t.n > 0 { return nil }; return t.src }": nil,
 		"func f(t *T) []byte { return append([]byte{}, t.buf...) }":       nil,
 		"func f(b []byte) *T { t := new(T); t.set(b); return t }":         {{Into: src}},

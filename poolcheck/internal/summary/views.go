@@ -17,15 +17,15 @@ func (c *Package) viewsOf(fn *ssa.Function) (views []View) {
 	for i := range fn.Signature.Results().Len() {
 		var s Summary
 		for _, v := range code.Returned(fn, i) {
-			c.addViews(&s, fn, i, access.Path{}, v)
+			c.addViews(&s, fn, i, "", v)
 		}
 		for _, v := range s.Views {
 			v.Always = !slices.ContainsFunc(code.Returned(fn, i), func(r ssa.Value) bool {
 				return slices.ContainsFunc(c.Origins(r), func(o Origin) bool { return o.Root != fn.Params[v.Of.Param] })
 			})
 			// Where a flag or another parameter offers a choice, the caller may know how it goes.
-			choice := hasFlag || slices.ContainsFunc(s.Views, func(w View) bool { return w.Into.Empty() && w.Of.Param != v.Of.Param })
-			if v.Always || !v.Into.Empty() || !choice {
+			choice := hasFlag || slices.ContainsFunc(s.Views, func(w View) bool { return w.Into == "" && w.Of.Param != v.Of.Param })
+			if v.Always || v.Into != "" || !choice {
 				views = append(views, v)
 			}
 		}
@@ -40,29 +40,29 @@ func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access
 		return
 	}
 	inside := into
-	if !into.Empty() {
-		inside = into.Join(loading(v.Type()))
+	if into != "" {
+		inside = into + loading(v.Type())
 	}
 	for _, o := range c.Origins(v) {
 		if i := code.ParamIndex(fn, o.Root); i != code.NoParam {
-			owned := o.Path.Owned() && (o.Path != access.Of(access.Deref) || code.Is[*types.Slice](code.Pointee(o.Root.Type())))
+			owned := o.Path.Owned() && (o.Path != access.Deref || code.Is[*types.Slice](code.Pointee(o.Root.Type())))
 			// What an accessor returns is the pool's if the caller has stored a view there, or puts the field back.
-			accessed := into.Empty() && code.Is[*types.Slice](v.Type()) && len(fn.Blocks) == 1
+			accessed := into == "" && code.Is[*types.Slice](v.Type()) && len(fn.Blocks) == 1
 			if (owned || accessed) && o.Shape&Asserted == 0 && code.Refers(o.Root.Type(), false) && !c.takes(fn, o) && code.StructOf(v.Type()) == nil {
 				s.Views = add(s.Views, View{Result: result, Into: into, Of: Ref{i, o.Path}, Shape: o.Shape})
 			}
 			continue
 		}
-		if !o.Path.Empty() {
+		if o.Path != "" {
 			continue
 		}
 		for field, stored := range c.filledFields(fn, o.Root) {
-			c.addViews(s, fn, result, inside.Join(field), stored)
+			c.addViews(s, fn, result, inside+field, stored)
 		}
 		if call, i := code.ResultOf(o.Root); call != nil {
 			for _, held := range c.OfCall(&call.Call).Views {
-				if held.Result == i && !held.Into.Empty() && held.Of.Path.Empty() {
-					c.addViews(s, fn, result, inside.Join(held.Into), code.Arguments(&call.Call)[held.Of.Param])
+				if held.Result == i && held.Into != "" && held.Of.Path == "" {
+					c.addViews(s, fn, result, inside+held.Into, code.Arguments(&call.Call)[held.Of.Param])
 				}
 			}
 		}
@@ -106,7 +106,7 @@ func (c *Package) storedBy(e Edit) ssa.Value {
 		}
 	case *ssa.Call:
 		for _, k := range c.OfCall(&at.Call).Keeps {
-			if k.How == Assigned && k.In.Path == e.Path && k.Of.Path.Empty() {
+			if k.How == Assigned && k.In.Path == e.Path && k.Of.Path == "" {
 				return code.Arguments(&at.Call)[k.Of.Param]
 			}
 		}
@@ -115,8 +115,8 @@ func (c *Package) storedBy(e Edit) ssa.Value {
 }
 
 // InitialFields yields the fields of the new struct v that are assigned just once.
-func (c *Package) InitialFields(v ssa.Value) iter.Seq2[access.Step, ssa.Value] {
-	return func(yield func(access.Step, ssa.Value) bool) {
+func (c *Package) InitialFields(v ssa.Value) iter.Seq2[access.Path, ssa.Value] {
+	return func(yield func(access.Path, ssa.Value) bool) {
 		if _, ok := v.(*ssa.Alloc); !ok || code.StructOf(code.Pointee(v.Type())) == nil {
 			return
 		}
