@@ -16,6 +16,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/packages"
 
+	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/fields"
 )
 
@@ -159,15 +160,11 @@ func (d *driver) parse(p *packages.Package, u *unit) (files []*ast.File) {
 	return files
 }
 
-type importer func(path string) (*types.Package, error)
-
-func (f importer) Import(path string) (*types.Package, error) { return f(path) }
-
 func (d *driver) typeCheck(p *packages.Package, u *unit, files []*ast.File) (*types.Package, *types.Info) {
 	cfg := types.Config{
 		Sizes:            p.TypesSizes,
 		IgnoreFuncBodies: d.skimmed[p.PkgPath],
-		Importer: importer(func(path string) (*types.Package, error) {
+		Importer: code.Importer(func(path string) (*types.Package, error) {
 			if path == "unsafe" { // cgo's output imports it unasked
 				return types.Unsafe, nil
 			}
@@ -184,16 +181,7 @@ func (d *driver) typeCheck(p *packages.Package, u *unit, files []*ast.File) (*ty
 	if p.Module != nil && p.Module.GoVersion != "" {
 		cfg.GoVersion = "go" + p.Module.GoVersion
 	}
-	info := &types.Info{
-		Types:        map[ast.Expr]types.TypeAndValue{},
-		Instances:    map[*ast.Ident]types.Instance{},
-		Defs:         map[*ast.Ident]types.Object{},
-		Uses:         map[*ast.Ident]types.Object{},
-		Implicits:    map[ast.Node]types.Object{},
-		Selections:   map[*ast.SelectorExpr]*types.Selection{},
-		Scopes:       map[ast.Node]*types.Scope{},
-		FileVersions: map[*ast.File]string{},
-	}
+	info := code.NewInfo()
 	pkg, _ := cfg.Check(p.PkgPath, d.fset, files, info) // cfg.Error has had the errors
 	return pkg, info
 }

@@ -13,7 +13,14 @@ var batch = &Check{
 	Name:  "batch",
 	Finds: "a Batcher's Flush function that keeps its slice",
 	run: eachCall(func(p *Pass, call ssa.CallInstruction) {
-		flush := p.funcOf(p.flushOf(call.Common()))
+		if code.CalleeName(call.Common()) != code.Basin+"workpool.NewBatcher" {
+			return
+		}
+		given := p.Sole(code.Initial(code.LoadedFrom(call.Common().Args[1]), "Flush")).Root
+		if closure, ok := given.(*ssa.MakeClosure); ok {
+			given = closure.Fn
+		}
+		flush, _ := given.(*ssa.Function)
 		if flush == nil || len(flush.Params) != 2 {
 			return
 		}
@@ -23,7 +30,7 @@ var batch = &Check{
 		if slices.ContainsFunc(code.Within[ssa.Instruction](flush), code.Waits) {
 			return // it may wait for whoever it gives the slice to
 		}
-		for instr := range code.Instructions(flush) {
+		for _, instr := range code.Instructions[ssa.Instruction](flush) {
 			if slices.ContainsFunc(p.keptBy(instr), isBatch) {
 				at := instr
 				if flush.Synthetic != "" {
@@ -33,18 +40,6 @@ var batch = &Check{
 			}
 		}
 	}),
-}
-
-// flushOf returns the Flush function that call gives a new Batcher, or nil.
-func (p *Pass) flushOf(call *ssa.CallCommon) ssa.Value {
-	if code.CalleeName(call) == code.Basin+"workpool.NewBatcher" {
-		for step, v := range p.InitialFields(code.LoadedFrom(call.Args[1])) {
-			if step.Name() == "Flush" {
-				return v
-			}
-		}
-	}
-	return nil
 }
 
 // keptBy returns the values that instr leaves where they outlive its function.
@@ -78,17 +73,4 @@ func (p *Pass) keptBy(instr ssa.Instruction) (kept []ssa.Value) {
 		}
 	}
 	return kept
-}
-
-// funcOf returns the one function that v can be, or nil.
-func (p *Pass) funcOf(v ssa.Value) *ssa.Function {
-	from := p.Origins(v)
-	if len(from) != 1 {
-		return nil
-	}
-	if closure, ok := from[0].Root.(*ssa.MakeClosure); ok {
-		return closure.Fn.(*ssa.Function)
-	}
-	fn, _ := from[0].Root.(*ssa.Function)
-	return fn
 }

@@ -112,12 +112,8 @@ func events[E flow.Event](p *Pass) (found []E) {
 // eachCall returns a check's run function that calls f for every call in the package.
 func eachCall(f func(*Pass, ssa.CallInstruction)) func(*Pass) {
 	return func(p *Pass) {
-		for _, fn := range p.Funcs {
-			for instr := range code.Instructions(fn) {
-				if call, ok := instr.(ssa.CallInstruction); ok {
-					f(p, call)
-				}
-			}
+		for _, call := range code.Instructions[ssa.CallInstruction](p.Funcs...) {
+			f(p, call)
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (p *Pass) resetAfter(get summary.Site) *analysis.SuggestedFix {
 		return nil
 	}
 	t := p.TypesInfo.TypeOf(assign.Rhs[0])
-	if reset := code.Method(t, "Reset"); reset == nil || reset.Params().Len() > 0 || !summary.Accumulates(t) || isNilTested(get.Value) {
+	if reset := code.Method(t, "Reset"); reset == nil || reset.Params().Len() > 0 || !summary.Accumulates(t) || code.Users[*ssa.BinOp](get.Value) != nil { // it may be nil
 		return nil
 	}
 	next := p.Fset.File(assign.Pos()).LineStart(p.line(assign.End()) + 1)
@@ -109,8 +109,4 @@ func (p *Pass) resetAfter(get summary.Site) *analysis.SuggestedFix {
 		Message:   "Reset " + variable.Name + " after Get",
 		TextEdits: []analysis.TextEdit{insertion(next, indent+variable.Name+".Reset()\n")},
 	}
-}
-
-func isNilTested(v ssa.Value) bool {
-	return slices.ContainsFunc(code.Referrers(v), func(instr ssa.Instruction) bool { _, ok := instr.(*ssa.BinOp); return ok })
 }

@@ -9,26 +9,20 @@ import (
 	"github.com/basin/basin/poolcheck/internal/code"
 )
 
+// nonPointer offers no automatic fix: taking the address of a slice changes what must be reset.
 var nonPointer = &Check{
 	Name:  "non-pointer",
 	Finds: "a non-pointer that is put into a sync.Pool",
-	run:   eachCall((*Pass).checkBoxed),
-}
-
-// checkBoxed reports a non-pointer that is put into a sync.Pool. It offers no
-// automatic fix: taking the address of a slice changes what must be reset.
-func (p *Pass) checkBoxed(call ssa.CallInstruction) {
-	for _, i := range p.OfCall(call.Common()).Boxes {
-		arg := code.Arguments(call.Common())[i]
-		if k, ok := code.Unwrap(arg).(*ssa.Const); ok && k.Value != nil {
-			continue // the compiler boxes a constant once
+	run: func(p *Pass) {
+		for _, s := range p.Sites {
+			_, isConstant := code.Unwrap(s.Value).(*ssa.Const) // which the compiler boxes once
+			if s.Boxed && !isConstant && !fitsInterface(code.Concrete(s.Value)) {
+				p.report(p.posOf(s.Call),
+					"%s is not a pointer, so putting it into a sync.Pool here allocates each time: pool a pointer to it, and keep resetting what it points to",
+					p.typeString(code.Concrete(s.Value)))
+			}
 		}
-		if t := code.Concrete(arg); !fitsInterface(t) {
-			p.report(p.posOf(call),
-				"%s is not a pointer, so putting it into a sync.Pool here allocates each time: pool a pointer to it, and keep resetting what it points to",
-				p.typeString(t))
-		}
-	}
+	},
 }
 
 // fitsInterface reports whether a t may become an interface without an allocation.

@@ -32,7 +32,7 @@ func (p *Pass) checkLocalPools(fn *ssa.Function) {
 	if fn.Parent() == nil && names.Startup(fn.Name()) || code.InTest(p.Fset, fn.Pos()) {
 		return
 	}
-	for instr := range code.Instructions(fn) {
+	for _, instr := range code.Instructions[ssa.Instruction](fn) {
 		v, ok := instr.(ssa.Value)
 		if !ok || !p.IsNewPool(v) {
 			continue
@@ -79,27 +79,25 @@ func (p *Pass) checkUnfilledPools() {
 		}
 		return usages[obj]
 	}
-	for _, fn := range p.Funcs {
-		for instr := range code.Instructions(fn) {
-			switch instr := instr.(type) {
-			case *ssa.FieldAddr:
-				if f := code.FieldOf(instr); f != nil && !f.Embedded() && usageOf(f) != nil {
-					p.Follow(usageOf(f), instr, 0)
-				}
-			case *ssa.Field:
-				if s := code.StructOf(instr.X.Type()); s != nil && usageOf(s.Field(instr.Field).Origin()) != nil {
-					p.Follow(usageOf(s.Field(instr.Field).Origin()), instr, 0)
-				}
+	for _, instr := range code.Instructions[ssa.Instruction](p.Funcs...) {
+		switch instr := instr.(type) {
+		case *ssa.FieldAddr:
+			if f := code.FieldOf(instr); f != nil && !f.Embedded() && usageOf(f) != nil {
+				p.Follow(usageOf(f), instr, 0)
 			}
-			for _, op := range instr.Operands(nil) {
-				if g, ok := (*op).(*ssa.Global); ok && usageOf(g.Object()) != nil {
-					p.FollowInto(usageOf(g.Object()), g, instr, 0)
-				}
+		case *ssa.Field:
+			if s := code.StructOf(instr.X.Type()); s != nil && usageOf(s.Field(instr.Field).Origin()) != nil {
+				p.Follow(usageOf(s.Field(instr.Field).Origin()), instr, 0)
+			}
+		}
+		for _, op := range instr.Operands(nil) {
+			if g, ok := (*op).(*ssa.Global); ok && usageOf(g.Object()) != nil {
+				p.FollowInto(usageOf(g.Object()), g, instr, 0)
 			}
 		}
 	}
 	live := sync.OnceValue(p.reachable)
-	canRun := func(call ssa.CallInstruction) bool { return live()[call.Parent()] }
+	canRun := func(call ssa.CallInstruction) bool { return slices.Contains(live(), call.Parent()) }
 	for _, obj := range order {
 		u := usages[obj]
 		if len(u.Gets) == 0 || u.Escapes || u.Returned {
@@ -115,29 +113,20 @@ func (p *Pass) checkUnfilledPools() {
 }
 
 // reachable returns the functions that can run: all but the private ones that only dead code refers to.
-func (p *Pass) reachable() map[*ssa.Function]bool {
-	live := map[*ssa.Function]bool{}
-	var reach func(*ssa.Function)
-	reach = func(fn *ssa.Function) {
-		if fn = cmp.Or(fn.Origin(), fn); live[fn] {
-			return
-		}
-		live[fn] = true
-		for instr := range code.Instructions(fn) {
+func (p *Pass) reachable() []*ssa.Function {
+	roots := slices.DeleteFunc(slices.Clone(p.Funcs), func(fn *ssa.Function) bool {
+		return fn.Parent() != nil || !token.IsExported(fn.Name()) && fn.Signature.Recv() == nil && !names.Startup(fn.Name()) && !p.inOtherBuilds(fn.Name())
+	})
+	return code.Gather(len(p.Funcs), func(fn *ssa.Function) (named []*ssa.Function) {
+		for _, instr := range code.Instructions[ssa.Instruction](fn) {
 			for _, op := range instr.Operands(nil) {
 				if callee, ok := (*op).(*ssa.Function); ok {
-					reach(callee)
+					named = append(named, cmp.Or(callee.Origin(), callee))
 				}
 			}
 		}
-	}
-	for _, fn := range p.Funcs {
-		name := fn.Name()
-		if fn.Parent() == nil && (token.IsExported(name) || fn.Signature.Recv() != nil || names.Startup(name) || p.inOtherBuilds(name)) {
-			reach(fn)
-		}
-	}
-	return live
+		return named
+	}, roots...)
 }
 
 // inOtherBuilds reports whether a file that the build tags leave out may contain text.

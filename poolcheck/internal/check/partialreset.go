@@ -64,11 +64,9 @@ func (p *Pass) startsAtZero(f *types.Var, stores []*ssa.Store) bool {
 		sum, ok := st.Val.(*ssa.BinOp)
 		return ok && code.LoadedField(sum.X) == f.Origin() || token.IsExported(st.Parent().Name()) && code.ParamIndex(st.Parent(), st.Val) > 0
 	}) || slices.ContainsFunc(p.Fields.Addresses[f.Origin()], func(addr *ssa.FieldAddr) bool {
-		return slices.ContainsFunc(code.Referrers(addr), func(use ssa.Instruction) bool {
-			load, ok := use.(*ssa.UnOp)
-			return ok && slices.ContainsFunc(code.Referrers(load), func(use ssa.Instruction) bool {
-				test, ok := use.(*ssa.BinOp)
-				return ok && (test.Op == token.EQL || test.Op == token.NEQ) && code.IsZero(test.Y)
+		return slices.ContainsFunc(code.Users[*ssa.UnOp](addr), func(load *ssa.UnOp) bool {
+			return slices.ContainsFunc(code.Users[*ssa.BinOp](load), func(test *ssa.BinOp) bool {
+				return (test.Op == token.EQL || test.Op == token.NEQ) && code.IsZero(test.Y)
 			})
 		})
 	})
@@ -107,7 +105,8 @@ func (p *Pass) isSetForEachUse(r recycled, field access.Path) bool {
 				assigned = append(assigned, e.At.Block())
 			}
 		}
-		return len(assigned) > 0 && !canSucceed(usableFrom(s), assigned)
+		unassigned := code.Reachable([]*ssa.BasicBlock{usableFrom(s)}, assigned...)
+		return len(assigned) > 0 && !slices.ContainsFunc(s.Call.Parent().Blocks, func(b *ssa.BasicBlock) bool { return unassigned(b) && code.Succeeds(b) })
 	})
 }
 
@@ -116,29 +115,11 @@ func usableFrom(s summary.Site) *ssa.BasicBlock {
 	if s.IsPut {
 		return s.Call.Parent().Blocks[0]
 	}
-	for _, instr := range code.Referrers(s.Value) {
-		if assert, ok := instr.(*ssa.TypeAssert); ok {
-			if branch, ok := assert.Block().Instrs[len(assert.Block().Instrs)-1].(*ssa.If); ok && assert.CommaOk {
-				if ok, _ := branch.Cond.(*ssa.Extract); ok != nil && ok.Tuple == assert {
-					return assert.Block().Succs[0]
-				}
-			}
-			return assert.Block()
+	b := s.Call.Block()
+	for _, assert := range code.Users[*ssa.TypeAssert](s.Value) {
+		if b = assert.Block(); assert.CommaOk && len(b.Succs) == 2 {
+			return b.Succs[0]
 		}
 	}
-	return s.Call.Block()
-}
-
-// canSucceed reports whether control can get from start to a return without an error, and avoid the given blocks.
-func canSucceed(start *ssa.BasicBlock, avoiding []*ssa.BasicBlock) bool {
-	seen := slices.Clone(avoiding)
-	for next := []*ssa.BasicBlock{start}; len(next) > 0; next = next[1:] {
-		if b := next[0]; !slices.Contains(seen, b) {
-			if code.Succeeds(b) {
-				return true
-			}
-			seen, next = append(seen, b), append(next, b.Succs...)
-		}
-	}
-	return false
+	return b
 }

@@ -19,11 +19,17 @@ var perCall = &Check{
 	Name:  "per-call",
 	Finds: "an http.Transport or a sql.DB that is made for each call",
 	run: func(p *Pass) {
-		for _, fn := range p.Funcs {
-			for instr := range code.Instructions(fn) {
-				if v, kind := newConnections(instr); v != nil {
-					p.checkLife(instr, v, kind, life{}, maxCalls)
-				}
+		for _, made := range code.Instructions[*ssa.Alloc](p.Funcs...) {
+			if code.TypeName(made.Type()) == transport {
+				p.checkLife(made, made, transport, life{}, maxCalls)
+			}
+		}
+		for _, call := range code.Instructions[*ssa.Call](p.Funcs...) {
+			switch code.CalleeName(&call.Call) {
+			case transport + ".Clone":
+				p.checkLife(call, call, transport, life{}, maxCalls)
+			case "database/sql.Open", "database/sql.OpenDB":
+				p.checkLife(call, code.Result(call, 0), database, life{}, maxCalls)
 			}
 		}
 	},
@@ -31,24 +37,6 @@ var perCall = &Check{
 
 // maxCalls is how far a pool of connections is followed into callees, and out to callers.
 const maxCalls = 4
-
-// newConnections returns the pool of connections that instr makes, or nil, and the name of its type.
-func newConnections(instr ssa.Instruction) (ssa.Value, string) {
-	switch instr := instr.(type) {
-	case *ssa.Alloc:
-		if code.TypeName(instr.Type()) == transport {
-			return instr, transport
-		}
-	case *ssa.Call:
-		switch code.CalleeName(&instr.Call) {
-		case transport + ".Clone":
-			return instr, transport
-		case "database/sql.Open", "database/sql.OpenDB":
-			return code.Result(instr, 0), database
-		}
-	}
-	return nil, ""
-}
 
 // A life is all that becomes of a pool of connections in one function.
 type life struct {

@@ -3,7 +3,6 @@ package check
 import (
 	"go/ast"
 	"go/token"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,11 +19,9 @@ func (p *Pass) silenced(file *ast.File, pos token.Pos) bool {
 				continue
 			}
 			line := p.line(comment.Pos())
-			if line == p.line(pos) {
-				return true
-			}
-			if next := p.startingAt(file, p.line(group.End())+1); next != nil && !p.hasCode(file, line) &&
-				line < p.line(pos) && pos <= next.End() {
+			next := firstNode(file, func(n ast.Node) bool { return p.line(n.Pos()) == p.line(group.End())+1 })
+			beside := firstNode(file, func(n ast.Node) bool { return p.line(n.Pos()) == line || p.line(n.End()) == line })
+			if line == p.line(pos) || next != nil && beside == nil && line < p.line(pos) && pos <= next.End() {
 				return true
 			}
 		}
@@ -46,36 +43,16 @@ func silences(comment string) bool {
 		}))
 }
 
-// startingAt returns the outermost piece of code that starts on line, or nil.
-func (p *Pass) startingAt(file *ast.File, line int) ast.Node {
-	for n := range syntax(file) {
-		if p.line(n.Pos()) == line {
-			return n
-		}
-	}
-	return nil
-}
-
-func (p *Pass) hasCode(file *ast.File, line int) bool {
-	for n := range syntax(file) {
-		if p.line(n.Pos()) == line || p.line(n.End()) == line {
-			return true
-		}
-	}
-	return false
-}
-
-// syntax yields the nodes of file that are not comments, outermost first.
-func syntax(file *ast.File) iter.Seq[ast.Node] {
-	return func(yield func(ast.Node) bool) {
-		for n := range ast.Preorder(file) {
-			switch n.(type) {
-			case *ast.Comment, *ast.CommentGroup:
-			default:
-				if !yield(n) {
-					return
-				}
+// firstNode returns the outermost piece of code in file for which ok holds, or nil.
+func firstNode(file *ast.File, ok func(ast.Node) bool) ast.Node {
+	for n := range ast.Preorder(file) {
+		switch n.(type) {
+		case *ast.Comment, *ast.CommentGroup:
+		default:
+			if ok(n) {
+				return n
 			}
 		}
 	}
+	return nil
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -48,18 +49,12 @@ func samePool(a, b summary.Site) bool {
 
 // demanded returns the type without which the code after the Get at s panics, or nil.
 func demanded(s summary.Site) types.Type {
-	if s.Value == nil || code.CalleeName(s.Call.Common()) != code.SyncPool+".Get" {
+	asserts := code.Users[*ssa.TypeAssert](s.Value)
+	if code.CalleeName(s.Call.Common()) != code.SyncPool+".Get" || asserts == nil || !isFixed(asserts[0].AssertedType) ||
+		slices.ContainsFunc(asserts, func(a *ssa.TypeAssert) bool { return a.CommaOk }) {
 		return nil
 	}
-	var demand types.Type
-	for _, instr := range code.Referrers(s.Value) {
-		if assert, ok := instr.(*ssa.TypeAssert); ok && assert.CommaOk {
-			return nil
-		} else if ok && isFixed(assert.AssertedType) {
-			demand = assert.AssertedType
-		}
-	}
-	return demand
+	return asserts[0].AssertedType
 }
 
 // supplied returns the type that the Put at s gives its pool, or nil.
@@ -73,14 +68,10 @@ func supplied(s summary.Site) types.Type {
 // isFixed reports whether t is one type wherever it occurs: no interface, and nothing generic.
 func isFixed(t types.Type) bool {
 	switch t := types.Unalias(t).(type) {
-	case *types.Pointer:
-		return isFixed(t.Elem())
-	case *types.Slice:
-		return isFixed(t.Elem())
-	case *types.Array:
-		return isFixed(t.Elem())
 	case *types.Map:
 		return isFixed(t.Key()) && isFixed(t.Elem())
+	case interface{ Elem() types.Type }:
+		return isFixed(t.Elem())
 	case *types.Named:
 		return t.TypeArgs().Len() == 0 && !types.IsInterface(t)
 	}

@@ -21,9 +21,6 @@ func FuncName(fn *types.Func) string {
 	if recv := fn.Signature().Recv(); recv != nil {
 		return TypeName(recv.Type()) + "." + fn.Name()
 	}
-	if fn.Pkg() == nil {
-		return fn.Name()
-	}
 	return fn.Pkg().Path() + "." + fn.Name()
 }
 

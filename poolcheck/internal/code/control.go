@@ -2,7 +2,6 @@ package code
 
 import (
 	"go/token"
-	"iter"
 	"slices"
 	"strings"
 
@@ -33,22 +32,39 @@ func IsUnavoidable(b *ssa.BasicBlock) bool {
 
 // Returns reports whether b ends in a return, other than the one after a recovered panic.
 func Returns(b *ssa.BasicBlock) bool {
-	_, ok := b.Instrs[len(b.Instrs)-1].(*ssa.Return)
+	_, ok := Last(b).(*ssa.Return)
 	return ok && b != b.Parent().Recover
 }
 
-// Instructions yields the instructions of fn, but not of its literals.
-func Instructions(fn *ssa.Function) iter.Seq[ssa.Instruction] {
-	return func(yield func(ssa.Instruction) bool) {
+// Instructions returns the instructions of kind T in the functions, but not in their literals.
+func Instructions[T ssa.Instruction](fns ...*ssa.Function) (found []T) {
+	for _, fn := range fns {
 		for _, b := range fn.Blocks {
-			for _, instr := range b.Instrs {
-				if !yield(instr) {
-					return
-				}
-			}
+			found = appendEach(found, b.Instrs)
 		}
 	}
+	return found
 }
+
+// Users returns the instructions of kind T that use v, if SSA form lists them.
+func Users[T ssa.Instruction](v ssa.Value) []T {
+	if v == nil || v.Referrers() == nil {
+		return nil
+	}
+	return appendEach[T](nil, *v.Referrers())
+}
+
+func appendEach[T ssa.Instruction](found []T, instrs []ssa.Instruction) []T {
+	for _, instr := range instrs {
+		if instr, ok := instr.(T); ok {
+			found = append(found, instr)
+		}
+	}
+	return found
+}
+
+// Last returns the instruction that ends b.
+func Last(b *ssa.BasicBlock) ssa.Instruction { return b.Instrs[len(b.Instrs)-1] }
 
 // Family returns fn and the function literals within it.
 func Family(fn *ssa.Function) []*ssa.Function {
@@ -60,16 +76,7 @@ func Family(fn *ssa.Function) []*ssa.Function {
 }
 
 // Within returns the instructions of kind T in fn and the literals within it.
-func Within[T ssa.Instruction](fn *ssa.Function) (found []T) {
-	for _, fn := range Family(fn) {
-		for instr := range Instructions(fn) {
-			if instr, ok := instr.(T); ok {
-				found = append(found, instr)
-			}
-		}
-	}
-	return found
-}
+func Within[T ssa.Instruction](fn *ssa.Function) []T { return Instructions[T](Family(fn)...) }
 
 // Outermost returns the declared function, or the literal in a package
 // variable, that fn is or lies in.
@@ -84,28 +91,27 @@ func Outermost(fn *ssa.Function) *ssa.Function {
 func IsPackageInit(fn *ssa.Function) bool { return fn.Synthetic == "package initializer" }
 
 // InLoop reports whether control can come back to b without passing through outside.
-func InLoop(b, outside *ssa.BasicBlock) bool { return b != outside && reaches(b, b, outside) }
+func InLoop(b, outside *ssa.BasicBlock) bool { return Reachable(b.Succs, outside)(b) }
 
 // Follows reports whether control can get to later from earlier, without passing through avoiding.
 func Follows(later, earlier ssa.Instruction, avoiding *ssa.BasicBlock) bool {
 	b := later.Block()
-	return earlier.Block() == b && slices.Index(b.Instrs, earlier) < slices.Index(b.Instrs, later) || reaches(earlier.Block(), b, avoiding)
+	return earlier.Block() == b && slices.Index(b.Instrs, earlier) < slices.Index(b.Instrs, later) || Reachable(earlier.Block().Succs, avoiding)(b)
 }
 
-func reaches(from, to, avoiding *ssa.BasicBlock) bool {
-	return len(from.Succs) > 0 && from.Parent() == to.Parent() && Reachable(avoiding, from.Succs...)[to.Index]
-}
-
-// Reachable returns, by index, the blocks that control can get to from those of start without entering avoiding.
-func Reachable(avoiding *ssa.BasicBlock, start ...*ssa.BasicBlock) []bool {
+// Reachable returns a test of whether control can get to a block from those of start, without entering those of avoiding.
+func Reachable(start []*ssa.BasicBlock, avoiding ...*ssa.BasicBlock) func(*ssa.BasicBlock) bool {
+	if len(start) == 0 {
+		return func(*ssa.BasicBlock) bool { return false }
+	}
 	seen := make([]bool, len(start[0].Parent().Blocks))
 	for next := slices.Clone(start); len(next) > 0; {
 		b := next[len(next)-1]
-		if next = next[:len(next)-1]; !seen[b.Index] && b != avoiding {
+		if next = next[:len(next)-1]; !seen[b.Index] && !slices.Contains(avoiding, b) {
 			seen[b.Index], next = true, append(next, b.Succs...)
 		}
 	}
-	return seen
+	return func(b *ssa.BasicBlock) bool { return b.Parent() == start[0].Parent() && seen[b.Index] }
 }
 
 // InTest reports whether pos lies in a test file.
@@ -118,7 +124,7 @@ func Succeeds(b *ssa.BasicBlock) bool {
 	if !Returns(b) {
 		return false
 	}
-	results := b.Instrs[len(b.Instrs)-1].(*ssa.Return).Results
+	results := Last(b).(*ssa.Return).Results
 	n := len(results)
 	return n == 0 || !IsError(results[n-1].Type()) || IsZero(results[n-1])
 }
@@ -132,29 +138,15 @@ func PrecedesSuccess(b *ssa.BasicBlock) bool {
 
 // IsDeferred reports whether a defer statement calls the literal fn.
 func IsDeferred(fn *ssa.Function) bool {
-	closure := ClosureOf(fn)
-	return closure != nil && slices.ContainsFunc(Referrers(closure), func(instr ssa.Instruction) bool {
-		_, deferred := instr.(*ssa.Defer)
-		return deferred
-	})
+	return slices.ContainsFunc(Users[*ssa.MakeClosure](fn), func(c *ssa.MakeClosure) bool { return len(Users[*ssa.Defer](c)) > 0 })
 }
 
 // Condition returns the condition of the branch that is the only way into b, or nil.
 func Condition(b *ssa.BasicBlock) ssa.Value {
 	if len(b.Preds) == 1 {
-		if branch, ok := b.Preds[0].Instrs[len(b.Preds[0].Instrs)-1].(*ssa.If); ok {
+		if branch, ok := Last(b.Preds[0]).(*ssa.If); ok {
 			return branch.Cond
 		}
 	}
 	return nil
-}
-
-// InOrder returns instructions of one function, block by block, in the order in which they stand.
-func InOrder(instrs []ssa.Instruction) []ssa.Instruction {
-	return slices.SortedFunc(slices.Values(instrs), func(a, b ssa.Instruction) int {
-		if a.Block() != b.Block() {
-			return a.Block().Index - b.Block().Index
-		}
-		return slices.Index(a.Block().Instrs, a) - slices.Index(a.Block().Instrs, b)
-	})
 }

@@ -36,13 +36,9 @@ func Build(pass *analysis.Pass, noReturn func(*types.Func) bool) *Package {
 			}
 		}
 	}
-	for _, fn := range p.Funcs {
-		for instr := range Instructions(fn) {
-			if call, ok := instr.(ssa.CallInstruction); ok {
-				if callee := Callee(call.Common()); callee != nil {
-					p.Calls[callee] = append(p.Calls[callee], call)
-				}
-			}
+	for _, call := range Instructions[ssa.CallInstruction](p.Funcs...) {
+		if callee := Callee(call.Common()); callee != nil {
+			p.Calls[callee] = append(p.Calls[callee], call)
 		}
 	}
 	return p
@@ -63,3 +59,19 @@ func IsExported(fn *ssa.Function) bool {
 	obj := fn.Object()
 	return obj != nil && obj.Exported() && obj.Pkg().Name() != "main"
 }
+
+// NewInfo returns a [types.Info] that asks for all that [Build] needs.
+func NewInfo() *types.Info {
+	return &types.Info{
+		Types: map[ast.Expr]types.TypeAndValue{}, Instances: map[*ast.Ident]types.Instance{},
+		Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+		Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{},
+		Scopes: map[ast.Node]*types.Scope{}, FileVersions: map[*ast.File]string{},
+	}
+}
+
+// An Importer is a function that serves as a [types.Importer].
+type Importer func(path string) (*types.Package, error)
+
+// Import calls f.
+func (f Importer) Import(path string) (*types.Package, error) { return f(path) }

@@ -64,10 +64,8 @@ func IsNew(v ssa.Value) bool {
 // Listed returns the elements of v if it is a slice literal or a list of variadic arguments.
 func Listed(v ssa.Value) (elems []ssa.Value) {
 	if s, ok := v.(*ssa.Slice); ok && IsNew(s.X) {
-		for _, instr := range Referrers(s.X) {
-			if addr, ok := instr.(*ssa.IndexAddr); ok {
-				elems = append(elems, Assignments(addr)...)
-			}
+		for _, addr := range Users[*ssa.IndexAddr](s.X) {
+			elems = append(elems, Assignments(addr)...)
 		}
 	}
 	return elems
@@ -103,8 +101,8 @@ func UnwrapOnce(v ssa.Value) ssa.Value {
 			return assert.X
 		}
 	case *ssa.FreeVar:
-		if closure := ClosureOf(v.Parent()); closure != nil {
-			return closure.Bindings[slices.Index(v.Parent().FreeVars, v)]
+		if closures := Users[*ssa.MakeClosure](v.Parent()); closures != nil {
+			return closures[0].Bindings[slices.Index(v.Parent().FreeVars, v)]
 		}
 	}
 	return nil
@@ -118,23 +116,8 @@ func Unwrap(v ssa.Value) ssa.Value {
 	return v
 }
 
-// ClosureOf returns the instruction that binds the variables of the literal fn, or nil.
-func ClosureOf(fn *ssa.Function) *ssa.MakeClosure {
-	for _, instr := range Referrers(fn) {
-		if closure, ok := instr.(*ssa.MakeClosure); ok {
-			return closure
-		}
-	}
-	return nil
-}
-
-// Referrers returns the instructions that use v, if SSA form lists them.
-func Referrers(v ssa.Value) []ssa.Instruction {
-	if refs := v.Referrers(); refs != nil {
-		return *refs
-	}
-	return nil
-}
+// Referrers returns all the instructions that use v.
+func Referrers(v ssa.Value) []ssa.Instruction { return Users[ssa.Instruction](v) }
 
 // Assignments returns all that is stored to addr, in its function and in closures.
 func Assignments(addr ssa.Value) (stored []ssa.Value) {
@@ -167,8 +150,8 @@ func Result(call *ssa.Call, i int) ssa.Value {
 	if !Is[*types.Tuple](call.Type()) {
 		return call
 	}
-	for _, instr := range Referrers(call) {
-		if e, ok := instr.(*ssa.Extract); ok && e.Index == i {
+	for _, e := range Users[*ssa.Extract](call) {
+		if e.Index == i {
 			return e
 		}
 	}
@@ -203,13 +186,56 @@ func IsZero(v ssa.Value) bool {
 
 // Returned lists the values that fn may return as result i.
 func Returned(fn *ssa.Function, i int) (values []ssa.Value) {
-	for _, b := range fn.Blocks {
-		if ret, ok := b.Instrs[len(b.Instrs)-1].(*ssa.Return); ok {
-			values = append(values, ret.Results[i])
-		}
+	for _, ret := range Instructions[*ssa.Return](fn) {
+		values = append(values, ret.Results[i])
 	}
 	return values
 }
 
 // IsUsed reports whether v is a value that some instruction uses.
-func IsUsed(v ssa.Value) bool { return v != nil && len(Referrers(v)) > 0 }
+func IsUsed(v ssa.Value) bool { return Referrers(v) != nil }
+
+// Gather returns start and all that next leads to from there in at most depth steps, each once, nearest first.
+func Gather[T comparable](depth int, next func(T) []T, start ...T) (found []T) {
+	seen := map[T]bool{}
+	for level := start; depth >= 0 && len(level) > 0; depth-- {
+		var further []T
+		for _, v := range level {
+			if !seen[v] {
+				seen[v], found, further = true, append(found, v), append(further, next(v)...)
+			}
+		}
+		level = further
+	}
+	return found
+}
+
+// Add appends v to set, unless it is there.
+func Add[T comparable](set []T, v T) []T {
+	if slices.Contains(set, v) {
+		return set
+	}
+	return append(set, v)
+}
+
+// Choices returns the values among which v chooses where paths join, or else v alone.
+func Choices(v ssa.Value) []ssa.Value {
+	if phi, ok := v.(*ssa.Phi); ok {
+		return phi.Edges
+	}
+	return []ssa.Value{v}
+}
+
+// Initial returns what the new struct v is given in the named field, if that is assigned just once, or nil.
+func Initial(v ssa.Value, field string) ssa.Value {
+	var stored []ssa.Value
+	for _, addr := range Users[*ssa.FieldAddr](v) {
+		if f := FieldOf(addr); f != nil && f.Name() == field {
+			stored = append(stored, Assignments(addr)...)
+		}
+	}
+	if _, isNew := v.(*ssa.Alloc); !isNew || len(stored) != 1 {
+		return nil
+	}
+	return stored[0]
+}

@@ -21,19 +21,17 @@ type Survey struct {
 // Take surveys pkg.
 func Take(pkg *code.Package) *Survey {
 	s := &Survey{map[*types.Var]Use{}, map[*types.Var][]*ssa.FieldAddr{}, pkg}
-	for _, fn := range pkg.Funcs {
-		for instr := range code.Instructions(fn) {
-			switch instr := instr.(type) {
-			case *ssa.Slice:
-				s.Uses[code.LoadedField(instr.X)] |= slicing(instr)
-			case ssa.CallInstruction:
-				s.call(instr.Common())
-				s.trip(instr)
-			case *ssa.Store:
-				s.store(instr)
-			case *ssa.FieldAddr:
-				s.Addresses[code.FieldOf(instr)] = append(s.Addresses[code.FieldOf(instr)], instr)
-			}
+	for _, instr := range code.Instructions[ssa.Instruction](pkg.Funcs...) {
+		switch instr := instr.(type) {
+		case *ssa.Slice:
+			s.Uses[code.LoadedField(instr.X)] |= slicing(instr)
+		case ssa.CallInstruction:
+			s.call(instr.Common())
+			s.trip(instr)
+		case *ssa.Store:
+			s.store(instr)
+		case *ssa.FieldAddr:
+			s.Addresses[code.FieldOf(instr)] = append(s.Addresses[code.FieldOf(instr)], instr)
 		}
 	}
 	delete(s.Uses, nil)
@@ -81,7 +79,7 @@ func (s *Survey) call(call *ssa.CallCommon) {
 	case "clear", "delete", "bytes.Buffer.Reset":
 		s.Uses[f] |= emptied
 	case "copy":
-		if comesFrom(call.Args[1], f, 2) { // its content slides down
+		if comesFrom(call.Args[1], f, 1) { // its content slides down
 			s.Uses[f] |= emptied
 		}
 	}
@@ -107,7 +105,7 @@ func (s *Survey) store(st *ssa.Store) {
 		s.Uses[f] |= computed
 	}
 	switch slice, isSlice := st.Val.(*ssa.Slice); {
-	case comesFrom(st.Val, f, 6) && (!isSlice || !isAdvanced(slice)):
+	case comesFrom(st.Val, f, 5) && (!isSlice || !isAdvanced(slice)):
 		s.Uses[f] |= grown
 	case !isFresh(st.Val, 4):
 		s.Uses[f] |= lent
@@ -166,33 +164,18 @@ func isFresh(v ssa.Value, depth int) bool {
 
 // comesFrom reports whether the slice v may be made from field f, in at most depth operations.
 func comesFrom(v ssa.Value, f *types.Var, depth int) bool {
-	if !code.Is[*types.Slice](f.Type()) {
-		return false
-	}
-	level, seen := []ssa.Value{v}, map[ssa.Value]bool{}
-	for range depth {
-		var next []ssa.Value
-		for _, v := range level {
-			if seen[v] {
-				continue
-			}
-			seen[v] = true
-			switch v := v.(type) {
-			case *ssa.Slice:
-				next = append(next, v.X)
-			case *ssa.Extract:
-				next = append(next, v.Tuple)
-			case *ssa.Phi:
-				next = append(next, v.Edges...)
-			case *ssa.Call:
-				next = append(next, v.Call.Args...)
-			default:
-				if code.LoadedField(v) == f {
-					return true
-				}
-			}
+	operands := func(v ssa.Value) []ssa.Value {
+		switch v := v.(type) {
+		case *ssa.Slice:
+			return []ssa.Value{v.X}
+		case *ssa.Extract:
+			return []ssa.Value{v.Tuple}
+		case *ssa.Phi:
+			return v.Edges
+		case *ssa.Call:
+			return v.Call.Args
 		}
-		level = next
+		return nil
 	}
-	return false
+	return code.Is[*types.Slice](f.Type()) && slices.ContainsFunc(code.Gather(depth, operands, v), func(v ssa.Value) bool { return code.LoadedField(v) == f })
 }

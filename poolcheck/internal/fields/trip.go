@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"cmp"
 	"go/types"
 	"maps"
 	"slices"
@@ -75,7 +76,7 @@ func (t *trip) follow(v ssa.Value, sure *ssa.BasicBlock, depth int) {
 	if t.of == nil && code.Is[*types.Pointer](v.Type()) {
 		t.of = code.StructOf(code.Pointee(v.Type()))
 	}
-	for _, instr := range code.InOrder(code.Referrers(v)) {
+	for _, instr := range usesInOrder(v) {
 		var here *ssa.BasicBlock
 		if b := instr.Block(); sure != nil && (b == sure || code.PrecedesSuccess(b) || isFoundIn(b, sure)) {
 			here = b
@@ -129,7 +130,7 @@ func (t *trip) store(st *ssa.Store, v ssa.Value, sure *ssa.BasicBlock, depth int
 			t.note(f.Origin(), renewed)
 		}
 	} else if variable, ok := st.Addr.(*ssa.Alloc); ok && st.Val == v && depth > 0 {
-		for _, instr := range code.InOrder(code.Referrers(variable)) {
+		for _, instr := range usesInOrder(variable) {
 			if load, ok := instr.(*ssa.UnOp); ok {
 				t.follow(load, sure, depth-1)
 			}
@@ -147,13 +148,18 @@ func (t *trip) field(addr *ssa.FieldAddr, sure bool) {
 			}
 		case *ssa.UnOp:
 			t.note(f, carried)
-			for _, use := range code.Referrers(instr) {
-				if slice, ok := use.(*ssa.Slice); ok && slicing(slice) == emptied {
-					t.note(f, primed)
-				}
+			if slices.ContainsFunc(code.Users[*ssa.Slice](instr), func(s *ssa.Slice) bool { return slicing(s) == emptied }) {
+				t.note(f, primed)
 			}
 		default:
 			t.note(f, carried)
 		}
 	}
+}
+
+// usesInOrder returns the instructions that use v, block by block, in the order in which they stand.
+func usesInOrder(v ssa.Value) []ssa.Instruction {
+	return slices.SortedFunc(slices.Values(code.Referrers(v)), func(a, b ssa.Instruction) int {
+		return cmp.Or(a.Block().Index-b.Block().Index, slices.Index(a.Block().Instrs, a)-slices.Index(a.Block().Instrs, b))
+	})
 }

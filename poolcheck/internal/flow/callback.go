@@ -20,7 +20,7 @@ func (w *walker) addUndos(ret *ssa.Return, results []*value) {
 			w.run(&frame{fn: fn.fn, call: ret, resume: func([]*value) {
 				for j, v := range results {
 					if r := v.gone(); r != nil && !r.guarded {
-						w.sum.Undos = add(w.sum.Undos, summary.Undo{Func: i, Of: j, Kind: r.Kind})
+						w.sum.Undos = code.Add(w.sum.Undos, summary.Undo{Func: i, Of: j, Kind: r.Kind})
 					}
 				}
 			}}, fn.fn.Blocks[0], 0)
@@ -37,7 +37,7 @@ func (w *walker) addLoans() {
 		for i, arg := range inv.args {
 			if r := arg.gone(); r != nil && !r.guarded && !arg.outlives() {
 				if _, _, isCallers := arg.ref(); !isCallers {
-					w.sum.Loans = add(w.sum.Loans, summary.Loan{Func: inv.callee.param - 1, Arg: i, Kind: r.Kind})
+					w.sum.Loans = code.Add(w.sum.Loans, summary.Loan{Func: inv.callee.param - 1, Arg: i, Kind: r.Kind})
 				}
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
-	"math"
 	"slices"
 	"strconv"
 
@@ -30,8 +29,6 @@ func (w *walker) constant(literal string) *value {
 
 func (w *walker) boolean(b bool) *value { return w.constant(strconv.FormatBool(b)) }
 
-func (w *walker) integer(i int) *value { return w.constant(strconv.Itoa(i)) }
-
 func (w *walker) zero(t types.Type) *value {
 	switch {
 	case code.IsBasic(t, types.IsBoolean):
@@ -50,30 +47,17 @@ func derived(inputs ...*value) *value { return &value{inputs: inputs} }
 // that callers may know more of than a summary can say: a count of references or
 // pins, an atomic flag, or a dynamic type.
 func (w *walker) guards(v *value) bool {
-	return slices.ContainsFunc(w.tested, func(cond *value) bool {
-		return cond.dependsOn(func(test *value) bool {
-			if x, y := test.equal[0], test.equal[1]; x != nil && y == w.constants["0"] && x.from != nil && x.from.parent == v {
-				return true
-			}
-			return test.guard && len(test.inputs) > 0 && test.inputs[0].root() == v.root()
-		})
+	return w.hasTested(func(test *value) bool {
+		if x, y := test.equal[0], test.equal[1]; x != nil && y == w.constants["0"] && x.from != nil && x.from.parent == v {
+			return true
+		}
+		return test.guard && len(test.inputs) > 0 && test.inputs[0].root() == v.root()
 	})
 }
 
-// dependsOn reports whether ok holds for v or for something that it is directly computed from.
-func (v *value) dependsOn(ok func(*value) bool) bool {
-	level := []*value{v}
-	for range 5 {
-		if slices.ContainsFunc(level, ok) {
-			return true
-		}
-		var next []*value
-		for _, v := range level {
-			next = append(next, v.inputs...)
-		}
-		level = next
-	}
-	return false
+// hasTested reports whether ok holds for a condition that the path has branched on, or for something that one is directly computed from.
+func (w *walker) hasTested(ok func(*value) bool) bool {
+	return slices.ContainsFunc(code.Gather(4, func(v *value) []*value { return v.inputs }, w.tested...), ok)
 }
 
 func negate(v *value) *value {
@@ -183,34 +167,23 @@ type interval struct{ low, high int64 }
 // it compares with a constant. It reports whether any such number is left.
 func (w *walker) narrow(v *value, is bool) bool {
 	if x, y := v.equal[0], v.equal[1]; x != nil && is {
-		n, ok := y.integer()
-		return !ok || w.confine(x, n, n)
+		return w.confine(x, y, 0, 0)
 	}
+	const far = 1 << 62
 	x, y := v.less[0], v.less[1]
-	if x == nil {
+	if x != nil && is {
+		return w.confine(x, y, -far, -1) && w.confine(y, x, 1, far)
+	}
+	return x == nil || w.confine(x, y, 0, far) && w.confine(y, x, -far, 0)
+}
+
+// confine notes that v lies from low to high above c, if that is a constant, and reports whether it can.
+func (w *walker) confine(v, c *value, low, high int64) bool {
+	n, err := strconv.ParseInt(c.literal, 10, 62)
+	if err != nil || v == w.constants[v.literal] {
 		return true
 	}
-	if n, ok := y.integer(); ok && is {
-		return w.confine(x, math.MinInt64, n-1)
-	} else if ok {
-		return w.confine(x, n, math.MaxInt64)
-	}
-	if n, ok := x.integer(); ok && is {
-		return w.confine(y, n+1, math.MaxInt64)
-	} else if ok {
-		return w.confine(y, math.MinInt64, n)
-	}
-	return true
-}
-
-// integer returns the constant that v equals, if that is an integer well within 64 bits.
-func (v *value) integer() (int64, bool) {
-	n, err := strconv.ParseInt(v.literal, 10, 63)
-	return n, err == nil
-}
-
-func (w *walker) confine(v *value, low, high int64) bool {
-	if v.bounds != nil {
+	if low, high = n+low, n+high; v.bounds != nil {
 		low, high = max(low, v.bounds.low), min(high, v.bounds.high)
 	}
 	set(&w.trail, &v.bounds, &interval{low, high})

@@ -28,7 +28,7 @@ func Walk(pkg *summary.Package) []Event {
 		entered: map[*ssa.Function]bool{},
 		callers: map[*ssa.Function]ssa.Instruction{},
 	}
-	pkg.Summarize(s)
+	pkg.Summarize(s.refine, s.entered)
 	return s.events
 }
 
@@ -53,11 +53,9 @@ func (s *survey) inSource(instr ssa.Instruction) ssa.Instruction {
 	return cmp.Or(s.callers[instr.Parent()], instr)
 }
 
-func (s *survey) Covered(fn *ssa.Function) bool { return s.entered[fn] }
-
-// Refine walks the paths through fn and adds their outcomes to sum. It goes
+// refine walks the paths through fn and adds their outcomes to sum. It goes
 // twice, from opposite ends, so that the paths which stand for merged ones are not all alike.
-func (s *survey) Refine(sum *summary.Summary, fn *ssa.Function) {
+func (s *survey) refine(sum *summary.Summary, fn *ssa.Function) {
 	if !s.releases(fn) && !s.sendsPooled(fn) {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/snippet"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
@@ -28,7 +29,7 @@ func kinds(t *testing.T, src string) string {
 		if e, ok := e.(Escape); ok {
 			name = string(e.Route)
 		}
-		names = add(names, name)
+		names = code.Add(names, name)
 	}
 	return strings.Join(names, " ")
 }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"math"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -16,7 +17,7 @@ type inquiry struct {
 	// Answers that are worked out once.
 	decisions map[ssa.Instruction]*decision
 	gates     map[ssa.Instruction]bool
-	reachable map[*ssa.BasicBlock][]bool
+	reachable map[*ssa.BasicBlock]func(*ssa.BasicBlock) bool
 }
 
 // A decision is a branch, an assignment or a call that settles what other code asks about.
@@ -39,7 +40,7 @@ func (s *survey) inquire(fn *ssa.Function) *inquiry {
 		questions: map[any][]ssa.Instruction{},
 		decisions: map[ssa.Instruction]*decision{},
 		gates:     map[ssa.Instruction]bool{},
-		reachable: map[*ssa.BasicBlock][]bool{},
+		reachable: map[*ssa.BasicBlock]func(*ssa.BasicBlock) bool{},
 	}
 	for _, instr := range code.Within[ssa.Instruction](fn) {
 		var about []ssa.Value
@@ -53,7 +54,7 @@ func (s *survey) inquire(fn *ssa.Function) *inquiry {
 			}
 			for _, o := range outcomes {
 				for _, n := range o.Needs {
-					about = add(about, code.Arguments(instr.Common())[n.Of.Param])
+					about = code.Add(about, code.Arguments(instr.Common())[n.Of.Param])
 				}
 			}
 		}
@@ -87,11 +88,10 @@ func (q *inquiry) bearing(d *decision, b *ssa.BasicBlock) bearing {
 		return found
 	}
 	if q.reachable[b] == nil {
-		q.reachable[b] = code.Reachable(nil, b)
+		q.reachable[b] = code.Reachable([]*ssa.BasicBlock{b})
 	}
-	ahead := q.reachable[b]
 	for _, asker := range d.askers {
-		if _, deferred := asker.(*ssa.Defer); deferred || asker.Parent() != b.Parent() || ahead[asker.Block().Index] {
+		if _, deferred := asker.(*ssa.Defer); deferred || asker.Parent() != b.Parent() || q.reachable[b](asker.Block()) {
 			if found = onOthers; q.isGate(asker) {
 				found = onReleases
 				break
@@ -110,8 +110,8 @@ func (q *inquiry) isGate(asker ssa.Instruction) bool {
 	gate, ok := q.gates[asker]
 	if !ok {
 		b := asker.Block()
-		yes, no := code.Reachable(b, b.Succs[0]), code.Reachable(b, b.Succs[1])
-		gate = slices.ContainsFunc(q.releasing, func(r *ssa.BasicBlock) bool { return r.Parent() == b.Parent() && yes[r.Index] != no[r.Index] })
+		yes, no := code.Reachable(b.Succs[:1], b), code.Reachable(b.Succs[1:], b)
+		gate = slices.ContainsFunc(q.releasing, func(r *ssa.BasicBlock) bool { return yes(r) != no(r) })
 		q.gates[asker] = gate
 	}
 	return gate
@@ -119,33 +119,27 @@ func (q *inquiry) isGate(asker ssa.Instruction) bool {
 
 // subjects returns the variables, fields and results that the values are computed from.
 func subjects(values ...ssa.Value) (found []any) {
-	seen := map[ssa.Value]bool{}
-	for next := slices.Clone(values); len(next) > 0; next = next[1:] {
-		v := code.Unwrap(next[0])
-		if seen[v] {
-			continue
-		}
-		seen[v] = true
-		switch v := v.(type) {
+	code.Gather(math.MaxInt, func(v ssa.Value) []ssa.Value {
+		switch v := code.Unwrap(v).(type) {
 		case *ssa.Const:
 		case *ssa.BinOp:
-			next = append(next, v.X, v.Y)
+			return []ssa.Value{v.X, v.Y}
 		case *ssa.UnOp:
-			next = append(next, v.X)
+			return []ssa.Value{v.X}
 		case *ssa.Extract:
-			next = append(next, v.Tuple)
+			return []ssa.Value{v.Tuple}
 		case *ssa.FieldAddr:
 			found = append(found, code.FieldOf(v))
-		case *ssa.Phi:
-			next, found = append(next, v.Edges...), append(found, v)
 		case *ssa.Call:
-			if name := code.CalleeName(&v.Call); name == "len" || name == "cap" || isPredicate(&v.Call) || isErrorTest(name) {
-				next = append(next, v.Call.Args[0])
-			}
 			found = append(found, v)
+			if name := code.CalleeName(&v.Call); name == "len" || name == "cap" || isPredicate(&v.Call) || isErrorTest(name) {
+				return v.Call.Args[:1]
+			}
 		default:
 			found = append(found, v)
+			return code.Choices(v)
 		}
-	}
+		return nil
+	}, values...)
 	return found
 }

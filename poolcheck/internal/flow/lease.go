@@ -71,7 +71,7 @@ func (w *walker) noteLeaks(ret *ssa.Return, results []*value) {
 			continue
 		}
 		if i := slices.Index(results, l.value); i >= 0 {
-			w.sum.Leases = add(w.sum.Leases, i)
+			w.sum.Leases = code.Add(w.sum.Leases, i)
 			continue
 		}
 		if w.holds(l) && !slices.ContainsFunc(results, func(v *value) bool { return v.carries(l) }) {
@@ -99,7 +99,5 @@ func (w *walker) holds(l *lease) bool {
 	if l.status == nil || l.status.literal == "nil" || l.status.literal == "true" {
 		return true
 	}
-	return !slices.ContainsFunc(w.tested, func(cond *value) bool {
-		return cond.dependsOn(func(v *value) bool { return v == l.status })
-	})
+	return !w.hasTested(func(v *value) bool { return v == l.status })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -12,11 +13,11 @@ func (w *walker) addOutcome(results []*value) {
 	var o summary.Outcome
 	for _, r := range w.freed {
 		if of, partial, ok := r.value.ref(); ok && w.comparesWithNeighbor(r.value) {
-			*w.unsure = add(*w.unsure, of)
+			*w.unsure = code.Add(*w.unsure, of)
 		} else if ok && !partial && !r.guarded {
-			o.Frees = add(o.Frees, summary.Free{Of: of, Kind: r.Kind})
+			o.Frees = code.Add(o.Frees, summary.Free{Of: of, Kind: r.Kind})
 		} else if w.isVariadicArgument(r.value) && !r.guarded {
-			o.Frees = add(o.Frees, summary.Free{Of: summary.Ref{Param: len(w.fn.Params) - 1, Path: summary.EachElement}, Kind: r.Kind})
+			o.Frees = code.Add(o.Frees, summary.Free{Of: summary.Ref{Param: len(w.fn.Params) - 1, Path: summary.EachElement}, Kind: r.Kind})
 		}
 	}
 	for _, v := range results {
@@ -26,7 +27,7 @@ func (w *walker) addOutcome(results []*value) {
 		o.Needs = slices.Clone(w.needs)
 		for _, addr := range w.stored {
 			if to, _, ok := addr.ref(); ok {
-				o.Stores = add(o.Stores, summary.Store{To: to, Value: addr.content.term(addr.gone())})
+				o.Stores = code.Add(o.Stores, summary.Store{To: to, Value: addr.content.term(addr.gone())})
 			}
 		}
 	}
@@ -38,11 +39,9 @@ func (w *walker) addOutcome(results []*value) {
 // comparesWithNeighbor reports whether the path has compared v with another value in the
 // same holder, as code does to tell memory of its own from memory that it has borrowed.
 func (w *walker) comparesWithNeighbor(v *value) bool {
-	return slices.ContainsFunc(w.tested, func(cond *value) bool {
-		return cond.dependsOn(func(test *value) bool {
-			x, y := test.equal[0], test.equal[1]
-			return x != y && (x == v || y == v) && x.root() == y.root()
-		})
+	return w.hasTested(func(test *value) bool {
+		x, y := test.equal[0], test.equal[1]
+		return x != y && (x == v || y == v) && x.root() == y.root()
 	})
 }
 
@@ -71,11 +70,4 @@ func (v *value) term(holder *release) summary.Term {
 		return summary.Term{Kind: summary.NonNilTerm}
 	}
 	return summary.Term{}
-}
-
-func add[T comparable](set []T, v T) []T {
-	if slices.Contains(set, v) {
-		return set
-	}
-	return append(set, v)
 }

@@ -1,10 +1,6 @@
 package flow
 
-import (
-	"slices"
-
-	"github.com/basin/basin/poolcheck/internal/access"
-)
+import "github.com/basin/basin/poolcheck/internal/access"
 
 // noteRemnants notes the receiver, or the parts of it, that the path has released and left in place.
 func (w *walker) noteRemnants() {
@@ -16,7 +12,7 @@ func (w *walker) noteRemnants() {
 	changed := func(v *value) bool {
 		return v.from != nil && v.from.written != nil || v == self && len(w.stored) > 0
 	}
-	if slices.ContainsFunc(w.tested, func(cond *value) bool { return cond.dependsOn(changed) }) {
+	if w.hasTested(changed) {
 		return
 	}
 	for _, r := range w.freed {

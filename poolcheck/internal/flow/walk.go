@@ -3,6 +3,7 @@ package flow
 import (
 	"go/types"
 	"slices"
+	"strconv"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -189,7 +190,7 @@ func (w *walker) choose(sel *ssa.Select, next func()) {
 			if i < 0 && len(sel.States) > 0 && sel.States[0].Dir == types.RecvOnly { // a channel as a flag
 				push(&w.trail, &w.tested, &value{guard: true, inputs: []*value{w.eval(sel.States[0].Chan)}})
 			}
-			w.bind(sel, &value{tuple: []*value{w.integer(i)}})
+			w.bind(sel, &value{tuple: []*value{w.constant(strconv.Itoa(i))}})
 			next()
 		})
 	}

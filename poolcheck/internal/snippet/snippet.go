@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
+
+	"github.com/basin/basin/poolcheck/internal/code"
 )
 
 // fakeSync is as much of package sync as a snippet can use.
@@ -19,10 +21,6 @@ const fakeSync = `package sync
 type Pool struct{ New func() any }
 func (*Pool) Get() any
 func (*Pool) Put(any)`
-
-type importerFunc func(path string) (*types.Package, error)
-
-func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
 
 // Pass returns a pass over a package that consists of src and a sync.Pool called pool.
 // The first line of src is line 1 of p.go.
@@ -35,7 +33,7 @@ func Pass(t *testing.T, src string) *analysis.Pass {
 		if err != nil {
 			t.Fatal(err)
 		}
-		cfg := types.Config{Importer: importerFunc(func(string) (*types.Package, error) { return imported, nil })}
+		cfg := types.Config{Importer: code.Importer(func(string) (*types.Package, error) { return imported, nil })}
 		pkg, err := cfg.Check(path, fset, []*ast.File{file}, info)
 		if err != nil {
 			t.Fatal(err)
@@ -44,13 +42,8 @@ func Pass(t *testing.T, src string) *analysis.Pass {
 	}
 	imported, _ = load("sync", fakeSync, nil)
 	pass := &analysis.Pass{
-		Fset: fset,
-		TypesInfo: &types.Info{
-			Types: map[ast.Expr]types.TypeAndValue{}, Instances: map[*ast.Ident]types.Instance{},
-			Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
-			Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{},
-			Scopes: map[ast.Node]*types.Scope{}, FileVersions: map[*ast.File]string{},
-		},
+		Fset:             fset,
+		TypesInfo:        code.NewInfo(),
 		ResultOf:         map[*analysis.Analyzer]any{},
 		ImportObjectFact: func(types.Object, analysis.Fact) bool { return false },
 		ExportObjectFact: func(types.Object, analysis.Fact) {},

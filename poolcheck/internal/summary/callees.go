@@ -12,24 +12,20 @@ import (
 // findTargets finds the functions that the package gives to each of its
 // variables and fields, and that lie behind the methods of its interfaces.
 func (c *Package) findTargets() {
-	for _, fn := range c.Funcs {
-		for instr := range code.Instructions(fn) {
-			switch instr := instr.(type) {
-			case *ssa.Store:
-				if obj := code.Variable(instr.Addr); obj != nil && obj.Pkg() == c.Pkg && code.Is[*types.Signature](obj.Type()) {
-					c.addTargets(obj, instr.Val)
-				}
-			case *ssa.MakeInterface:
-				if code.InTest(c.Fset, fn.Pos()) { // a fake says nothing of the real thing
-					continue
-				}
-				iface, _ := instr.Type().Underlying().(*types.Interface)
-				for m := range iface.Methods() {
-					if m.Pkg() == c.Pkg {
-						impl, _, _ := types.LookupFieldOrMethod(instr.X.Type(), false, c.Pkg, m.Name())
-						c.targets[m.Origin()] = add(c.targets[m.Origin()], method(fn.Prog, impl, instr.X.Type()))
-					}
-				}
+	for _, st := range code.Instructions[*ssa.Store](c.Funcs...) {
+		if obj := code.Variable(st.Addr); obj != nil && obj.Pkg() == c.Pkg && code.Is[*types.Signature](obj.Type()) {
+			for _, v := range code.Choices(st.Val) {
+				fn, _ := code.Unwrap(v).(*ssa.Function) // nil if it is unknown
+				c.targets[obj] = code.Add(c.targets[obj], fn)
+			}
+		}
+	}
+	for _, boxed := range code.Instructions[*ssa.MakeInterface](c.Funcs...) {
+		iface, _ := boxed.Type().Underlying().(*types.Interface)
+		for m := range iface.Methods() {
+			if m.Pkg() == c.Pkg && !code.InTest(c.Fset, boxed.Parent().Pos()) { // a fake says nothing of the real thing
+				impl, _, _ := types.LookupFieldOrMethod(boxed.X.Type(), false, c.Pkg, m.Name())
+				c.targets[m.Origin()] = code.Add(c.targets[m.Origin()], method(boxed.Parent().Prog, impl, boxed.X.Type()))
 			}
 		}
 	}
@@ -41,18 +37,6 @@ func method(prog *ssa.Program, obj types.Object, t types.Type) *ssa.Function {
 		return prog.FuncValue(m.Origin())
 	}
 	return nil
-}
-
-// addTargets records the functions that v may be, with nil for any that is unknown.
-func (c *Package) addTargets(obj types.Object, v ssa.Value) {
-	values := []ssa.Value{v}
-	if phi, ok := v.(*ssa.Phi); ok {
-		values = phi.Edges
-	}
-	for _, v := range values {
-		fn, _ := code.Unwrap(v).(*ssa.Function)
-		c.targets[obj] = add(c.targets[obj], fn)
-	}
 }
 
 // behind returns what is known of a call through obj: a variable, a field or an interface's method.
@@ -70,7 +54,7 @@ func (c *Package) behind(obj types.Object) *Summary {
 		if _, isMethod := obj.(*types.Func); fn != nil && !isMethod {
 			for _, v := range c.Of(fn).Views {
 				v.Always = false
-				s.Views = add(s.Views, v)
+				s.Views = code.Add(s.Views, v)
 			}
 		}
 	}
@@ -88,9 +72,7 @@ func (c *Package) findFreeLists() {
 	for _, fn := range c.Funcs {
 		if list, _ := offer(fn, types.RecvOnly); list != nil && fn.Signature.Results().Len() == 1 && slices.ContainsFunc(fn.Blocks, code.Returns) {
 			results := code.Returned(fn, 0)
-			if phi, ok := results[0].(*ssa.Phi); ok {
-				results = phi.Edges
-			}
+			results = append(results, code.Choices(results[0])...)
 			c.freeLists[list] = c.freeLists[list] || slices.ContainsFunc(results, code.IsNew) && slices.ContainsFunc(results, isReceived)
 		}
 	}
@@ -109,8 +91,8 @@ func isReceived(v ssa.Value) bool {
 
 // offer returns the channel of fn's select that has one case and a default, and what that sends.
 func offer(fn *ssa.Function, dir types.ChanDir) (channel types.Object, sent ssa.Value) {
-	for instr := range code.Instructions(fn) {
-		if sel, ok := instr.(*ssa.Select); ok && !sel.Blocking && len(sel.States) == 1 && sel.States[0].Dir == dir {
+	for _, sel := range code.Instructions[*ssa.Select](fn) {
+		if !sel.Blocking && len(sel.States) == 1 && sel.States[0].Dir == dir {
 			return code.Variable(code.LoadedFrom(sel.States[0].Chan)), sel.States[0].Send
 		}
 	}
@@ -128,8 +110,8 @@ func (c *Package) ofFreeList(fn *ssa.Function) *Summary {
 	if !c.freeLists[list] || results > 0 || c.consultsCounter(fn) {
 		return nil
 	}
-	if from := c.Origins(sent); len(from) == 1 && from[0].Path == "" && code.ParamIndex(fn, from[0].Root) != code.NoParam {
-		return putter(pool(list), code.ParamIndex(fn, from[0].Root), true)
+	if from := c.Sole(sent); from.Path == "" && code.ParamIndex(fn, from.Root) != code.NoParam {
+		return putter(pool(list), code.ParamIndex(fn, from.Root), true, false)
 	}
 	return nil
 }

@@ -65,8 +65,9 @@ func (e *editor) store(st *ssa.Store) {
 	}
 	for _, to := range e.Origins(st.Addr) {
 		e.found = append(e.found, Edit{to.Root, to.Path, e.storeKind(to, st.Val), st})
-		for field, v := range e.InitialFields(code.LoadedFrom(st.Val)) {
-			if field.Kept() && !code.IsZero(v) && !code.IsNew(v) { // as in *r = Reader{buf: buf}
+		for _, addr := range code.Users[*ssa.FieldAddr](code.LoadedFrom(st.Val)) { // as in *r = Reader{buf: buf}
+			field := e.Step(addr.X.Type(), addr.Field)
+			if v := code.Initial(addr.X, field.Name()); field.Kept() && v != nil && !code.IsZero(v) && !code.IsNew(v) {
 				e.found = append(e.found, Edit{to.Root, to.Path + field, Reslices, st})
 			}
 		}

@@ -19,7 +19,7 @@ func (c *Package) addKeeps(s *Summary, fn *ssa.Function) {
 			c.addKeep(s, fn, v, in, how)
 		}
 	}
-	for instr := range code.Instructions(fn) {
+	for _, instr := range code.Instructions[ssa.Instruction](fn) {
 		switch instr := instr.(type) {
 		case *ssa.MapUpdate:
 			insert(instr, instr.Value, instr.Map, Inserted)
@@ -44,16 +44,16 @@ func (c *Package) addKeeps(s *Summary, fn *ssa.Function) {
 // sets reports whether st leaves a slice in a variable for later. It does not if its function
 // only points a reader or the like at its input: as a reset does, or one that goes on to work with it.
 func (c *Package) sets(st *ssa.Store) bool {
-	fn, to := st.Parent(), c.Origins(st.Addr)
-	if !code.Is[*types.Slice](st.Val.Type()) || len(to) != 1 || len(c.Origins(st.Val)) != 1 ||
+	fn, to := st.Parent(), c.Sole(st.Addr)
+	if !code.Is[*types.Slice](st.Val.Type()) || to.Root == nil || c.Sole(st.Val).Root == nil ||
 		code.IsNew(st.Addr) || names.Reset(fn.Name()) || !code.PrecedesSuccess(st.Block()) {
 		return false
 	}
 	isHolder := func(v ssa.Value) bool {
-		return slices.ContainsFunc(c.Origins(v), func(o Origin) bool { return o.Root == to[0].Root && to[0].Path.Within(o.Path) })
+		return slices.ContainsFunc(c.Origins(v), func(o Origin) bool { return o.Root == to.Root && to.Path.Within(o.Path) })
 	}
 	return !slices.ContainsFunc(c.EditsIn(fn), func(e Edit) bool {
-		return e.At != st && e.Root == to[0].Root && e.Path == to[0].Path && !code.Follows(st, e.At, nil)
+		return e.At != st && e.Root == to.Root && e.Path == to.Path && !code.Follows(st, e.At, nil)
 	}) && !slices.ContainsFunc(code.Within[ssa.CallInstruction](fn), func(call ssa.CallInstruction) bool {
 		return slices.ContainsFunc(code.Arguments(call.Common()), isHolder) && !code.Follows(st, call, nil)
 	})
@@ -71,7 +71,7 @@ func (c *Package) addKeep(s *Summary, fn *ssa.Function, v, in ssa.Value, how Kee
 		}
 		for _, to := range c.Origins(in) {
 			if _, global := to.Root.(*ssa.Global); global || to.Root != from.Root && code.ParamIndex(fn, to.Root) != code.NoParam {
-				s.Keeps = add(s.Keeps, Keep{Ref{i, from.Path}, from.Shape&Advanced != 0, Ref{code.ParamIndex(fn, to.Root), to.Path}, how})
+				s.Keeps = code.Add(s.Keeps, Keep{Ref{i, from.Path}, from.Shape&Advanced != 0, Ref{code.ParamIndex(fn, to.Root), to.Path}, how})
 			}
 		}
 	}

@@ -15,10 +15,9 @@ func getter(pool PoolRef, clean bool) *Summary {
 	return &Summary{Gets: []Get{{Pool: pool, Clean: clean, Only: true}}}
 }
 
-func putter(pool PoolRef, param int, clean bool, boxes ...int) *Summary {
+func putter(pool PoolRef, param int, clean, boxed bool) *Summary {
 	s := freer(Ref{Param: param}, PutBack)
-	s.Puts = []Put{{Value: Ref{Param: param}, Pool: pool, Clean: clean, Sized: clean}}
-	s.Boxes = boxes
+	s.Puts = []Put{{Ref{Param: param}, pool, clean, clean, boxed}}
 	return s
 }
 
@@ -46,7 +45,7 @@ var (
 
 	// These stand for the methods of interfaces, whose code is unknown.
 	anyGet    = getter(receiver, true)
-	anyPut    = putter(receiver, 1, true)
+	anyPut    = putter(receiver, 1, true, false)
 	anyAppend = viewer(Ref{Param: 1}, Appended)
 )
 
@@ -54,9 +53,9 @@ var (
 // the pools themselves, and of functions whose code would mislead.
 var known = map[string]*Summary{
 	code.SyncPool + ".Get": getter(receiver, false),
-	code.SyncPool + ".Put": putter(receiver, 1, false, 1),
+	code.SyncPool + ".Put": putter(receiver, 1, false, true),
 	code.ObjPool + ".Get":  getter(receiver, false),
-	code.ObjPool + ".Put":  putter(receiver, 1, false),
+	code.ObjPool + ".Put":  putter(receiver, 1, false, false),
 
 	code.BufPool + ".Get":            anyGet,
 	code.BufPool + ".GetDirty":       anyGet,
@@ -65,7 +64,7 @@ var known = map[string]*Summary{
 	code.Basin + "bufpool.Fixed.Get": anyGet,
 	code.Basin + "bufpool.Fixed.Put": anyPut,
 	code.Basin + "bufpool.Get":       getter(defaultPool, true),
-	code.Basin + "bufpool.Put":       putter(defaultPool, 0, true),
+	code.Basin + "bufpool.Put":       putter(defaultPool, 0, true, false),
 	code.Buffer + ".Bytes":           viewer(arenaMemory, Advanced),
 	code.Buffer + ".Next":            viewer(arenaMemory, Advanced),
 	code.Buffer + ".Peek":            viewer(arenaMemory, Advanced),

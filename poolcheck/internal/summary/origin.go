@@ -30,6 +30,14 @@ func (c *Package) Origins(v ssa.Value) []Origin {
 	return found
 }
 
+// Sole returns the origin of v if it has just one, or else one with no root.
+func (c *Package) Sole(v ssa.Value) Origin {
+	if from := c.Origins(v); len(from) == 1 {
+		return from[0]
+	}
+	return Origin{}
+}
+
 type tracer struct {
 	*Package
 	seen  []Origin // with no paths, so that a loop over a list ends

@@ -59,22 +59,15 @@ func New(pass *analysis.Pass) *Package {
 	return c
 }
 
-// A Refiner adds to summaries what depends on the path taken.
-type Refiner interface {
-	// Refine completes s, the summary of fn. It may ask for the summaries of other functions.
-	Refine(s *Summary, fn *ssa.Function)
-	// Covered reports whether the literal fn was dealt with as part of the function that calls it.
-	Covered(fn *ssa.Function) bool
-}
-
-// Summarize summarizes every function, lists the sites, and exports the facts.
-func (c *Package) Summarize(r Refiner) {
-	c.refine = r.Refine
+// Summarize summarizes every function, lists the sites, and exports the facts. It calls refine to add to each
+// summary what depends on the path taken, and passes over the literals that refine has entered from their callers.
+func (c *Package) Summarize(refine func(*Summary, *ssa.Function), entered map[*ssa.Function]bool) {
+	c.refine = refine
 	for _, fn := range c.Funcs {
 		if code.IsPackageInit(fn) {
 			continue
 		}
-		if !r.Covered(fn) && !code.IsLoopBody(fn) {
+		if !entered[fn] && !code.IsLoopBody(fn) {
 			c.Of(fn)
 		}
 		if fn == code.Outermost(fn) {

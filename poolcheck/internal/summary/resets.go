@@ -45,13 +45,8 @@ func drainsFully(drain ssa.Instruction, s Site) bool {
 	if !ok {
 		return false
 	}
-	buffers := 0
-	for _, arg := range code.Arguments(&call.Call) {
-		if Accumulates(code.Concrete(arg)) {
-			buffers++
-		}
-	}
-	if buffers > 1 || code.CalleeName(&call.Call) == "io.ReadAll" {
+	buffers := slices.DeleteFunc(slices.Clone(code.Arguments(&call.Call)), func(v ssa.Value) bool { return !Accumulates(code.Concrete(v)) })
+	if len(buffers) > 1 || code.CalleeName(&call.Call) == "io.ReadAll" {
 		return true
 	}
 	_, deferred := s.Call.(*ssa.Defer)
@@ -67,9 +62,8 @@ func (c *Package) Sizes(s Site) bool {
 		if len(args) == 0 || name != "cap" && name != "len" {
 			return false
 		}
-		decides := slices.ContainsFunc(code.Referrers(call), func(instr ssa.Instruction) bool {
-			op, ok := instr.(*ssa.BinOp)
-			return ok && !code.IsZero(op.X) && !code.IsZero(op.Y) && op.Block() != s.Call.Block() && op.Parent() == s.Call.Parent()
+		decides := slices.ContainsFunc(code.Users[*ssa.BinOp](call), func(op *ssa.BinOp) bool {
+			return !code.IsZero(op.X) && !code.IsZero(op.Y) && op.Block() != s.Call.Block() && op.Parent() == s.Call.Parent()
 		})
 		return (name == "cap" || decides) && slices.ContainsFunc(c.Origins(args[0]), func(o Origin) bool {
 			return slices.ContainsFunc(c.Pooled(s), func(p Origin) bool { return p.Root == o.Root })

@@ -21,6 +21,7 @@ type Site struct {
 	Path  access.Path // from value to what is pooled
 	Clean bool        // the callee sees to resetting it
 	Sized bool        // the callee looks at its size
+	Boxed bool        // the callee puts it into a sync.Pool as it is
 }
 
 // sitesIn returns the sites of fn and its literals.
@@ -34,7 +35,7 @@ func (c *Package) sitesIn(fn *ssa.Function) (sites []Site) {
 		}
 		for _, p := range sum.Puts {
 			value := code.Arguments(call.Common())[p.Value.Param]
-			sites = append(sites, Site{call, true, c.PoolAt(fn, call, p.Pool), value, p.Value.Path, p.Clean, p.Sized})
+			sites = append(sites, Site{call, true, c.PoolAt(fn, call, p.Pool), value, p.Value.Path, p.Clean, p.Sized, p.Boxed})
 		}
 	}
 	return sites
@@ -50,14 +51,14 @@ func (c *Package) PoolAt(fn *ssa.Function, call ssa.CallInstruction, p PoolRef) 
 
 // PoolOf names, in the terms of fn, the pool that p leads to from v.
 func (c *Package) PoolOf(fn *ssa.Function, v ssa.Value, p access.Path) PoolRef {
-	from := c.Origins(v)
-	if len(from) != 1 || (from[0].Path + p).TooLong() {
+	from := c.Sole(v)
+	if from.Root == nil || (from.Path + p).TooLong() {
 		return PoolRef{Param: code.NoParam, Path: p}
 	}
-	q := PoolRef{Param: code.ParamIndex(fn, from[0].Root), Path: from[0].Path + p}
-	if g, ok := from[0].Root.(*ssa.Global); ok {
+	q := PoolRef{Param: code.ParamIndex(fn, from.Root), Path: from.Path + p}
+	if g, ok := from.Root.(*ssa.Global); ok {
 		q.Global = g.String()
-	} else if root := from[0].Root; c.IsNewPool(root) && !q.Path.Has(access.Deref) && !q.Path.HasField() {
+	} else if root := from.Root; c.IsNewPool(root) && !q.Path.Has(access.Deref) && !q.Path.HasField() {
 		q.Global = root.Parent().String() + "#" + root.Name()
 	}
 	return q
@@ -66,9 +67,6 @@ func (c *Package) PoolOf(fn *ssa.Function, v ssa.Value, p access.Path) PoolRef {
 // Pooled returns the origins of the value that s gets or puts. For a pointer
 // to a local variable, as in Put(&b), they include those of the variable.
 func (c *Package) Pooled(s Site) (found []Origin) {
-	if s.Value == nil {
-		return nil
-	}
 	values := []ssa.Value{s.Value}
 	if variable, ok := code.Unwrap(s.Value).(*ssa.Alloc); ok && s.Path == "" {
 		values = append(values, code.Assignments(variable)...)
@@ -109,7 +107,8 @@ func (c *Package) addSites(sum *Summary, fn *ssa.Function) {
 		if s.IsPut {
 			for _, o := range c.Pooled(s) {
 				if i := code.ParamIndex(fn, o.Root); i != code.NoParam && !o.Path.TooLong() && o.Shape&Asserted == 0 && len(sum.Puts) < 8 {
-					sum.Puts = add(sum.Puts, Put{Ref{i, o.Path}, s.Pool, c.Cleans(s), c.Sizes(s)})
+					boxed := s.Boxed && code.Unwrap(s.Value) == o.Root && types.IsInterface(code.Concrete(s.Value)) && types.IsInterface(o.Root.Type())
+					sum.Puts = code.Add(sum.Puts, Put{Ref{i, o.Path}, s.Pool, c.Cleans(s), c.Sizes(s), boxed})
 				}
 			}
 			continue
@@ -117,7 +116,7 @@ func (c *Package) addSites(sum *Summary, fn *ssa.Function) {
 		for i := range fn.Signature.Results().Len() {
 			for _, v := range code.Returned(fn, i) {
 				if c.isValueOf(s, v) {
-					sum.Gets = add(sum.Gets, Get{i, s.Pool, c.Cleans(s) || c.isResliced(v), only})
+					sum.Gets = code.Add(sum.Gets, Get{i, s.Pool, c.Cleans(s) || c.isResliced(v), only})
 				}
 			}
 		}
@@ -161,47 +160,22 @@ func (c *Package) Configures(s Site, field string) bool {
 	isIt := func(v ssa.Value) bool {
 		return c.PoolOf(s.Call.Parent(), v, "").MayBe(PoolRef{Global: s.Pool.Global, Path: s.Pool.Path.Address()})
 	}
-	made := false
-	for _, fn := range c.Funcs {
-		for instr := range code.Instructions(fn) {
-			st, ok := instr.(*ssa.Store)
-			if !ok {
-				continue
-			}
-			if addr, ok := st.Addr.(*ssa.FieldAddr); ok && code.TypeName(addr.X.Type()) == code.ObjPool && isIt(addr.X) {
-				made = true
-				if code.FieldOf(addr).Name() == field {
-					return true
-				}
-			} else if code.TypeName(st.Val.Type()) == code.ObjPool && isIt(st.Addr) {
-				made = true
-				if !c.lacksField(st.Val, field) {
-					return true
-				}
-			}
+	made, has := false, false
+	for _, st := range code.Instructions[*ssa.Store](c.Funcs...) {
+		if addr, ok := st.Addr.(*ssa.FieldAddr); ok && code.TypeName(addr.X.Type()) == code.ObjPool && isIt(addr.X) {
+			made, has = true, has || code.FieldOf(addr).Name() == field
+		} else if code.TypeName(st.Val.Type()) == code.ObjPool && isIt(st.Addr) {
+			literal, ok := cmp.Or(code.LoadedFrom(st.Val), st.Val).(*ssa.Alloc)
+			made, has = true, has || !ok || code.Initial(literal, field) != nil
 		}
 	}
-	return !made
-}
-
-// lacksField reports whether v is a struct literal, or its address, without the named field.
-func (c *Package) lacksField(v ssa.Value, field string) bool {
-	v = cmp.Or(code.LoadedFrom(v), v)
-	_, isLiteral := v.(*ssa.Alloc)
-	for step := range c.InitialFields(v) {
-		if step.Name() == field {
-			return false
-		}
-	}
-	return isLiteral
+	return has || !made
 }
 
 // PooledType returns the type of the value that s gets or puts, behind any interface.
 func PooledType(s Site) types.Type {
-	for _, instr := range code.Referrers(s.Value) {
-		if assert, ok := instr.(*ssa.TypeAssert); ok && !s.IsPut {
-			return assert.AssertedType
-		}
+	if asserts := code.Users[*ssa.TypeAssert](s.Value); asserts != nil && !s.IsPut {
+		return asserts[0].AssertedType
 	}
 	return code.Concrete(s.Value)
 }

@@ -82,17 +82,9 @@ func (c *Package) summarize(fn *ssa.Function) *Summary {
 	s.MakesNew = c.makesPool(fn)
 	c.addKeeps(s, fn)
 	c.addSites(s, fn)
-	c.addBoxes(s, fn)
 	c.addBorrows(s, fn)
 	c.refine(s, fn)
 	return s
-}
-
-func add[T comparable](set []T, v T) []T {
-	if slices.Contains(set, v) {
-		return set
-	}
-	return append(set, v)
 }
 
 // counts reports whether fn returns a flag or number and consults a counter.
@@ -102,31 +94,8 @@ func (c *Package) counts(fn *ssa.Function) bool {
 }
 
 func (c *Package) consultsCounter(fn *ssa.Function) bool {
-	for instr := range code.Instructions(fn) {
-		switch instr := instr.(type) {
-		case *ssa.Call:
-			if c.OfCall(&instr.Call).Counts {
-				return true
-			}
-		case *ssa.UnOp:
-			if c.UseOf(code.LoadedField(instr)).Counts() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// addBoxes records the parameters, of a type that only callers know, which fn puts into a sync.Pool.
-func (c *Package) addBoxes(s *Summary, fn *ssa.Function) {
-	for _, call := range code.Within[ssa.CallInstruction](fn) {
-		for _, i := range c.OfCall(call.Common()).Boxes {
-			arg := code.Arguments(call.Common())[i]
-			if p := code.ParamIndex(fn, code.Unwrap(arg)); p != code.NoParam && types.IsInterface(code.Concrete(arg)) && types.IsInterface(fn.Params[p].Type()) {
-				s.Boxes = add(s.Boxes, p)
-			}
-		}
-	}
+	return slices.ContainsFunc(code.Instructions[*ssa.Call](fn), func(call *ssa.Call) bool { return c.OfCall(&call.Call).Counts }) ||
+		slices.ContainsFunc(code.Instructions[*ssa.UnOp](fn), func(load *ssa.UnOp) bool { return c.UseOf(code.LoadedField(load)).Counts() })
 }
 
 // addBorrows records the leases that fn is passed only to use their connections.

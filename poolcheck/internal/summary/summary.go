@@ -24,7 +24,6 @@ type Summary struct {
 	Outcomes []Outcome // only for a function that gives back what it was passed
 	Leases   []int     // results that the caller must release
 	Borrows  []int     // leases among its parameters that it only uses
-	Boxes    []int     // parameters that go into a sync.Pool as they are
 	Counts   bool      // its result may depend on a reference count
 	MakesNew bool      // its result is a pool that nothing else refers to
 }
@@ -35,8 +34,8 @@ func (*Summary) AFact() {}
 func (*Summary) String() string { return "summary" }
 
 func (s *Summary) empty() bool {
-	n := len(s.Views) + len(s.Writes) + len(s.Reads) + len(s.Gets) + len(s.Puts) + len(s.Keeps)
-	return n+len(s.Borrows)+len(s.Boxes) == 0 && !s.ChangesHands() && !s.Counts && !s.MakesNew
+	n := len(s.Views) + len(s.Writes) + len(s.Reads) + len(s.Gets) + len(s.Puts) + len(s.Keeps) + len(s.Borrows)
+	return n == 0 && !s.ChangesHands() && !s.Counts && !s.MakesNew
 }
 
 // ChangesHands reports whether a call can give or take the right to a value.
@@ -146,6 +145,7 @@ type Put struct {
 	Pool  PoolRef
 	Clean bool
 	Sized bool // its size is looked at first
+	Boxed bool // it goes into a sync.Pool as it is, whatever its type
 }
 
 // A Keep says that Of outlives each call that succeeds, in a place that

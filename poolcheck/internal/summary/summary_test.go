@@ -13,16 +13,11 @@ import (
 	"github.com/basin/basin/poolcheck/internal/snippet"
 )
 
-type noWalk struct{}
-
-func (noWalk) Refine(*Summary, *ssa.Function) {}
-func (noWalk) Covered(*ssa.Function) bool     { return false }
-
 // summaryOfF returns the summary of the function f in src, which may use a type T.
 func summaryOfF(t *testing.T, src string) *Summary {
 	t.Helper()
 	c := New(snippet.Pass(t, "type T struct{ buf, src []byte; n int }; func (t *T) set(b []byte) { t.src = b }; "+src))
-	c.Summarize(noWalk{})
+	c.Summarize(func(*Summary, *ssa.Function) {}, nil)
 	return c.Of(c.Funcs[slices.IndexFunc(c.Funcs, func(fn *ssa.Function) bool { return fn.Name() == "f" })])
 }
 

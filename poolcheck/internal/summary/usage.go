@@ -114,25 +114,16 @@ func precedes(put, get ssa.CallInstruction, made *ssa.BasicBlock) bool {
 
 // isPrivate reports whether v is a new pool that is stored in one place only.
 func (c *Package) isPrivate(v ssa.Value) bool {
-	uses := slices.DeleteFunc(slices.Clone(code.Referrers(v)), func(instr ssa.Instruction) bool {
-		_, ok := instr.(*ssa.FieldAddr)
-		return ok
-	})
-	return c.IsNewPool(v) && len(uses) == 1
+	return c.IsNewPool(v) && len(code.Referrers(v))-len(code.Users[*ssa.FieldAddr](v)) == 1
 }
 
 // IsNewPool reports whether v is a pool, or a holder of one, that its function makes or has a factory make.
 func (c *Package) IsNewPool(v ssa.Value) bool {
-	switch v := v.(type) {
-	case *ssa.Alloc:
-		return code.HoldsPool(v.Type(), 3) && code.StructOf(code.Pointee(v.Type())) != nil
-	case *ssa.Call:
-		return c.OfCall(&v.Call).MakesNew && !code.Is[*types.Tuple](v.Type())
-	case *ssa.Extract:
-		call, i := code.ResultOf(v)
-		return call != nil && i == 0 && c.OfCall(&call.Call).MakesNew
+	if call, i := code.ResultOf(v); call != nil {
+		return i == 0 && !code.Is[*types.Tuple](v.Type()) && c.OfCall(&call.Call).MakesNew
 	}
-	return false
+	_, isMade := v.(*ssa.Alloc)
+	return isMade && code.HoldsPool(v.Type(), 3) && code.StructOf(code.Pointee(v.Type())) != nil
 }
 
 // makesPool reports whether all that fn does with a new pool is to return it.

@@ -2,7 +2,6 @@ package summary
 
 import (
 	"go/types"
-	"iter"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -49,16 +48,14 @@ func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access
 			// What an accessor returns is the pool's if the caller has stored a view there, or puts the field back.
 			accessed := into == "" && code.Is[*types.Slice](v.Type()) && len(fn.Blocks) == 1
 			if (owned || accessed) && o.Shape&Asserted == 0 && code.Refers(o.Root.Type(), false) && !c.takes(fn, o) && code.StructOf(v.Type()) == nil {
-				s.Views = add(s.Views, View{Result: result, Into: into, Of: Ref{i, o.Path}, Shape: o.Shape})
+				s.Views = code.Add(s.Views, View{Result: result, Into: into, Of: Ref{i, o.Path}, Shape: o.Shape})
 			}
 			continue
 		}
 		if o.Path != "" {
 			continue
 		}
-		for field, stored := range c.filledFields(fn, o.Root) {
-			c.addViews(s, fn, result, inside+field, stored)
-		}
+		c.eachFilledField(fn, o.Root, func(field access.Path, stored ssa.Value) { c.addViews(s, fn, result, inside+field, stored) })
 		if call, i := code.ResultOf(o.Root); call != nil {
 			for _, held := range c.OfCall(&call.Call).Views {
 				if held.Result == i && held.Into != "" && held.Of.Path == "" {
@@ -69,30 +66,24 @@ func (c *Package) addViews(s *Summary, fn *ssa.Function, result int, into access
 	}
 }
 
-// filledFields yields the fields of the struct v, which fn makes or obtains, with what fn leaves in
+// eachFilledField calls f with the fields of the struct v, which fn makes or obtains, and what fn leaves in
 // them, itself or by way of a setter. It leaves out a field that may end up holding something else.
-func (c *Package) filledFields(fn *ssa.Function, v ssa.Value) iter.Seq2[access.Path, ssa.Value] {
-	return func(yield func(access.Path, ssa.Value) bool) {
-		if _, isGlobal := v.(*ssa.Global); isGlobal || code.StructOf(code.Pointee(v.Type())) == nil {
-			return
+func (c *Package) eachFilledField(fn *ssa.Function, v ssa.Value, f func(access.Path, ssa.Value)) {
+	if _, isGlobal := v.(*ssa.Global); isGlobal || code.StructOf(code.Pointee(v.Type())) == nil {
+		return
+	}
+	var fields []access.Path
+	stored := map[access.Path][]ssa.Value{}
+	for _, e := range c.EditsIn(fn) {
+		if e.Root == v && e.Path.Len() == 1 && e.Kind != Lends && e.Kind != Drains {
+			fields, stored[e.Path] = code.Add(fields, e.Path), append(stored[e.Path], c.storedBy(e))
 		}
-		var fields []access.Path
-		stored := map[access.Path][]ssa.Value{}
-		for _, e := range c.EditsIn(fn) {
-			if e.Root == v && e.Path.Len() == 1 && e.Kind != Lends && e.Kind != Drains {
-				fields, stored[e.Path] = add(fields, e.Path), append(stored[e.Path], c.storedBy(e))
-			}
-		}
-		for _, field := range fields {
-			values := stored[field]
-			first := c.Origins(values[0])
-			agree := len(values) == 1 || len(first) == 1 && !slices.ContainsFunc(values, func(other ssa.Value) bool {
-				from := c.Origins(other)
-				return len(from) != 1 || from[0].Root != first[0].Root
-			})
-			if values[0] != nil && agree && !yield(field, values[0]) {
-				return
-			}
+	}
+	for _, field := range fields {
+		first := c.Sole(stored[field][0]).Root
+		differs := func(other ssa.Value) bool { return first == nil || c.Sole(other).Root != first }
+		if stored[field][0] != nil && !slices.ContainsFunc(stored[field][1:], differs) {
+			f(field, stored[field][0])
 		}
 	}
 }
@@ -112,26 +103,6 @@ func (c *Package) storedBy(e Edit) ssa.Value {
 		}
 	}
 	return nil
-}
-
-// InitialFields yields the fields of the new struct v that are assigned just once.
-func (c *Package) InitialFields(v ssa.Value) iter.Seq2[access.Path, ssa.Value] {
-	return func(yield func(access.Path, ssa.Value) bool) {
-		if _, ok := v.(*ssa.Alloc); !ok || code.StructOf(code.Pointee(v.Type())) == nil {
-			return
-		}
-		stored := make([][]ssa.Value, code.StructOf(code.Pointee(v.Type())).NumFields())
-		for _, instr := range code.Referrers(v) {
-			if addr, ok := instr.(*ssa.FieldAddr); ok {
-				stored[addr.Field] = append(stored[addr.Field], code.Assignments(addr)...)
-			}
-		}
-		for i, values := range stored {
-			if len(values) == 1 && !yield(c.Step(v.Type(), i), values[0]) {
-				return
-			}
-		}
-	}
 }
 
 // takes reports whether fn removes o from the field that held it.
@@ -169,12 +140,10 @@ func (c *Package) readsOf(fn *ssa.Function) (reads []Ref) {
 			call, ok := use.(*ssa.Call)
 			return ok && code.Declared(&call.Call) != nil && !c.OfCall(&call.Call).ChangesHands()
 		})
-		from := c.Origins(load)
-		if !isRead || len(from) != 1 || code.ParamIndex(fn, from[0].Root) == code.NoParam {
-			continue
-		}
-		if !slices.ContainsFunc(c.EditsIn(fn), func(e Edit) bool { return e.Root == from[0].Root && from[0].Path.Address().Within(e.Path) }) {
-			reads = add(reads, Ref{code.ParamIndex(fn, from[0].Root), from[0].Path})
+		from := c.Sole(load)
+		changes := func(e Edit) bool { return e.Root == from.Root && from.Path.Address().Within(e.Path) }
+		if i := code.ParamIndex(fn, from.Root); isRead && i != code.NoParam && !slices.ContainsFunc(c.EditsIn(fn), changes) {
+			reads = code.Add(reads, Ref{i, from.Path})
 		}
 	}
 	return reads
