@@ -26,8 +26,9 @@
 //     around them, and exported pools that nothing is put into.
 //
 // It knows that two conditions exclude each other if they test the same flag,
-// error or number. If they are related in some other way, it can report a path
-// that never runs.
+// error or number, and it takes fields such as Config.Storage and storage for one
+// setting. If they are related in some other way, it can report a path that
+// never runs.
 package poolcheck
 
 import (

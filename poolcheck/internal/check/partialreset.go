@@ -10,6 +10,7 @@ import (
 
 	"github.com/basin/basin/poolcheck/internal/access"
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -75,7 +76,7 @@ func (p *Pass) startsAtZero(f *types.Var, stores []*ssa.Store) bool {
 // isSetting reports whether st copies f from a namesake, as options are handed down from a client to its requests.
 func isSetting(st *ssa.Store, f *types.Var) bool {
 	from := code.LoadedField(st.Val)
-	return from != nil && strings.EqualFold(from.Name(), f.Name())
+	return from != nil && (from.Name() == f.Name() || names.Setting(from.Name(), f.Name()))
 }
 
 // isEquipment reports whether st gives f something to use again: new space or a channel, or what a call has made of its old value.

@@ -96,6 +96,10 @@ func (l *life) follow(v ssa.Value, made *ssa.BasicBlock, depth int, seen map[ssa
 			} else {
 				l.lasts = l.lasts || instr.Val == v
 			}
+		case *ssa.MakeClosure: // a literal that sends requests may run any number of times
+			var inner life
+			inner.follow(instr.Fn.(*ssa.Function).FreeVars[slices.Index(instr.Bindings, v)], nil, depth, seen)
+			l.closed, l.lasts = l.closed || inner.closed, l.lasts || inner.lasts || inner.used || inner.returned
 		case *ssa.Return:
 			l.returned = true
 		case ssa.CallInstruction:
@@ -115,7 +119,7 @@ func (l *life) call(site ssa.CallInstruction, v ssa.Value, made *ssa.BasicBlock,
 		l.lasts = true
 	case i == 0 && call.Signature().Recv() != nil && slices.Contains([]string{transport, client, database}, code.TypeName(v.Type())):
 		l.closed = l.closed || name == "Close" || name == "CloseIdleConnections"
-		l.used = l.used || !slices.Contains([]string{"Close", "CloseIdleConnections", "Clone", "Driver"}, name)
+		l.used = l.used || !slices.Contains([]string{"Close", "CloseIdleConnections", "CancelRequest", "Clone", "Driver"}, name)
 		l.lasts = l.lasts || slices.Contains([]string{"Conn", "Prepare", "PrepareContext"}, name) // which may be kept in its place
 	case callee != nil && depth > 0:
 		var inner life
@@ -133,12 +137,14 @@ func (p *Pass) recurs(instr ssa.Instruction, onlyServed bool, depth int) bool {
 	takes := func(name string) bool {
 		return slices.ContainsFunc(fn.Params, func(v *ssa.Parameter) bool { return code.TypeName(v.Type()) == name })
 	}
+	// With no input, it is as likely a Run or a Start. A receiver that is copied is input.
+	hasInput := fn.Signature.Params().Len() > 0 || len(fn.Params) > 0 && code.StructOf(fn.Params[0].Type()) != nil
 	switch {
 	case code.InTest(p.Fset, fn.Pos()):
 		return false
 	case takes("net/http.ResponseWriter") && takes("net/http.Request"):
 		return true
-	case !onlyServed && (code.InLoop(instr.Block(), nil) || code.IsExported(fn) && fn.Signature.Params().Len() > 0):
+	case !onlyServed && (code.InLoop(instr.Block(), nil) || code.IsExported(fn) && hasInput):
 		return true
 	}
 	return depth > 0 && slices.ContainsFunc(p.Calls[fn], func(call ssa.CallInstruction) bool { return p.recurs(call, onlyServed, depth-1) })

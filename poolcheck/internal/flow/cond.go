@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 	"github.com/basin/basin/poolcheck/internal/summary"
 )
 
@@ -56,8 +57,10 @@ func (w *walker) guards(v *value) bool {
 }
 
 // hasTested reports whether ok holds for a condition that the path has branched on, or for something that one is directly computed from.
-func (w *walker) hasTested(ok func(*value) bool) bool {
-	return slices.ContainsFunc(code.Gather(4, func(v *value) []*value { return v.inputs }, w.tested...), ok)
+func (w *walker) hasTested(ok func(*value) bool) bool { return anyInput(w.tested, 4, ok) }
+
+func anyInput(values []*value, depth int, ok func(*value) bool) bool {
+	return slices.ContainsFunc(values, func(v *value) bool { return ok(v) || depth > 0 && anyInput(v.inputs, depth-1, ok) })
 }
 
 func negate(v *value) *value {
@@ -147,6 +150,9 @@ func (w *walker) assume(v *value, is bool) bool {
 	if x, y := v.equal[0], v.equal[1]; x != nil && y.literal != "" {
 		subject, literal, equal = x, y.literal, is
 	}
+	if !w.agrees(subject, literal, equal) {
+		return false
+	}
 	if r, partial, ok := subject.ref(); ok && !partial {
 		push(&w.trail, &w.needs, summary.Need{Of: r, Literal: literal, Equal: equal})
 	}
@@ -158,6 +164,22 @@ func (w *walker) assume(v *value, is bool) bool {
 		set(&w.trail, &subject.nonNil, true)
 	}
 	return true
+}
+
+// A setting is a field that the path has found to be on, or off: true or false, or nil or not.
+type setting struct {
+	name string
+	on   bool
+}
+
+// agrees notes that v equals literal, or does not, and reports whether that fits the copies of the same setting.
+func (w *walker) agrees(v *value, literal string, equal bool) bool {
+	if v.from == nil || literal != "nil" && literal != "true" && literal != "false" {
+		return true
+	}
+	s := setting{v.from.step.Name(), equal == (literal == "true")}
+	push(&w.trail, &w.settings, s)
+	return !slices.ContainsFunc(w.settings, func(other setting) bool { return other.on != s.on && names.Setting(other.name, s.name) })
 }
 
 // An interval holds the integers from low to high.

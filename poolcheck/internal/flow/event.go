@@ -71,10 +71,10 @@ type Leak struct {
 	Return  *ssa.Return // nil if the leases pile up in a loop
 }
 
-// A Remnant is the receiver, or a part of it, that a method releases and leaves in
+// A Remnant is a receiver, a part of one or a captured variable that Func releases and leaves in
 // place, with nothing changed that would stop a second call from doing the same.
 type Remnant struct {
-	Method  *ssa.Function
+	Func    *ssa.Function
 	Part    access.Path
 	Release Release
 }

@@ -52,8 +52,8 @@ func TestEventsAreEmittedOnPathsThatCanRun(t *testing.T) {
 		"ch <- t; <-ch; pool.Put(t)":                        "",
 		"ch <- t; t.refs++":                                 "UseAfterSend",
 		"go func() { t.refs++ }(); pool.Put(t)":             "Capture",
-		"go func() { t.refs++; pool.Put(t) }()":             "",
-		"v := t.buf; go func() { pool.Put(t); v[0] = 1 }()": "Use",
+		"go func() { t.refs++; pool.Put(t) }()":             "Remnant",
+		"v := t.buf; go func() { pool.Put(t); v[0] = 1 }()": "Use Remnant",
 	} {
 		if got := kinds(t, "func f(a, b bool, ch chan *T) []byte { t := get(); "+body+"; return nil }"); got != want {
 			t.Errorf("%s: got %q, want %q", body, got, want)

@@ -1,25 +1,28 @@
 package flow
 
-import "github.com/basin/basin/poolcheck/internal/access"
+import (
+	"slices"
 
-// noteRemnants notes the receiver, or the parts of it, that the path has released and left in place.
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/basin/basin/poolcheck/internal/access"
+)
+
+// noteRemnants notes what the path has released and left in place: a method's receiver or its parts, or a literal's captured variables.
 func (w *walker) noteRemnants() {
-	if w.fn.Signature.Recv() == nil {
-		return
+	var self *value
+	if w.fn.Signature.Recv() != nil {
+		self = w.env[w.fn.Params[0]]
 	}
-	self := w.env[w.fn.Params[0]]
 	// A second call takes another branch if this one has changed what it tested.
-	changed := func(v *value) bool {
-		return v.from != nil && v.from.written != nil || v == self && len(w.stored) > 0
-	}
-	if w.hasTested(changed) {
+	if w.hasTested(func(v *value) bool { return v.from != nil && v.from.written != nil || v == self && len(w.stored) > 0 }) {
 		return
 	}
 	for _, r := range w.freed {
-		if r.value.root() != self || r.guarded || self.freed != nil && r != self.freed {
-			continue
-		}
-		if part, ok := r.value.place(); ok && (part.HasField() || r == self.freed) {
+		root := r.value.root()
+		part, inPlace := r.value.place()
+		captured := slices.ContainsFunc(w.fn.FreeVars, func(v *ssa.FreeVar) bool { return w.env[v] == root })
+		if inPlace && !r.guarded && (captured || root == self && (r == self.freed || self.freed == nil && part.HasField())) {
 			w.emit(Remnant{w.fn, part, w.describe(r)})
 		}
 	}

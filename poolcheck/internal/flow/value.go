@@ -239,7 +239,7 @@ func (v *value) holdsGone() *value {
 
 // ref returns how a caller can name v, and whether v is only a part of that.
 func (v *value) ref() (r summary.Ref, partial, ok bool) {
-	for ; v != nil && v.param == 0; v = v.source() {
+	for ; v != nil && v.param == 0 && !r.Path.TooLong(); v = v.source() {
 		switch {
 		case v.base != nil:
 			partial = partial || !v.whole

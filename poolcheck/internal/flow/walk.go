@@ -32,6 +32,7 @@ type walker struct {
 	// The path so far.
 	traits    []trait
 	needs     []summary.Need
+	settings  []setting
 	tested    []*value // conditions that it branched on
 	stored    []*value // addresses, that outlive the call, which it wrote to
 	shared    []share

@@ -23,8 +23,11 @@ func Constructor(name string) bool { return hasPrefix(name, "New") }
 // Startup reports whether a function runs once, as the program starts.
 func Startup(name string) bool { return name == "main" || hasPrefix(name, "init") }
 
+// Setting reports whether two fields hold one setting, as when a constructor copies Config.Storage to storage.
+func Setting(a, b string) bool { return a != b && strings.EqualFold(a, b) }
+
 // Close reports whether a method is one that callers feel free to repeat.
-func Close(name string) bool { return strings.EqualFold(name, "Close") }
+func Close(name string) bool { return strings.EqualFold(name, "Close") || name == "CloseWithError" }
 
 // Reset reports whether a declared function drops the content of its first argument.
 func Reset(name string) bool {

@@ -107,7 +107,7 @@ func (c *Package) ofFreeList(fn *ssa.Function) *Summary {
 		return &Summary{Gets: []Get{{Pool: pool(list), Clean: true}}}
 	}
 	list, sent := offer(fn, types.SendOnly)
-	if !c.freeLists[list] || results > 0 || c.consultsCounter(fn) {
+	if !c.freeLists[list] || results > 0 || c.ConsultsCounter(fn) {
 		return nil
 	}
 	if from := c.Sole(sent); from.Path == "" && code.ParamIndex(fn, from.Root) != code.NoParam {

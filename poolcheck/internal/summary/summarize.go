@@ -90,10 +90,11 @@ func (c *Package) summarize(fn *ssa.Function) *Summary {
 // counts reports whether fn returns a flag or number and consults a counter.
 func (c *Package) counts(fn *ssa.Function) bool {
 	res := fn.Signature.Results()
-	return res.Len() == 1 && code.IsBasic(res.At(0).Type(), types.IsBoolean|types.IsInteger) && c.consultsCounter(fn)
+	return res.Len() == 1 && code.IsBasic(res.At(0).Type(), types.IsBoolean|types.IsInteger) && c.ConsultsCounter(fn)
 }
 
-func (c *Package) consultsCounter(fn *ssa.Function) bool {
+// ConsultsCounter reports whether fn looks at a reference count or an atomic.
+func (c *Package) ConsultsCounter(fn *ssa.Function) bool {
 	return slices.ContainsFunc(code.Instructions[*ssa.Call](fn), func(call *ssa.Call) bool { return c.OfCall(&call.Call).Counts }) ||
 		slices.ContainsFunc(code.Instructions[*ssa.UnOp](fn), func(load *ssa.UnOp) bool { return c.UseOf(code.LoadedField(load)).Counts() })
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"net/http"
 	"os"
+	"time"
 )
 
 func head(c *http.Client, url string) error {
@@ -32,6 +33,18 @@ func (r Request) Do(url string) error {
 		r.transport = &http.Transport{} // want `serves one call`
 	}
 	return head(&http.Client{Transport: r.transport}, url)
+}
+
+type Call struct {
+	req       *http.Request
+	transport *http.Transport
+}
+
+func (c Call) Do() (*http.Response, error) {
+	c.transport = &http.Transport{} // want `serves one call`
+	timer := time.AfterFunc(time.Second, func() { c.transport.CancelRequest(c.req) })
+	defer timer.Stop()
+	return (&http.Client{Transport: c.transport}).Do(c.req)
 }
 
 func inALoop(urls []string) {
@@ -115,3 +128,16 @@ func checkConnection(w http.ResponseWriter, r *http.Request) {
 	defer db.Close()
 	db.Ping()
 }
+
+func ClosedByALiteral(url string) error {
+	c := newClient()
+	defer func() { c.CloseIdleConnections() }()
+	return head(c, url)
+}
+
+func Poller(url string) (func() error, error) {
+	c := newClient()
+	return func() error { return head(c, url) }, head(c, url)
+}
+
+func (a *API) Start() error { return head(newClient(), "") }
