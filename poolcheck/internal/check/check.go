@@ -1,6 +1,6 @@
 // Package check holds the checks, which turn events and summaries into findings.
 //
-// A check is one file that declares a [Check], and one line in [All].
+// A check is a [Check] that [All] lists.
 // The terms are defined in poolcheck/internal/doc.go.
 package check
 

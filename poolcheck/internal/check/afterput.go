@@ -76,3 +76,30 @@ func receivedFrom(v ssa.Value) (channels []ssa.Value) {
 	}
 	return channels
 }
+
+var doublePut = &Check{
+	Name:  "double-put",
+	Finds: "a value that is put back twice",
+	run: func(p *Pass) {
+		for _, e := range events[flow.SecondRelease](p) {
+			if e.First.Kind == summary.PutBack && e.Second.Kind == summary.PutBack { // leases and slabs forgive repetition
+				p.report(p.posOf(e.Second.Source),
+					"%s is put back twice, first %s, so two users may get it at once: put it back once on each path",
+					p.nameOf(e.Second), p.where(e.First.Source))
+			}
+		}
+	},
+}
+
+var goroutine = &Check{
+	Name:     "goroutine",
+	Finds:    "a value that is put back while a goroutine may have it",
+	Optional: true,
+	run: func(p *Pass) {
+		for _, e := range events[flow.Capture](p) {
+			p.report(p.posOf(e.Release.Source),
+				"the goroutine started %s may still use %s after it is given back here: wait for the goroutine first, or let it give the value back",
+				p.where(e.Go), p.nameOf(e.Release))
+		}
+	},
+}
