@@ -36,7 +36,7 @@ type driver struct {
 type unit struct {
 	done     chan struct{}
 	types    *types.Package // nil if the package, or one that it imports, does not load
-	problems []string
+	problems []packages.Error
 	findings []Finding
 	result   any
 	err      error // of an analyzer
@@ -147,13 +147,13 @@ func (d *driver) parse(p *packages.Package, u *unit) (files []*ast.File) {
 	for _, name := range p.CompiledGoFiles {
 		src, err := d.readFile(name)
 		if err != nil {
-			u.problems = append(u.problems, err.Error())
+			u.problems = append(u.problems, packages.Error{Msg: err.Error()})
 			continue
 		}
 		file, err := parser.ParseFile(d.fset, name, src, parser.ParseComments|parser.SkipObjectResolution)
 		list, _ := errors.AsType[scanner.ErrorList](err)
 		for _, e := range list {
-			u.problems = append(u.problems, located(e.Pos.String(), e.Msg))
+			u.problems = append(u.problems, packages.Error{Pos: e.Pos.String(), Msg: e.Msg})
 		}
 		files = append(files, file)
 	}
@@ -175,7 +175,7 @@ func (d *driver) typeCheck(p *packages.Package, u *unit, files []*ast.File) (*ty
 		}),
 		Error: func(err error) {
 			e, _ := errors.AsType[types.Error](err)
-			u.problems = append(u.problems, located(d.fset.Position(e.Pos).String(), e.Msg))
+			u.problems = append(u.problems, packages.Error{Pos: d.fset.Position(e.Pos).String(), Msg: e.Msg})
 		},
 	}
 	if p.Module != nil && p.Module.GoVersion != "" {

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/packages"
+
+	"github.com/basin/basin/poolcheck/internal/code"
 )
 
 // A Fix is a change to one file that mends a finding.
@@ -69,9 +71,7 @@ func rewrite(path string, source []byte, findings []Finding) error {
 	var edits []edit
 	for _, f := range findings {
 		for _, e := range f.Fix.edits {
-			if !slices.Contains(edits, e) { // two fixes may add the same import
-				edits = append(edits, e)
-			}
+			edits = code.Add(edits, e) // two fixes may add the same import
 		}
 	}
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })

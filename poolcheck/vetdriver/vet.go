@@ -17,6 +17,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/basin/basin/poolcheck"
+	"github.com/basin/basin/poolcheck/internal/code"
 	"github.com/basin/basin/poolcheck/internal/fields"
 )
 
@@ -40,15 +41,6 @@ var errInterrupted = errors.New("interrupted")
 type LoadError []string
 
 func (e LoadError) Error() string { return strings.Join(e, "\n") }
-
-// add appends the messages that e lacks. A package and its test build share their faults.
-func (e *LoadError) add(messages ...string) {
-	for _, msg := range messages {
-		if !slices.Contains(*e, msg) {
-			*e = append(*e, msg)
-		}
-	}
-}
 
 // A Gap is something that was not checked.
 type Gap struct {
@@ -83,24 +75,15 @@ type Program struct {
 // Vet runs [poolcheck.Analyzer], and returns its findings and gaps in order of
 // position. If the code does not load, the error is a [LoadError] or a [VersionError].
 func (p *Program) Vet() (findings []Finding, gaps []Gap, err error) {
-	var problems LoadError
-	for pkg := range packages.Postorder(p.Packages) {
-		for _, e := range pkg.Errors {
-			problems.add(located(e.Pos, e.Msg))
-		}
-	}
-	if problems != nil {
-		return nil, nil, problems
-	}
-	d, err := p.analyze(poolcheck.Analyzer, func(*packages.Package) bool { return true })
-	if err != nil {
+	if err := p.loadError(func(pkg *packages.Package) []packages.Error { return pkg.Errors }); err != nil {
 		return nil, nil, err
 	}
-	for pkg := range packages.Postorder(p.Packages) {
-		problems.add(d.units[pkg].problems...)
+	d, err := p.analyze(poolcheck.Analyzer, func(*packages.Package) bool { return true })
+	if err == nil {
+		err = p.loadError(func(pkg *packages.Package) []packages.Error { return d.units[pkg].problems })
 	}
-	if problems != nil {
-		return nil, nil, problems
+	if err != nil {
+		return nil, nil, err
 	}
 	findings = []Finding{}
 	for _, pkg := range p.Packages {
@@ -166,19 +149,25 @@ func goMessage(err error) string {
 	return cmp.Or(strings.TrimSpace(stderr), strings.TrimPrefix(cause, "err: "))
 }
 
-// located puts the position, if there is one, before msg.
-func located(pos, msg string) string {
-	if pos == "" || pos == "-" {
-		return msg
+// loadError returns the distinct errors of all packages, or nil. A package and its test build share their faults.
+func (p *Program) loadError(of func(*packages.Package) []packages.Error) error {
+	var messages []string
+	for pkg := range packages.Postorder(p.Packages) {
+		for _, e := range of(pkg) {
+			if e.Pos != "" && e.Pos != "-" {
+				e.Msg = relative(e.Pos) + ": " + e.Msg
+			}
+			messages = code.Add(messages, e.Msg)
+		}
 	}
-	return relative(pos) + ": " + msg
+	if messages == nil {
+		return nil
+	}
+	return LoadError(messages)
 }
 
 func relative(name string) string {
-	dir, err := os.Getwd()
-	if err != nil {
-		return name
-	}
+	dir, _ := os.Getwd() // without which Rel fails
 	if rel, err := filepath.Rel(dir, name); err == nil && filepath.IsLocal(rel) {
 		return rel
 	}

@@ -18,24 +18,13 @@ var useAfterPut = &Check{
 	run: func(p *Pass) {
 		p.reportUses(summary.PutBack, "%s is used after it was put back %s, so another user may already have it: put it back after the last use")
 		for _, e := range events[flow.UseAfterSend](p) {
-			if put := p.putOfReceived(channelOf(e.Send, e.Index)); put != nil {
+			if put := p.putOfReceived(e.Channel); put != nil {
 				p.report(p.posOf(e.At),
 					"a pooled value is used after it was sent %s, and its receiver puts it back %s, so another user may already have it: finish with it before sending it",
 					p.where(e.Send), p.where(put))
 			}
 		}
 	},
-}
-
-// channelOf returns the channel that instr, or case i of it, sends on. It returns nil if a callee sends.
-func channelOf(instr ssa.Instruction, i int) ssa.Value {
-	switch instr := instr.(type) {
-	case *ssa.Send:
-		return instr.Chan
-	case *ssa.Select:
-		return instr.States[i].Chan
-	}
-	return nil
 }
 
 // putOfReceived returns a call that puts back what it receives from the field or package variable ch, or nil.

@@ -65,17 +65,12 @@ func (p *Pass) checkEndless(r recycled) {
 			continue
 		}
 		stores, plain := p.storesInUse(f)
-		if plain && len(stores) > 0 && !slices.ContainsFunc(stores, func(st *ssa.Store) bool { return !isAppend(st.Val) || consults(st.Parent(), f) }) {
+		if plain && len(stores) > 0 && !slices.ContainsFunc(stores, func(st *ssa.Store) bool { return code.CallTo(st.Val, "append") == nil || consults(st.Parent(), f) }) {
 			p.report(p.posOf(stores[0]),
 				"%s is appended to, but the reset of the value that is put back %s leaves it out, so the next user sees this one's data: empty it with the other fields",
 				f.Name(), p.where(r.put.Call))
 		}
 	}
-}
-
-func isAppend(v ssa.Value) bool {
-	call, ok := v.(*ssa.Call)
-	return ok && code.CalleeName(&call.Call) == "append"
 }
 
 // fills returns the first edit that adds to the value which s gets.

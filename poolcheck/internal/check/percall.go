@@ -156,7 +156,6 @@ func hasFixedArguments(instr ssa.Instruction) bool {
 	return ok && !slices.ContainsFunc(call.Call.Args, func(arg ssa.Value) bool {
 		_, isConstant := arg.(*ssa.Const)
 		_, isGlobal := code.LoadedFrom(arg).(*ssa.Global)
-		inner, isCall := arg.(*ssa.Call)
-		return !code.Is[*types.Basic](arg.Type()) || !isConstant && !isGlobal && (!isCall || code.CalleeName(&inner.Call) != "os.Getenv" || !hasFixedArguments(inner))
+		return !code.Is[*types.Basic](arg.Type()) || !isConstant && !isGlobal && (code.CallTo(arg, "os.Getenv") == nil || !hasFixedArguments(arg.(ssa.Instruction)))
 	}) && len(call.Call.Args) > 0
 }

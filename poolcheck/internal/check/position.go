@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/astutil"
 	"golang.org/x/tools/go/ssa"
@@ -23,22 +24,17 @@ func (p *Pass) posOf(instr ssa.Instruction) token.Pos {
 			return expr.Pos()
 		}
 	}
-	instrs := instr.Block().Instrs
-	for _, near := range instrs[slices.Index(instrs, instr):] {
-		if near.Pos().IsValid() {
+	b := instr.Block()
+	after := slices.Clone(b.Instrs[slices.Index(b.Instrs, instr):])
+	for _, next := range b.Succs {
+		after = append(after, next.Instrs...)
+	}
+	for _, near := range after {
+		if _, isPhi := near.(*ssa.Phi); !isPhi && near.Pos().IsValid() {
 			return near.Pos()
 		}
 		if load, ok := near.(*ssa.UnOp); ok && load.X.Pos().IsValid() && isPart(load.X) {
 			return load.X.Pos()
-		}
-	}
-	if _, ok := instr.(*ssa.Return); !ok {
-		for _, next := range instr.Block().Succs {
-			for _, near := range next.Instrs {
-				if _, isPhi := near.(*ssa.Phi); !isPhi && near.Pos().IsValid() {
-					return near.Pos()
-				}
-			}
 		}
 	}
 	if syntax := instr.Parent().Syntax(); syntax != nil {
@@ -109,16 +105,10 @@ func (p *Pass) nameOf(r flow.Release) string {
 		return "the value"
 	}
 	arg := args[r.Of.Param]
-	for {
-		switch e := arg.(type) {
-		case *ast.SliceExpr:
-			arg = e.X
-		case *ast.UnaryExpr:
-			arg = e.X
-		default:
-			return types.ExprString(arg) + r.Of.Path.String()
-		}
+	for s, ok := arg.(*ast.SliceExpr); ok; s, ok = arg.(*ast.SliceExpr) {
+		arg = s.X
 	}
+	return strings.TrimPrefix(types.ExprString(arg), "&") + r.Of.Path.String()
 }
 
 // escapePos returns the position of the statement or select case of e.

@@ -77,8 +77,8 @@ func (p *Pass) keptBy(instr ssa.Instruction) (kept []ssa.Value) {
 			return []ssa.Value{instr.Value}
 		}
 	case *ssa.Store:
-		if call, ok := instr.Val.(*ssa.Call); ok && code.CalleeName(&call.Call) == "append" && outlives(instr.Addr) {
-			return code.Listed(call.Call.Args[1])
+		if call := code.CallTo(instr.Val, "append"); call != nil && outlives(instr.Addr) {
+			return code.Listed(call.Args[1])
 		} else if outlives(instr.Addr) {
 			return []ssa.Value{instr.Val}
 		}

@@ -96,8 +96,8 @@ func (p *Pass) isBeingBuilt(v ssa.Value, depth int) bool {
 // consults reports whether fn branches on field f or on its size, as code does that fills a field once and means it to last.
 func consults(fn *ssa.Function, f *types.Var) bool {
 	isField := func(v ssa.Value) bool {
-		if call, ok := v.(*ssa.Call); ok && slices.Contains([]string{"len", "cap"}, code.CalleeName(&call.Call)) {
-			v = call.Call.Args[0]
+		if call := code.CallTo(v, "len", "cap"); call != nil {
+			v = call.Args[0]
 		}
 		return code.LoadedField(v) == f.Origin()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"go/ast"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ssa"
@@ -49,6 +50,14 @@ func CalleeName(call *ssa.CallCommon) string {
 		return FuncName(fn)
 	}
 	return ""
+}
+
+// CallTo returns the call of which v is a result, if its [CalleeName] is one of names, or nil.
+func CallTo(v ssa.Value, names ...string) *ssa.CallCommon {
+	if call, _ := ResultOf(v); call != nil && slices.Contains(names, CalleeName(&call.Call)) {
+		return &call.Call
+	}
+	return nil
 }
 
 // ShortName returns the last part of [CalleeName].

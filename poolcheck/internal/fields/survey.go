@@ -55,8 +55,8 @@ func slicing(v *ssa.Slice) Use {
 func isAdvanced(v *ssa.Slice) bool { return v.Low != nil && !code.IsZero(v.Low) }
 
 func isLengthOf(n, slice ssa.Value) bool {
-	call, ok := n.(*ssa.Call)
-	return ok && code.CalleeName(&call.Call) == "len" && code.LoadedField(call.Call.Args[0]) == code.LoadedField(slice)
+	call := code.CallTo(n, "len")
+	return call != nil && code.LoadedField(call.Args[0]) == code.LoadedField(slice)
 }
 
 func (s *Survey) call(call *ssa.CallCommon) {

@@ -329,7 +329,7 @@ func (w *walker) applyKeep(k summary.Keep, args []*value) {
 	}
 	switch {
 	case k.How == summary.Sent:
-		w.send(in, v, 0)
+		w.send(nil, in, v, 0)
 	case k.How == summary.Assigned && k.In.Param != code.NoParam:
 		w.assign(w.follow(in, k.In.Path), v)
 	default:

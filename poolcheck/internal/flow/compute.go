@@ -30,7 +30,7 @@ func (w *walker) execute(f *frame, instr ssa.Instruction) {
 		w.insert(w.eval(instr.Map), w.eval(instr.Value))
 		w.insert(w.eval(instr.Map), w.eval(instr.Key))
 	case *ssa.Send:
-		w.send(w.eval(instr.Chan), w.eval(instr.X), 0)
+		w.send(instr.Chan, w.eval(instr.Chan), w.eval(instr.X), 0)
 	case *ssa.Defer:
 		for code.IsLoopBody(f.fn) && f.caller != nil {
 			f = f.caller
@@ -84,21 +84,15 @@ func (w *walker) compute(v ssa.Value) *value {
 		return w.operate(v.Op, w.eval(v.X), w.eval(v.Y))
 	case *ssa.UnOp:
 		return w.unary(v)
-	case *ssa.Convert:
-		w.use(w.eval(v.X))
-		return derived(w.eval(v.X))
-	case *ssa.MultiConvert:
-		w.use(w.eval(v.X))
+	case *ssa.Convert, *ssa.MultiConvert, *ssa.Range:
+		x := w.eval(*v.(ssa.Instruction).Operands(nil)[0])
+		w.use(x)
+		return derived(x)
 	case *ssa.Lookup:
 		w.use(w.eval(v.X))
 		entry := &value{outer: w.eval(v.X).outlives()}
-		if v.CommaOk {
-			return &value{tuple: []*value{entry}}
-		}
+		entry.tuple = []*value{entry} // if there is a flag too
 		return entry
-	case *ssa.Range:
-		w.use(w.eval(v.X))
-		return derived(w.eval(v.X))
 	case *ssa.Next:
 		if over := w.eval(v.Iter).inputs; !v.IsString && len(over) == 1 {
 			entry := w.content(w.part(over[0], access.Element, new(value)), false)

@@ -28,12 +28,10 @@ func (w *walker) constant(literal string) *value {
 	return v
 }
 
-func (w *walker) boolean(b bool) *value { return w.constant(strconv.FormatBool(b)) }
-
 func (w *walker) zero(t types.Type) *value {
 	switch {
 	case code.IsBasic(t, types.IsBoolean):
-		return w.boolean(false)
+		return w.constant("false")
 	case code.IsBasic(t, types.IsNumeric):
 		return w.constant("0")
 	case code.IsBasic(t, types.IsString):
@@ -63,11 +61,7 @@ func anyInput(values []*value, depth int, ok func(*value) bool) bool {
 	return slices.ContainsFunc(values, func(v *value) bool { return ok(v) || depth > 0 && anyInput(v.inputs, depth-1, ok) })
 }
 
-func negate(v *value) *value {
-	n := derived(v)
-	n.not = v
-	return n
-}
+func negate(v *value) *value { return &value{inputs: []*value{v}, not: v} }
 
 // operate returns x op y.
 func (w *walker) operate(op token.Token, x, y *value) *value {
@@ -83,7 +77,7 @@ func (w *walker) operate(op token.Token, x, y *value) *value {
 	case token.LSS:
 		a, b := constant.MakeFromLiteral(x.literal, token.INT, 0), constant.MakeFromLiteral(y.literal, token.INT, 0)
 		if a.Kind() == constant.Int && b.Kind() == constant.Int {
-			return w.boolean(constant.Compare(a, op, b))
+			return w.constant(strconv.FormatBool(constant.Compare(a, op, b)))
 		}
 	case token.EQL:
 		if x == w.constants[x.literal] {

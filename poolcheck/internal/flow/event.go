@@ -28,7 +28,7 @@ type Use struct {
 // A UseAfterSend is a use of a pooled value's field after the value was sent, with no wait between.
 type UseAfterSend struct {
 	At, Send ssa.Instruction
-	Index    int // of the case, if Send is a select
+	Channel  ssa.Value // nil if a callee sends
 }
 
 // A SecondRelease is the release of a value that is already gone.

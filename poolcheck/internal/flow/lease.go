@@ -67,14 +67,11 @@ func (v *value) carries(l *lease) bool {
 
 func (w *walker) noteLeaks(ret *ssa.Return, results []*value) {
 	for _, l := range w.borrowed {
-		if l.settled {
-			continue
-		}
-		if i := slices.Index(results, l.value); i >= 0 {
+		switch i := slices.Index(results, l.value); {
+		case l.settled:
+		case i >= 0:
 			w.sum.Leases = code.Add(w.sum.Leases, i)
-			continue
-		}
-		if w.holds(l) && !slices.ContainsFunc(results, func(v *value) bool { return v.carries(l) }) {
+		case w.holds(l) && !slices.ContainsFunc(results, func(v *value) bool { return v.carries(l) }):
 			w.emit(Leak{w.inSource(l.at), ret})
 		}
 	}
@@ -83,13 +80,8 @@ func (w *walker) noteLeaks(ret *ssa.Return, results []*value) {
 // noteLeaksInLoop notes the leases that pile up in a loop which may never end.
 // One earlier lease may be about to be exchanged for the new one; two are not.
 func (w *walker) noteLeaksInLoop(at ssa.CallInstruction) {
-	held := 0
-	for _, l := range w.borrowed {
-		if l.at == at && !l.settled && w.holds(l) {
-			held++
-		}
-	}
-	if held >= 2 {
+	held := slices.DeleteFunc(slices.Clone(w.borrowed), func(l *lease) bool { return l.at != at || l.settled || !w.holds(l) })
+	if len(held) >= 2 {
 		w.emit(Leak{Acquire: w.inSource(at)})
 	}
 }

@@ -97,17 +97,11 @@ func (w *walker) noteRemnants() {
 // place returns the path to v from its root, if v can still be found there.
 func (v *value) place() (p access.Path, ok bool) {
 	for ; v != nil; v = v.source() {
-		switch {
-		case v.base != nil:
-		case v.parent != nil:
-			p = v.step + p
-		case v.from != nil:
-			// A list that is cut short has lost its elements, though it is the same memory.
-			if v.from.written != nil && (v.isTaken() || p.Has(access.Element)) {
-				return p, false
-			}
-			p = access.Deref + p
+		// A list that is cut short has lost its elements, though it is the same memory.
+		if v.lastStep() == access.Deref && v.from.written != nil && (v.isTaken() || p.Has(access.Element)) {
+			return p, false
 		}
+		p = v.lastStep() + p
 	}
 	return p, true
 }

@@ -13,12 +13,13 @@ import (
 
 // A share is a value that the path has made available to other code.
 type share struct {
-	value  *value
-	in     *value // the collection that holds it, or nil
-	on     *value // the channel that it was sent on, or nil
-	by     ssa.Instruction
-	posted bool // by sends it as the body of an HTTP request
-	index  int  // of the case, if by is a select
+	value   *value
+	in      *value // the collection that holds it, or nil
+	on      *value // the channel that it was sent on, or nil
+	by      ssa.Instruction
+	posted  bool      // by sends it as the body of an HTTP request
+	index   int       // of the case, if by is a select
+	channel ssa.Value // on, as by names it
 }
 
 // escape notes that v, which is gone, leaves the function.
@@ -100,11 +101,11 @@ func (w *walker) abandon() {
 
 func (w *walker) neverReturns() bool { return !slices.ContainsFunc(w.fn.Blocks, code.Returns) }
 
-func (w *walker) send(on, v *value, index int) {
+func (w *walker) send(channel ssa.Value, on, v *value, index int) {
 	if gone := v.holdsGone(); gone != nil {
 		w.escape(w.at, index, Sent, gone)
 	}
-	w.share(share{value: v, on: on, by: w.at, index: index})
+	w.share(share{value: v, on: on, by: w.at, index: index, channel: channel})
 }
 
 // insert adds v to the collection in.
@@ -168,7 +169,7 @@ func (w *walker) noteShares() {
 func (w *walker) touch(addr *value, t types.Type) {
 	for _, s := range w.shared {
 		if s.on != nil && s.value.isLive() && addr.parent == s.value && !code.Is[*types.Chan](t) {
-			w.emit(UseAfterSend{w.at, s.by, s.index})
+			w.emit(UseAfterSend{w.at, s.by, s.channel})
 		}
 	}
 }
@@ -180,11 +181,9 @@ func (w *walker) post(inv invocation) {
 	switch code.CalleeName(call) {
 	case "net/http.Post", "net/http.Client.Post":
 	case "net/http.Client.Do", "net/http.Transport.RoundTrip", "net/http.RoundTripper.RoundTrip":
-		made, _ := code.ResultOf(call.Args[len(call.Args)-1])
-		if made == nil || !slices.Contains([]string{"net/http.NewRequest", "net/http.NewRequestWithContext"}, code.CalleeName(&made.Call)) {
+		if call = code.CallTo(call.Args[len(call.Args)-1], "net/http.NewRequest", "net/http.NewRequestWithContext"); call == nil {
 			return
 		}
-		call = &made.Call
 	default:
 		return
 	}

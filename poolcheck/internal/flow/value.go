@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -117,24 +118,11 @@ func (v *value) backing() *value {
 }
 
 // source returns the value that v was reached through, or nil.
-func (v *value) source() *value {
-	switch {
-	case v.base != nil:
-		return v.base
-	case v.parent != nil:
-		return v.parent
-	}
-	return v.from
-}
+func (v *value) source() *value { return cmp.Or(v.base, v.parent, v.from) }
 
 // isReachedThrough reports whether v is holder, or was reached through it.
 func (v *value) isReachedThrough(holder *value) bool {
-	for ; v != nil; v = v.source() {
-		if v == holder {
-			return true
-		}
-	}
-	return false
+	return v != nil && (v == holder || v.source().isReachedThrough(holder))
 }
 
 // root returns the first of the values that v was reached through.
@@ -240,20 +228,21 @@ func (v *value) holdsGone() *value {
 // ref returns how a caller can name v, and whether v is only a part of that.
 func (v *value) ref() (r summary.Ref, partial, ok bool) {
 	for ; v != nil && v.param == 0 && !r.Path.TooLong(); v = v.source() {
-		switch {
-		case v.base != nil:
-			partial = partial || !v.whole
-		case v.index != nil:
+		if v.index != nil {
 			return summary.Ref{}, false, false
-		case v.parent != nil:
-			r.Path = v.step + r.Path
-		case v.from != nil:
-			r.Path = access.Deref + r.Path
 		}
+		r.Path, partial = v.lastStep()+r.Path, partial || v.base != nil && !v.whole
 	}
 	if v == nil || r.Path.TooLong() {
 		return summary.Ref{}, false, false
 	}
-	r.Param = v.param - 1
-	return r, partial, true
+	return summary.Ref{Param: v.param - 1, Path: r.Path}, partial, true
+}
+
+// lastStep returns the step from v's source to v.
+func (v *value) lastStep() access.Path {
+	if v.base == nil && v.from != nil {
+		return access.Deref
+	}
+	return v.step
 }

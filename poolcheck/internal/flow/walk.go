@@ -129,11 +129,10 @@ func (w *walker) run(f *frame, b *ssa.BasicBlock, i int) {
 			w.choose(instr, func() { w.run(f, b, i+1) })
 		case *ssa.Call:
 			w.call(f, w.prepare(instr), func(results []*value) {
-				if len(results) == 1 {
-					w.bind(instr, results[0])
-				} else {
-					w.bind(instr, &value{tuple: results})
+				if len(results) != 1 {
+					results = []*value{{tuple: results}}
 				}
+				w.bind(instr, results[0])
 				w.run(f, b, i+1)
 			})
 		default:
@@ -184,7 +183,7 @@ func (w *walker) choose(sel *ssa.Select, next func()) {
 		w.try(func() {
 			w.at = sel
 			if i >= 0 && sel.States[i].Dir == types.SendOnly {
-				w.send(w.eval(sel.States[i].Chan), w.eval(sel.States[i].Send), i)
+				w.send(sel.States[i].Chan, w.eval(sel.States[i].Chan), w.eval(sel.States[i].Send), i)
 			} else if i >= 0 {
 				w.synchronize()
 			}

@@ -26,8 +26,8 @@ func (c *Package) addKeeps(s *Summary, fn *ssa.Function) {
 		case *ssa.Send:
 			insert(instr, instr.X, instr.Chan, Sent)
 		case *ssa.Store:
-			if call, ok := instr.Val.(*ssa.Call); ok && code.CalleeName(&call.Call) == "append" {
-				for _, v := range code.Listed(call.Call.Args[1]) {
+			if call := code.CallTo(instr.Val, "append"); call != nil {
+				for _, v := range code.Listed(call.Args[1]) {
 					insert(instr, v, instr.Addr, Inserted)
 				}
 			} else if c.sets(instr) {
