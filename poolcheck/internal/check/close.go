@@ -1,6 +1,7 @@
 package check
 
 import (
+	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -60,7 +61,10 @@ func (p *Pass) runsOnClose(f ssa.Value, depth int) bool {
 	})
 }
 
-// mayRunOnce reports whether fn has the means to tell its first call from the rest: a counter, an atomic or a channel.
+// mayRunOnce reports whether fn has the means to tell its first call from the rest: a counter,
+// an atomic, a channel, or a helper that changes something and returns a flag.
 func (p *Pass) mayRunOnce(fn *ssa.Function) bool {
-	return p.ConsultsCounter(fn) || code.Instructions[*ssa.Select](fn) != nil
+	return p.ConsultsCounter(fn) || code.Instructions[*ssa.Select](fn) != nil || slices.ContainsFunc(code.Instructions[*ssa.Call](fn), func(call *ssa.Call) bool {
+		return code.IsBasic(call.Type(), types.IsBoolean) && len(p.OfCall(&call.Call).Writes) > 0
+	})
 }

@@ -111,7 +111,7 @@ func (p *Pass) isSetForEachUse(r recycled, field access.Path) bool {
 	})
 }
 
-// usableFrom returns the block in which the value of s first has its own type.
+// usableFrom returns the block in which the value of s first has its own type: for a checked assertion, the branch that follows.
 func usableFrom(s summary.Site) *ssa.BasicBlock {
 	if s.IsPut {
 		return s.Call.Parent().Blocks[0]

@@ -40,6 +40,12 @@ var resetHook = regexp.MustCompile(`(?i:reset|clea[rn]|zero|prep|recycl|wipe|rel
 // ResetHook reports whether the variable or field expr holds a function that resets its argument.
 func ResetHook(expr string) bool { return resetHook.MatchString(expr) }
 
+// Cap reports whether a function returns the capacity of its first argument.
+func Cap(name string) bool { return strings.EqualFold(name, "cap") }
+
+// Len is [Cap] for the length.
+func Len(name string) bool { return strings.EqualFold(name, "len") }
+
 // Write reports whether a method of a buffer or hash adds to it.
 func Write(name string) bool { return hasPrefix(name, "Write") }
 

@@ -2,11 +2,11 @@ package summary
 
 import (
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/basin/basin/poolcheck/internal/code"
+	"github.com/basin/basin/poolcheck/internal/names"
 )
 
 // Cleans reports whether the value is reset at s, wholly or in part.
@@ -58,14 +58,14 @@ func drainsFully(drain ssa.Instruction, s Site) bool {
 // Sizes reports whether the function that puts at s looks at the size of its value first.
 func (c *Package) Sizes(s Site) bool {
 	return s.Sized || slices.ContainsFunc(code.Within[*ssa.Call](code.Outermost(s.Call.Parent())), func(call *ssa.Call) bool {
-		args, name := code.Arguments(&call.Call), strings.ToLower(code.ShortName(&call.Call))
-		if len(args) == 0 || name != "cap" && name != "len" {
+		args, name := code.Arguments(&call.Call), code.ShortName(&call.Call)
+		if len(args) == 0 || !names.Cap(name) && !names.Len(name) {
 			return false
 		}
 		decides := slices.ContainsFunc(code.Users[*ssa.BinOp](call), func(op *ssa.BinOp) bool {
 			return !code.IsZero(op.X) && !code.IsZero(op.Y) && op.Block() != s.Call.Block() && op.Parent() == s.Call.Parent()
 		})
-		return (name == "cap" || decides) && slices.ContainsFunc(c.Origins(args[0]), func(o Origin) bool {
+		return (names.Cap(name) || decides) && slices.ContainsFunc(c.Origins(args[0]), func(o Origin) bool {
 			return slices.ContainsFunc(c.Pooled(s), func(p Origin) bool { return p.Root == o.Root })
 		})
 	})

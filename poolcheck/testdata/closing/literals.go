@@ -54,6 +54,21 @@ func swapsAFlag(buf *bytes.Buffer) io.ReadCloser {
 	})
 }
 
+type latch struct{ tripped bool }
+
+func (l *latch) trip() (first bool) {
+	first, l.tripped = !l.tripped, true
+	return first
+}
+
+func asksAHelper(buf *bytes.Buffer, l *latch) io.ReadCloser {
+	return hook(buf, func() {
+		if l.trip() {
+			pool.Put(buf)
+		}
+	})
+}
+
 func runsOnce(buf *bytes.Buffer) io.ReadCloser {
 	return hook(buf, sync.OnceFunc(func() { pool.Put(buf) }))
 }
