@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool"
 )
 
@@ -34,58 +35,33 @@ func (q *Queue[T]) Add(ctx context.Context, jobs ...T) error {
 func (q *Queue[T]) TryAdd(jobs ...T) error { return q.add(context.Background(), jobs, false) }
 
 func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
-	names := slices.Grow(make([]string, 0, 8), len(jobs)*len(q.namers)) // on the stack, for a job or two
-	sizes := slices.Grow(make([]int, 0, 4), len(jobs))
-	total, largest := amount{jobs: len(jobs)}, 0
+	var o offer[T] // filled in place, as a literal would be built and then copied
+	o.jobs, o.total.jobs = jobs, len(jobs)
+	names, sizes := make([]string, 0, 4), make([]int, 0, 1) // on the stack, for one job
 	for _, job := range jobs {
-		for _, namer := range q.namers {
-			names = append(names, callIfSet(namer, job))
+		for _, c := range q.plan.columns {
+			names = append(names, callIfSet(c.namer, job))
 		}
 		size := callIfSet(q.cfg.Size, job)
-		if size < 0 || size > math.MaxInt-total.bytes {
+		if size < 0 || size > math.MaxInt-o.total.bytes {
 			return fmt.Errorf("dispatch: a job's Size is %d, want the bytes that it holds", size)
 		}
-		sizes, total.bytes, largest = append(sizes, size), total.bytes+size, max(largest, size)
+		sizes, o.total.bytes = append(sizes, size), o.total.bytes+size
 	}
-	var o offer[T] // a literal would be built and then copied, which is slow
-	o.jobs, o.names, o.sizes, o.total = jobs, names, sizes, total
-	if !q.ticket.Load() && q.pool.Closed() { // if a ticket is on its way, that will find out
-		return workpool.ErrClosed
-	}
+	o.names, o.sizes = names, sizes
 
-	var l lack[T]
-	q.lock()
-	if !q.closed && (len(jobs) == 0 || q.plan.admit(valuesOf(ctx), &o, true, &l)) {
-		q.unlock()
-		return nil
-	}
-	own := false
-	if wait { // only now is it worth asking the pool who calls, which may not be done under the lock
-		q.unlock()
-		own = isTaskOf(ctx, q.pool)
-		q.lock()
-	}
-	if q.stopped || q.closed && !own {
-		q.unlock()
-		return workpool.ErrClosed
-	}
-	if wait && q.plan.admit(valuesOf(ctx), &o, !own || largest > q.cfg.MaxBytes, &l) {
-		q.unlock()
-		return nil
-	}
-	if err := q.neverFits(&o); err != nil || !wait {
-		q.plan.stats.Rejected += uint64(len(jobs))
-		q.unlock()
-		return cmp.Or(err, workpool.ErrFull)
-	}
-	w := &waiter[T]{
-		offer:  offer[T]{slices.Clone(jobs), slices.Clone(names), slices.Clone(sizes), total},
-		lack:   l,
-		ctx:    ctx,
-		answer: make(chan error, 1),
-	}
-	q.join(w)
+	q.mu.Lock()
+	admitted := !q.closed && !q.poolClosed() && (len(jobs) == 0 || q.plan.admit(ctx, &o, true) == nil)
 	q.unlock()
+	if admitted {
+		return nil
+	}
+	// Only now is it worth asking the pool who calls, which may not be done under the lock.
+	own := wait && isTaskOf(ctx, q.pool)
+	w, err := q.insist(ctx, &o, wait, own)
+	if w == nil {
+		return err
+	}
 	return q.await(w)
 }
 
@@ -96,27 +72,133 @@ func callIfSet[T, R any](f func(T) R, job T) (r R) {
 	return r
 }
 
-// neverFits returns an error if an empty queue would refuse o.
-func (q *Queue[T]) neverFits(o *offer[T]) error {
-	room, total := q.plan.room, o.total
-	switch {
-	case total.bytes > room.bytes:
-		return fmt.Errorf("dispatch: %d bytes can never fit: MaxBytes is %d", total.bytes, room.bytes)
-	case total.jobs > room.jobs:
-		return fmt.Errorf("dispatch: %d jobs can never fit: MaxPending is %d", total.jobs, room.jobs)
-	case total.jobs == 1 || total.jobs <= room.jobs/2 && total.bytes <= room.bytes/2: // whatever their keys
-		return nil
+// poolClosed reports whether the pool has closed, unless a ticket is on its way to find out.
+func (q *Queue[T]) poolClosed() bool { return !q.ticket && q.pool.Closed() }
+
+// insist settles an offer that was refused once, or returns the waiter that it has become.
+// own says that the caller is one of q's jobs.
+func (q *Queue[T]) insist(ctx context.Context, o *offer[T], wait, own bool) (*waiter[T], error) {
+	q.mu.Lock()
+	defer q.unlock()
+	if q.stopped || q.closed && !own || q.poolClosed() {
+		return nil, workpool.ErrClosed
 	}
-	empty := new(plan[T])
-	empty.init(&q.cfg)
-	var l lack[T]
-	if empty.admit(context.Background(), o, true, &l) {
-		return nil
+	tooLarge := slices.ContainsFunc(o.sizes, func(size int) bool { return size > q.cfg.MaxBytes })
+	lack := q.plan.admit(ctx, o, !own || tooLarge)
+	if lack == nil {
+		return nil, nil
 	}
-	bound := "MaxPending"
-	if l.at.table.allows(amount{jobs: l.need.jobs}, room.minus(total)) {
-		bound = "MaxBytes"
+	if err := neverFits(&q.cfg, o); err != nil || !wait {
+		q.plan.stats.Rejected += uint64(len(o.jobs))
+		return nil, cmp.Or(err, workpool.ErrFull)
 	}
-	return fmt.Errorf("dispatch: %d jobs can never fit: the %d for %q would take more of %s than one key or tenant may",
-		total.jobs, l.need.jobs, l.at.name, bound)
+	w := &waiter[T]{
+		offer: offer[T]{slices.Clone(o.jobs), slices.Clone(o.names), slices.Clone(o.sizes), o.total},
+		ctx:   ctx, answer: make(chan error, 1),
+	}
+	q.join(w, lack)
+	return w, nil
+}
+
+// A waiter is a call of Add that waits for room.
+type waiter[T any] struct {
+	offer[T]
+	*lack[T]
+	ctx    context.Context
+	node   list.Node[*waiter[T]] // in the line for its place, until it is answered
+	answer chan error
+}
+
+// A line holds the waiters that lack room in one place, oldest first.
+type line[T any] struct {
+	waiters list.List[*waiter[T]]
+	node    list.Node[*line[T]] // in Queue.turns
+	least   amount              // none of the waiters needs less of the place
+}
+
+// join puts w in the line for what it lacks.
+func (q *Queue[T]) join(w *waiter[T], l *lack[T]) {
+	w.lack = l
+	ln := q.lines[w.at]
+	if ln == nil {
+		ln = &line[T]{least: w.need}
+		q.lines[w.at] = ln
+		q.turns.PushBack(&ln.node, ln)
+	}
+	ln.least = ln.least.min(w.need)
+	ln.waiters.PushBack(&w.node, w)
+	q.plan.stats.Waiting++
+}
+
+// leave takes w out of its line.
+func (q *Queue[T]) leave(w *waiter[T]) {
+	w.node.Remove()
+	q.plan.stats.Waiting--
+	if ln := q.lines[w.at]; ln.waiters.Len() == 0 {
+		ln.node.Remove()
+		delete(q.lines, w.at)
+	}
+}
+
+// await waits for w's answer, or withdraws w when its context ends.
+func (q *Queue[T]) await(w *waiter[T]) error {
+	select {
+	case err := <-w.answer:
+		return err
+	case <-w.ctx.Done():
+	}
+	err := w.ctx.Err()
+	q.mu.Lock()
+	defer q.unlock()
+	if !w.node.Linked() {
+		return <-w.answer
+	}
+	q.leave(w)
+	q.plan.stats.Rejected += uint64(len(w.jobs))
+	q.letIn()
+	return err
+}
+
+// linesPerLook is how many lines letIn tries while the workers have jobs to go on with.
+const linesPerLook = 8
+
+// letIn admits waiters for which there is now room.
+//
+// While jobs wait for workers there is no hurry. It looks at a few lines, in turn, and
+// keeps each in order, so that room builds up for a large offer. Once no job waits for a
+// worker, that room may never come, so it admits every waiter that fits.
+func (q *Queue[T]) letIn() {
+	orderly := q.plan.workers.busy()
+	n := q.turns.Len()
+	if orderly {
+		n = min(n, linesPerLook)
+	}
+	for range n {
+		ln := q.turns.Front()
+		ln.node.Remove()
+		q.turns.PushBack(&ln.node, ln)
+		q.letInFrom(ln, orderly)
+	}
+}
+
+func (q *Queue[T]) letInFrom(ln *line[T], orderly bool) {
+	least := amount{math.MaxInt, math.MaxInt}
+	for w := range ln.waiters.All() {
+		switch {
+		case q.plan.lacks(ln.least, ln.least, w.at):
+			return
+		case !q.plan.lacks(w.total, w.need, w.at):
+			q.leave(w)
+			if lack := q.plan.admit(w.ctx, &w.offer, true); lack == nil {
+				w.answer <- nil
+			} else {
+				q.join(w, lack) // another line
+			}
+		case orderly:
+			return
+		default:
+			least = least.min(w.need)
+		}
+	}
+	ln.least = least
 }

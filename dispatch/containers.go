@@ -8,60 +8,28 @@ import (
 	"github.com/basin/basin/internal/base/list"
 )
 
-// A heap orders entries by class, then by rank, and then by when they were set.
-type heap[R cmp.Ordered, V any] struct {
-	entries []*entry[R, V]
-	sets    uint64
-}
+// A heap has its least entry first.
+type heap[R cmp.Ordered, V any] []*entry[R, V]
 
-// An entry is a value's place in a heap. The zero entry is in none.
+// An entry is a value's place in a heap. Entries are ordered by class, and then by rank.
 type entry[R cmp.Ordered, V any] struct {
 	class int
 	rank  R
-	set   uint64
-	place int // its index plus 1
+	place int // its index plus 1, or 0 if it is in no heap
 	value V
 }
 
 func (e *entry[R, V]) before(o *entry[R, V]) bool {
-	if e.class != o.class {
-		return e.class < o.class
-	}
-	return e.rank < o.rank || e.rank == o.rank && e.set < o.set
+	return e.class < o.class || e.class == o.class && e.rank < o.rank
 }
 
-// set gives e a rank, and adds it to h if it is not there.
-func (h *heap[R, V]) set(e *entry[R, V], rank R) {
-	h.sets++
-	e.rank, e.set = rank, h.sets
+// put adds e to h, or moves it to where it now belongs.
+func (h *heap[R, V]) put(e *entry[R, V]) {
 	if e.place == 0 {
-		h.entries = append(h.entries, e)
-		e.place = len(h.entries)
+		*h = append(*h, e)
+		e.place = len(*h)
 	}
-	h.sift(e, e.place-1)
-}
-
-// remove takes e out of h, if it is there.
-func (h *heap[R, V]) remove(e *entry[R, V]) {
-	if e.place == 0 {
-		return
-	}
-	n := len(h.entries) - 1
-	last := h.entries[n]
-	h.entries[n] = nil
-	h.entries = h.entries[:n]
-	if last != e {
-		h.sift(last, e.place-1)
-	}
-	e.place = 0
-	if c := cap(h.entries); c >= 1024 && n < c/4 {
-		h.entries = slices.Clone(h.entries)
-	}
-}
-
-// sift puts e where it belongs, starting from the vacant index i.
-func (h *heap[R, V]) sift(e *entry[R, V], i int) {
-	all := h.entries
+	all, i := *h, e.place-1
 	for {
 		next := (i - 1) / 2
 		if i == 0 || !e.before(all[next]) {
@@ -79,34 +47,40 @@ func (h *heap[R, V]) sift(e *entry[R, V], i int) {
 	all[i], e.place = e, i+1
 }
 
-// put sets an element of a map that may be nil.
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
+// remove takes e out of h, if it is there.
+func (h *heap[R, V]) remove(e *entry[R, V]) {
+	if e.place == 0 {
+		return
 	}
-	(*m)[key] = value
-}
-
-// drop deletes an element of a map, and makes the map nil if it was the last.
-func drop[K comparable, V any](m *map[K]V, key K) {
-	if delete(*m, key); len(*m) == 0 {
-		*m = nil
+	n := len(*h) - 1
+	last := (*h)[n]
+	(*h)[n], *h = nil, (*h)[:n]
+	if last != e {
+		last.place = e.place
+		h.put(last)
+	}
+	e.place = 0
+	if c := cap(*h); c >= 1024 && n < c/4 {
+		*h = slices.Clone(*h)
 	}
 }
 
 // spares keeps values for reuse: some at hand, and the rest until the collector wants them.
+// They move in batches, as a sync.Pool of single values adds a quarter to the cost of a job.
 type spares[V any] struct {
-	near list.Spares[V]
-	far  *sync.Pool // of *[batch]*V
+	near        list.Spares[V]
+	full, empty sync.Pool // of *[batch]*V
 }
 
 const batch = 128
 
 // get returns a new V, or one that was put.
 func (s *spares[V]) get() *V {
-	if len(s.near) == 0 && s.far != nil {
-		if some, ok := s.far.Get().(*[batch]*V); ok {
+	if len(s.near) == 0 {
+		if some, ok := s.full.Get().(*[batch]*V); ok {
 			s.near = append(s.near, some[:]...)
+			clear(some[:])
+			s.empty.Put(some)
 		}
 	}
 	return s.near.Get()
@@ -114,11 +88,12 @@ func (s *spares[V]) get() *V {
 
 func (s *spares[V]) put(v *V) {
 	if s.near.Put(v); len(s.near) == 2*batch {
-		if s.far == nil {
-			s.far = new(sync.Pool)
+		some, ok := s.empty.Get().(*[batch]*V)
+		if !ok {
+			some = new([batch]*V)
 		}
-		some := [batch]*V(s.near[batch:])
-		s.far.Put(&some)
+		copy(some[:], s.near[batch:])
+		s.full.Put(some)
 		s.near = slices.Delete(s.near, batch, 2*batch)
 	}
 }
@@ -129,14 +104,21 @@ type fifo[T any] struct {
 	len         int
 }
 
-func (f *fifo[T]) push(j *job[T]) {
-	if f.len == 0 {
-		f.first = j
-	} else {
-		f.last.next = j
+// single returns the fifo that has only j.
+func single[T any](j *job[T]) fifo[T] { return fifo[T]{j, j, 1} }
+
+// push moves the jobs of more to the end of f.
+func (f *fifo[T]) push(more fifo[T]) {
+	switch {
+	case more.len == 0:
+		return
+	case f.len == 0:
+		f.first = more.first
+	default:
+		f.last.next = more.first
 	}
-	f.last = j
-	f.len++
+	f.last = more.last
+	f.len += more.len
 }
 
 // pop removes and returns the first job. f must not be empty.
@@ -147,11 +129,4 @@ func (f *fifo[T]) pop() *job[T] {
 		f.last = nil
 	}
 	return j
-}
-
-// take moves all the jobs of from to the end of f.
-func (f *fifo[T]) take(from *fifo[T]) {
-	for from.len > 0 {
-		f.push(from.pop())
-	}
 }

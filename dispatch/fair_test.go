@@ -237,3 +237,19 @@ func TestJobsThatALimitHeldBackAreNotOvertaken(t *testing.T) {
 		}
 	})
 }
+
+func TestStartKeptForATenantWithNoWorkerHoldsUpNoLaterStart(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		q, _ := open(t, 3, config{Tenant: byTenant, Limits: limits{{Key: byKey, PerSecond: 1, Burst: 2}}})
+		stuck, paced := task{tenant: "stuck", run: hang}, task{tenant: "stuck", key: "paced"}
+		check(q.TryAdd(stuck, stuck, paced, paced, paced))
+		synctest.Wait()
+		var ran atomic.Bool
+		check(q.TryAdd(task{tenant: "other", key: "paced", run: func(context.Context) error { ran.Store(true); return nil }}))
+		synctest.Wait()
+		backlog(q, "busy", 200, 100*time.Millisecond) // always goes before the stuck tenant
+		if time.Sleep(3 * time.Second); !ran.Load() {
+			t.Errorf("the key has earned a second start, and the job still waits: %+v", q.Stats())
+		}
+	})
+}

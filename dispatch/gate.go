@@ -6,147 +6,134 @@ import (
 	"github.com/basin/basin/internal/base/list"
 )
 
-// A gate is where lanes wait for one key of a limit, or for the pool's workers. It says whose turn it is.
+// A gate is where tenants wait for the pool's workers, or for one key of a limit. It says
+// whose turn it is: the tenant with the fewest jobs running, so that one whose jobs hang
+// takes no more than its part, and of those the one that has used least.
 type gate[T any] struct {
-	key    *key[T]               // nil for the workers
-	shares map[*key[T]]*share[T] // at a limit, by tenant
-	called int                   // lanes that it has sent on to the workers, and keeps a start for
-
-	waiting heap[float64, *share[T]] // the shares that have lanes waiting here
-	jobs    int                      // in those lanes
-	tally   *int                     // the field of Stats that counts those jobs
-
+	waiting heap[float64, *share[T]]
 	// timed says that tenants get equal time here. Otherwise they get equal turns.
 	timed bool
-	// floor follows the least that a waiting share has used. No share starts to wait below
-	// it, so idleness earns no credit.
+	// floor is the most that a share had used when its turn came. No share starts to wait
+	// below it, so idleness earns no credit.
 	floor float64
 	// brief follows the time of the shortest recent jobs. A new share starts that far above
 	// the floor, or tenants that come and go with one job each would keep the others waiting.
 	brief float64
-	// contended is a clock that runs only while a lane waits here, so time that nobody else
-	// wanted leaves no debt. It was last brought up to date at the time ticked. That is
-	// negative if the gate has since been empty: Add does not read the time for this.
-	contended, ticked time.Duration
+	// lull is when the gate last became empty. A job that ran through a lull is not charged,
+	// so time that nobody else wanted leaves no debt.
+	lull time.Duration
+
+	// At a limit:
+	key    *key[T]
+	shares map[*tenant[T]]*share[T]
+	called int  // shares that it has sent on to the workers, and keeps a start for
+	jobs   int  // in the lanes of its shares
+	tally  *int // the field of Stats that counts those jobs
 }
 
 // A share is one tenant's part in one gate.
 type share[T any] struct {
+	// entry is in gate.waiting while the share waits there. Its rank is what the share
+	// has used: nanoseconds if the gate is timed, and otherwise turns.
+	entry   entry[float64, *share[T]]
 	gate    *gate[T]
-	refs    int                       // at a limit, the jobs whose lanes have it
-	waiting list.List[*lane[T]]       // the lanes that wait at the gate; they take turns
-	entry   entry[float64, *share[T]] // in gate.waiting, while there are any
+	tenant  *tenant[T]
+	running int
 
-	running int           // its jobs, if the gate is timed
-	used    float64       // their time in nanoseconds, or else their turns
-	charged time.Duration // gate.contended when used was last brought up to date
+	// At a limit:
+	lanes list.List[*lane[T]]  // they take turns
+	call  list.Node[*share[T]] // in tenant.called
 }
 
-// join makes s a new share in g.
-func (g *gate[T]) join(s *share[T]) {
-	s.gate, s.entry.value, s.used = g, s, g.floor+max(g.brief, 1)
+// A lane has the held jobs that have the same tenant, and the same key at every limit.
+// What stops one of them stops them all, so they move from gate to gate as one.
+type lane[T any] struct {
+	id   string // in plan.lanes
+	jobs fifo[T]
+	gate *gate[T] // where it waits
+	node list.Node[*lane[T]]
 }
 
-// busy reports whether any lane waits at g.
-func (g *gate[T]) busy() bool { return len(g.waiting.entries) > 0 }
+// A tenant holds what is ready for its next turn at the workers.
+type tenant[T any] struct {
+	share  share[T]             // of the workers
+	fresh  fifo[T]              // jobs that have not been held back
+	called list.List[*share[T]] // shares that a limit has sent on
+	toggle bool                 // by which the two take turns
+}
 
-// first returns the share whose turn it is. g must be busy.
-func (g *gate[T]) first() *share[T] { return g.waiting.entries[0].value }
+// join makes s the new share of t in g.
+func (g *gate[T]) join(s *share[T], t *tenant[T]) {
+	s.gate, s.tenant = g, t
+	s.entry.value, s.entry.rank = s, g.floor+max(g.brief, 1)
+}
 
-// count adds n to the jobs that wait at g.
-func (g *gate[T]) count(n int) {
-	g.jobs += n
+// shareOf returns t's share in the gate of a limit, which it makes if need be.
+func (g *gate[T]) shareOf(t *tenant[T]) *share[T] {
+	s := g.shares[t]
+	if s == nil {
+		s = new(share[T])
+		g.join(s, t)
+		g.shares[t] = s
+	}
+	return s
+}
+
+// busy reports whether any share waits at g.
+func (g *gate[T]) busy() bool { return len(g.waiting) > 0 }
+
+// count adds n to the jobs that wait at the gate of a limit.
+func (g *gate[T]) count(n int, now time.Duration) {
 	*g.tally += n
-}
-
-// park makes l wait at s's gate. A lane that comes straight back from that gate's call has
-// been waiting all along, so its share keeps its credit, and the gate's clock runs on.
-func (s *share[T]) park(l *lane[T]) {
-	g := s.gate
-	arrives := l.caller != g
-	if l.caller = nil; arrives && !g.busy() {
-		g.ticked = -1
-	}
-	s.waiting.PushBack(&l.node, l)
-	l.at = s
-	g.count(l.jobs.len)
-	if s.waiting.Len() == 1 {
-		if s.charge(); arrives {
-			s.used = max(s.used, g.floor)
-		}
-		s.rank()
+	if g.jobs += n; g.jobs == 0 {
+		g.lull = now
 	}
 }
 
-// unpark undoes park.
-func (l *lane[T]) unpark() {
-	s := l.at
-	l.node.Remove()
-	l.at = nil
-	s.gate.count(-l.jobs.len)
-	if s.waiting.Len() == 0 {
-		s.gate.waiting.remove(&s.entry)
+// arrive makes s wait at its gate, if it does not already.
+func (s *share[T]) arrive() {
+	if s.entry.place == 0 {
+		s.entry.rank = max(s.entry.rank, s.gate.floor)
+		s.gate.waiting.put(&s.entry)
 	}
-}
-
-// rank puts s in its place among the shares that wait, if it is one. The share with the
-// fewest jobs running goes first, so a tenant whose jobs hang takes no more than its part
-// from one that is waiting. Of equals, the one that has used least goes first. Their use
-// grows alike, so ranking them by what it was when the clock began needs no upkeep.
-func (s *share[T]) rank() {
-	if s.waiting.Len() > 0 {
-		s.entry.class = s.running
-		s.gate.waiting.set(&s.entry, s.usedAtZero())
-	}
-}
-
-func (s *share[T]) usedAtZero() float64 { return s.used - float64(s.running)*float64(s.charged) }
-
-// outranked reports whether another share that waits at the gate would go before s.
-func (s *share[T]) outranked() bool {
-	g := s.gate
-	return g.busy() && g.first() != s && g.first().entry.before(&entry[float64, *share[T]]{class: s.running, rank: s.usedAtZero()})
-}
-
-// charge bills s for the time that its jobs have run since it was last charged.
-func (s *share[T]) charge() {
-	s.used += float64(s.running) * float64(s.gate.contended-s.charged)
-	s.charged = s.gate.contended
-}
-
-// add records that s has n more jobs running.
-func (s *share[T]) add(n int, now time.Duration) {
-	g := s.gate
-	if g.busy() && g.ticked >= 0 {
-		g.contended += now - g.ticked
-	}
-	g.ticked = now
-	s.charge()
-	s.running += n
 }
 
 // start records that one of s's jobs has passed the gate.
-func (s *share[T]) start(now time.Duration) {
+func (s *share[T]) start() {
 	g := s.gate
-	if g.timed {
-		s.add(1, now)
+	g.floor = max(g.floor, s.entry.rank)
+	if s.running++; g.timed {
+		s.entry.class = s.running
 	} else {
-		s.used++
+		s.entry.rank++
 	}
-	s.rank()
-	least := s.used
-	if g.busy() {
-		g.first().charge()
-		least = min(least, g.first().used)
+	if s.entry.place != 0 {
+		g.waiting.put(&s.entry)
 	}
-	g.floor = max(g.floor, least)
 }
 
-// stop records that one of s's jobs has ended, after running for the time given.
-func (s *share[T]) stop(took, now time.Duration) {
-	if g := s.gate; g.timed {
-		s.add(-1, now)
-		s.rank()
-		g.brief = min(float64(took), 2*g.brief+100)
+// stop records that one of s's jobs has ended.
+func (s *share[T]) stop(started, now time.Duration) {
+	g := s.gate
+	if s.running--; !g.timed {
+		return
+	}
+	took := float64(max(now-started, 1))
+	g.brief = min(took, 2*g.brief+100)
+	if started <= g.lull {
+		took = 1
+	}
+	s.entry.class, s.entry.rank = s.running, s.entry.rank+took
+	if s.entry.place != 0 {
+		g.waiting.put(&s.entry)
+	}
+}
+
+// leave forgets a share of a limit if it has no jobs, and its gate with the last.
+func (s *share[T]) leave() {
+	if g := s.gate; s.running == 0 && s.lanes.Len() == 0 {
+		if delete(g.shares, s.tenant); len(g.shares) == 0 {
+			g.key.gate = nil
+		}
 	}
 }

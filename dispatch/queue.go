@@ -1,10 +1,10 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -15,20 +15,14 @@ import (
 // A Queue holds jobs until they can run, and then runs them on a pool. Make one with
 // [New]. Its methods may be called concurrently.
 type Queue[T any] struct {
-	cfg    Config[T]
-	namers []func(T) string // by column; any may be nil
-	paced  bool             // some limit has a rate
-	pool   *workpool.Pool   // its own sub-pool, which never blocks, rejects or sheds
-	task   func(context.Context)
-	epoch  time.Time
-	done   chan struct{} // closed once the queue is closed and has nothing pending
+	cfg   Config[T]
+	pool  *workpool.Pool // its own sub-pool, which never blocks, rejects or sheds
+	task  func(context.Context)
+	epoch time.Time
+	done  chan struct{} // closed once the queue is closed and has nothing pending
 
 	// reporters lets Close know an OnDone that is told of a dropped job. It has no goroutines.
 	reporters *workpool.Pool
-
-	// ticket says that a task has been submitted that has not yet looked for a job.
-	// It changes under mu, and may be read without.
-	ticket atomic.Bool
 
 	_ [64]byte // what is read without mu shares no cache line with what every job writes
 
@@ -37,6 +31,7 @@ type Queue[T any] struct {
 	mu   lock.Mutex
 	plan plan[T]
 
+	ticket  bool        // a task has been submitted that has not yet looked for a job
 	unwatch func() bool // stops watching for the end of the pool
 
 	timer *time.Timer
@@ -44,7 +39,6 @@ type Queue[T any] struct {
 
 	lines map[place[T]]*line[T]
 	turns list.List[*line[T]] // the same lines, next to be looked at first
-	freed bool                // room has been made that some waiter may not have been offered
 
 	closed  bool // it accepts jobs only from its own Run
 	stopped bool // it accepts and starts none
@@ -69,17 +63,15 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Limits = slices.Clone(cfg.Limits)
+	cfg.Limits, cfg.MaxPending = slices.Clone(cfg.Limits), cmp.Or(cfg.MaxPending, defaultMaxPending)
 	if cfg.OnDone == nil {
 		cfg.OnDone = func(_ T, err error) { logFailure(pool, err) }
 	}
 	q := &Queue[T]{cfg: cfg, pool: sub, reporters: reporters, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
 	q.task = q.serve
 	q.plan.init(&cfg)
-	for i := range q.plan.tables {
-		q.namers = append(q.namers, q.plan.tables[i].namer)
-	}
-	q.paced = slices.ContainsFunc(cfg.Limits, func(l Limit[T]) bool { return l.PerSecond > 0 })
+	q.timer = time.AfterFunc(forever, q.ring)
+	q.timer.Stop()
 	// A group's context is how a pool tells that it has closed, and will run no more tickets.
 	_, open := sub.Group(context.Background())
 	q.mu.Lock() // it may have already
@@ -90,48 +82,27 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 
 func (q *Queue[T]) now() time.Duration { return time.Since(q.epoch) }
 
-// lock locks q.mu, and tells the plan the time if a rate depends on it.
-func (q *Queue[T]) lock() {
-	var now time.Duration
-	if q.paced {
-		now = q.now()
-	}
-	q.mu.Lock()
-	q.plan.advance(now)
-}
-
-// unlock lets waiters in, sets the timer, unlocks q.mu, and asks the pool for a worker if
-// a job could use one. So while a job can start, a ticket is on its way.
+// unlock sets the timer, unlocks q.mu, and asks the pool for a worker if a job could use
+// one. So while a job can start, a ticket is on its way.
 //
 // One ticket at a time is enough, as each asks for the next before it runs its job.
 func (q *Queue[T]) unlock() {
-	if q.freed {
-		q.letIn()
-	}
 	if q.closed && q.plan.held.jobs == 0 && !q.drained {
 		q.drained, q.stopped = true, true
 		q.plan.advance(q.plan.now + forever) // no rate matters now, so forget the keys that rest
-		if q.timer != nil {
-			q.timer.Stop()
-		}
+		q.timer.Stop()
 		q.unwatch()
 		close(q.done)
 	}
-	if alarms := q.plan.alarms.entries; len(alarms) > 0 && (q.due == 0 || alarms[0].rank < q.due) {
+	if alarms := q.plan.alarms; len(alarms) > 0 && (q.due == 0 || alarms[0].rank < q.due) {
 		q.due = alarms[0].rank
-		if q.timer == nil {
-			q.timer = time.AfterFunc(q.due-q.now(), q.ring)
-		} else {
-			q.timer.Reset(q.due - q.now())
-		}
+		q.timer.Reset(q.due - q.now())
 	}
-	ask := !q.ticket.Load() && q.plan.workers.busy()
-	if ask {
-		q.ticket.Store(true)
-	}
+	ask := !q.ticket && q.plan.workers.busy()
+	q.ticket = q.ticket || ask
 	q.mu.Unlock()
-	if ask {
-		q.submit()
+	if ask && q.pool.Submit(context.Background(), q.task) != nil {
+		go q.stop() // not here: the caller may be an Add that holds a lock which OnDone takes
 	}
 }
 
@@ -141,11 +112,4 @@ func (q *Queue[T]) ring() {
 	q.due = 0
 	q.plan.advance(q.now())
 	q.unlock()
-}
-
-// submit gives the pool a ticket.
-func (q *Queue[T]) submit() {
-	if q.pool.Submit(context.Background(), q.task) != nil {
-		go q.stop() // not here: the caller may be an Add that holds a lock which OnDone takes
-	}
 }

@@ -42,21 +42,22 @@ func (r Retry) check() error {
 	return nil
 }
 
-// delay returns how long to wait after the given attempt ended with err, or false if
-// that attempt was the last.
-func (r Retry) delay(attempt int, err error) (time.Duration, bool) {
-	if err == nil || attempt >= r.Attempts || errors.As(err, new(*permanentError)) {
-		return 0, false
-	}
+// allows reports whether a job is tried again after the given attempt failed with err.
+func (r Retry) allows(attempt int, err error) bool {
+	return attempt < r.Attempts && !errors.As(err, new(*permanentError))
+}
+
+// delay returns how long it waits first.
+func (r Retry) delay(attempt int, err error) time.Duration {
 	if asked := (*retryAfterError)(nil); errors.As(err, &asked) && asked.delay > 0 {
-		return min(asked.delay, forever), true
+		return min(asked.delay, forever)
 	}
 	most := min(cmp.Or(r.MaxDelay, max(defaultMaxDelay, r.MinDelay)), forever)
 	least := min(cmp.Or(r.MinDelay, defaultMinDelay), most)
 	// The top of the range is capped, not the result, so delays still differ at MaxDelay.
 	high := min(time.Duration(min(math.Ldexp(1.5*float64(least), attempt-1), float64(forever))), most)
 	low := max(high/3*2, least)
-	return low + rand.N(max(high-low, 0)+1), true
+	return low + rand.N(max(high-low, 0)+1)
 }
 
 // Permanent returns an error that wraps err, and tells the queue not to try the job

@@ -14,112 +14,123 @@ import (
 // many short jobs, and is as long as a pool's worker stays with one sub-pool.
 const slice = 50 * time.Microsecond
 
+// trivial is the time of a job so short that two workers would spend longer in passing the
+// plan between their caches than they save by sharing the work.
+const trivial = 250 * time.Nanosecond
+
 var errGoexit = errors.New("runtime.Goexit was called")
 
 // A turn is one attempt at a job, and what came of it.
 type turn[T any] struct {
 	job      *job[T]
 	started  time.Duration
-	panicked bool
-	retry    bool
+	shares   []*share[T] // at limits, that count the job as running
+	stage    stage
 	delay    time.Duration // before the retry
-	reported bool          // OnDone has been called
+	panicked bool          // a ticket ends with such a turn
 }
+
+// A stage says how far a turn has got.
+type stage int
+
+const (
+	running   stage = iota // Run has been called
+	retrying               // the job is to be tried again
+	reporting              // OnDone has been called
+	dropping               // the same, for a job that was waiting
+)
 
 // serve is a ticket: a task of the pool that chooses its jobs only once it has a worker.
 func (q *Queue[T]) serve(ctx context.Context) {
 	var t turn[T]
 	var c *runContext
-	defer func() {
-		if t.job != nil { // Run or OnDone called runtime.Goexit, as OnDone may yet
-			defer func() { q.step(&t, q.now(), false) }()
-			q.conclude(&t)
-		}
-	}()
+	defer q.rescue(&t)
 	began := q.now()
 	for q.step(&t, began, true); t.job != nil; {
-		if j := t.job; !c.suits(j.values, j.attempts) {
+		j := t.job
+		if !c.suits(j.values, j.attempts) {
 			c = &runContext{Context: ctx, values: j.values, attempt: j.attempts}
 		}
-		q.run(c, &t)
-		q.conclude(&t)
+		j.err = q.cfg.Run(c, j.value)
+		if j.err != nil && q.cfg.Retry.allows(j.attempts, j.err) {
+			t.delay, t.stage = q.cfg.Retry.delay(j.attempts, j.err), retrying
+		} else {
+			t.stage = reporting
+			q.cfg.OnDone(j.value, j.err)
+		}
 		// A clock that has not moved is too coarse to end the slice, or is a synctest bubble's.
 		now := q.now()
 		q.step(&t, now, now > t.started && now-began < slice && ctx.Err() == nil)
 	}
 }
 
+// rescue is deferred to end t if Run or OnDone panics, or calls runtime.Goexit.
+func (q *Queue[T]) rescue(t *turn[T]) {
+	if t.job == nil {
+		return
+	}
+	value := recover()
+	if t.stage != running {
+		defer q.step(t, q.now(), false)
+		if value != nil {
+			slog.Error("dispatch: OnDone panicked", "panic", value, "stack", string(debug.Stack()))
+		}
+		return
+	}
+	if value == nil {
+		value = errGoexit
+	}
+	t.job.err = &workpool.PanicError{Value: value, Stack: debug.Stack()}
+	t.stage, t.panicked = reporting, true
+	defer q.rescue(t)
+	q.cfg.OnDone(t.job.value, t.job.err)
+}
+
 // step ends the turn t, or with no job there uses up the ticket. Then, if more is set
 // and a job can start, it makes t that job's turn.
 func (q *Queue[T]) step(t *turn[T], now time.Duration, more bool) {
 	var dropped fifo[T]
-	q.mu.Lock()
-	p := &q.plan
-	p.advance(now)
-	if t.job != nil {
-		p.stop(t.job, now-t.started)
+	if now-t.started < trivial {
+		q.mu.LockPatiently()
+	} else {
+		q.mu.Lock()
 	}
-	switch j := t.job; {
+	p, j := &q.plan, t.job
+	p.advance(now)
+	switch {
 	case j == nil:
-		q.ticket.Store(false)
-	case t.retry && q.stopped:
-		p.stats.Running++
-		dropped.push(j)
-	case t.retry:
-		p.retry(j, t.delay)
-	default:
+		q.ticket = false
+	case t.stage == reporting:
 		if j.err == nil {
 			p.stats.Succeeded++
 		} else if p.stats.Failed++; t.panicked {
 			p.stats.Panicked++
 		}
+		p.stop(t)
 		p.finish(j)
-		q.freed = q.turns.Len() > 0
+	case t.stage == dropping:
+		p.stats.Running--
+		p.stats.Dropped++
+		p.release(j)
+	case q.stopped:
+		p.stop(t)
+		p.stats.Running++
+		dropped = single(j)
+	default:
+		p.stop(t)
+		p.retry(j, t.delay)
 	}
-	*t = turn[T]{started: now}
+	t.job, t.stage, t.started, t.shares = nil, running, now, t.shares[:0]
 	if more {
-		t.job = p.start()
+		p.start(t)
+	}
+	if q.turns.Len() > 0 {
+		q.letIn()
 	}
 	q.unlock()
 	if dropped.len > 0 {
 		q.drop(dropped)
 	}
-}
-
-// run makes the attempt, and decides whether there is to be another.
-func (q *Queue[T]) run(c *runContext, t *turn[T]) {
-	j := t.job
-	defer func() {
-		if t.panicked {
-			value := recover()
-			if value == nil {
-				value = errGoexit
-			}
-			j.err = &workpool.PanicError{Value: value, Stack: debug.Stack()}
-		}
-	}()
-	t.panicked = true
-	j.err = q.cfg.Run(c, j.value)
-	t.delay, t.retry = q.cfg.Retry.delay(j.attempts, j.err)
-	t.panicked = false
-}
-
-// conclude calls OnDone, if t was its job's last turn and it has not done so yet.
-func (q *Queue[T]) conclude(t *turn[T]) {
-	if !t.retry && !t.reported {
-		t.reported = true
-		q.report(t.job.value, t.job.err)
-	}
-}
-
-// report calls OnDone, and logs it if that panics.
-func (q *Queue[T]) report(job T, err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			slog.Error("dispatch: OnDone panicked", "panic", value, "stack", string(debug.Stack()))
-		}
-	}()
-	q.cfg.OnDone(job, err)
 }
 
 // logFailure is the default OnDone. It leaves out the job, which may be large or secret.

@@ -40,9 +40,12 @@ func (q *Queue[T]) Stats() Stats {
 	defer q.mu.Unlock()
 	s := q.plan.stats
 	s.Pending, s.Bytes = q.plan.held.jobs, q.plan.held.bytes
-	s.Tenants = q.plan.tables[tenantColumn].len
-	for i := orderColumn; i < len(q.plan.tables); i++ {
-		s.Keys += q.plan.tables[i].len
+	for _, c := range q.plan.columns {
+		if c == q.plan.tenants {
+			s.Tenants = c.len
+		} else if c.namer != nil {
+			s.Keys += c.len
+		}
 	}
 	return s
 }

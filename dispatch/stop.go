@@ -3,12 +3,17 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/basin/basin/workpool"
 )
 
-var errSelfWait = errors.New("dispatch: the queue is closed, but a job cannot wait for itself")
+var (
+	errSelfWait = errors.New("dispatch: the queue is closed, but a job cannot wait for itself")
+	// errDropped wraps two errors without their texts, which speak of a pool and its tasks.
+	errDropped = fmt.Errorf("dispatch: job dropped, as its queue or pool was closed%.0w%.0w", workpool.ErrDropped, workpool.ErrClosed)
+)
 
 // Close refuses new jobs, fails the calls of Add that wait with [workpool.ErrClosed], and
 // blocks until every accepted job is done, through all its retries. It leaves the pool
@@ -26,7 +31,7 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	q.lock()
+	q.mu.Lock()
 	q.close()
 	q.unlock()
 	if ctx.Done() == nil && (isTaskOf(ctx, q.pool) || isTaskOf(ctx, q.reporters)) {
@@ -40,10 +45,10 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	case <-q.done:
 	case <-ctx.Done():
 	}
-	q.lock()
+	q.mu.Lock()
 	drained, jobs := q.drained, q.evict()
-	ticket := q.ticket.Load() && drained // or else the pool is about to drop it
-	q.ticket.Store(ticket)
+	ticket := q.ticket && drained // or else the pool is about to drop it
+	q.ticket = ticket
 	q.unlock()
 	switch {
 	case !drained:
@@ -77,7 +82,7 @@ func (q *Queue[T]) evict() fifo[T] {
 
 // stop stops the queue, and drops the jobs that wait.
 func (q *Queue[T]) stop() {
-	q.lock()
+	q.mu.Lock()
 	jobs := q.evict()
 	q.unlock()
 	q.drop(jobs)
@@ -85,48 +90,24 @@ func (q *Queue[T]) stop() {
 
 // drop reports and releases jobs that count as running, but will not run.
 func (q *Queue[T]) drop(jobs fifo[T]) {
-	one := func(j *job[T]) {
-		defer func() {
-			q.lock()
-			q.plan.stats.Running--
-			q.plan.stats.Dropped++
-			j.detach()
-			q.plan.release(j)
-			q.unlock()
-		}()
-		q.report(j.value, &droppedError{j.err})
+	report := func(context.Context) error {
+		var t turn[T]
+		defer q.rescue(&t)
+		for jobs.len > 0 {
+			t.job, t.stage = jobs.pop(), dropping
+			err := errDropped
+			if last := t.job.err; last != nil {
+				err = fmt.Errorf("%w; its last attempt failed: %w", err, last)
+			}
+			q.cfg.OnDone(t.job.value, err)
+			q.step(&t, q.now(), false)
+		}
+		return nil
 	}
 	for jobs.len > 0 {
-		var reporter sync.WaitGroup // a goroutine that OnDone may end with runtime.Goexit
-		reporter.Go(func() {
-			_ = q.reporters.Do(context.Background(), func(context.Context) error { // refuses nothing
-				for jobs.len > 0 {
-					one(jobs.pop())
-				}
-				return nil
-			})
-		})
+		// OnDone may end the goroutine with runtime.Goexit. Do refuses nothing.
+		var reporter sync.WaitGroup
+		reporter.Go(func() { _ = q.reporters.Do(context.Background(), report) })
 		reporter.Wait()
 	}
-}
-
-// A droppedError is the result of a job that was waiting when its queue stopped.
-type droppedError struct {
-	last error // of its last attempt, if it had one
-}
-
-func (e *droppedError) Error() string {
-	const text = "dispatch: job dropped, as its queue or pool was closed"
-	if e.last == nil {
-		return text
-	}
-	return text + "; its last attempt failed: " + e.last.Error()
-}
-
-func (e *droppedError) Unwrap() []error {
-	all := []error{workpool.ErrDropped, workpool.ErrClosed}
-	if e.last != nil {
-		all = append(all, e.last)
-	}
-	return all
 }

@@ -23,13 +23,21 @@ type Mutex struct{ mu sync.Mutex }
 // Lock locks m, blocking until it can.
 func (m *Mutex) Lock() {
 	if !m.mu.TryLock() {
-		m.lockSlow()
+		m.lockSlow(1)
 	}
 }
 
-func (m *Mutex) lockSlow() {
+// LockPatiently is Lock, but keeps away 16 times as long. It is for a caller that does so
+// little between its turns that it gains nothing by running beside the holder.
+func (m *Mutex) LockPatiently() {
+	if !m.mu.TryLock() {
+		m.lockSlow(16)
+	}
+}
+
+func (m *Mutex) lockSlow(patience int) {
 	for pause := firstPause; pause <= lastPause; pause *= 2 {
-		for range pause { // touches no memory, unlike polling the lock
+		for range patience * pause { // touches no memory, unlike polling the lock
 		}
 		if m.mu.TryLock() {
 			return

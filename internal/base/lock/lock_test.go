@@ -14,7 +14,7 @@ func TestOneHolderAtATime(t *testing.T) {
 	for range goroutines {
 		wg.Go(func() {
 			for i := range turns {
-				m.Lock()
+				[]func(){m.Lock, m.LockPatiently}[i%2]()
 				seen := count
 				if i%100 == 0 {
 					runtime.Gosched() // outlasts the others' pauses
