@@ -54,8 +54,9 @@ func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, erro
 		return err
 	}
 	t := &futureTask[T]{fn: fn, future: f}
-	caller := t.ctx.Init(f.pool, ctx)
-	return f.task.Start(&sched.Request{Task: t, Ctx: ctx, Caller: caller, Watch: t.watch.Init(f.pool, ctx)})
+	r := sched.Request{Task: t, Ctx: ctx, Caller: t.ctx.Init(f.pool, ctx)}
+	r.Watch(ctx, f.pool, &t.watch)
+	return f.task.Start(&r)
 }
 
 func (f *Future[T]) finish(err error) {

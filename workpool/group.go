@@ -112,7 +112,7 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		r.Caller = t.ctx.InitFollowing(g.pool, ctx, &g.ctx, nil)
 	} else {
 		r.Caller = t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
-		r.Watch = new(sched.Watch).Init(g.pool, ctx)
+		r.Watch(ctx, g.pool, new(sched.Watch))
 	}
 	if r.Caller == g.caller {
 		r.Caller = nil // the task that made the group is at least as near

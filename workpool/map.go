@@ -37,7 +37,7 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 		g := p.newGroup(ctx, true)
 		m := &mapper[In, Out]{g: g, tasks: g.tasks.Set(), ctx: new(sched.Follower), fn: fn}
 		m.ctx.InitFollowing(g.pool, g.parent, &g.ctx, nil)
-		m.firstIsDone = func() bool { return m.first.done.Load() || m.tasks.Len() == 0 }
+		m.firstIsDone = func() bool { return m.first.done.Load() }
 		defer func() {
 			if m.len > 0 {
 				g.abort(nil, true)
@@ -91,12 +91,10 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	t := &mapItem[In, Out]{fn: m.fn, in: in}
 	t.ctx.Share(m.ctx)
 	if g.nested {
-		t.alone = new(sched.Set)
-		t.alone.Init(g.pool)
+		t.alone = m.tasks.NewInner()
 	}
-	// Under MaxQueueDelay, awaitSlot needs a count that Push would leave behind.
-	for pushed := !g.nested && cfg.MaxQueueDelay == 0 && m.tasks.Push(t); !pushed; {
-		r := sched.Request{Task: t, Set: m.tasks, Also: t.alone, Ctx: &g.ctx, Caller: g.caller}
+	for {
+		r := sched.Request{Task: t, Set: m.tasks, Inner: t.alone, Ctx: &g.ctx, Caller: g.caller}
 		if m.len > 0 && cfg.Overflow != sched.Block {
 			r.IfFull = sched.Probe
 		}
@@ -153,9 +151,6 @@ func (m *mapper[In, Out]) pop() (Out, error) {
 	t := m.first
 	if !t.done.Load() {
 		m.await(m.firstIsDone)
-		if !t.done.Load() {
-			t.err = m.g.ctx.Err() // it was pushed, and dropped with the rest
-		}
 	}
 	m.first, t.next = t.next, nil
 	m.len--

@@ -243,19 +243,6 @@ func (t *Task) makeSlots(l *Limit) {
 	}
 }
 
-// Join makes s the i'th set of t, unless that is so already.
-func (t *Task) Join(i int, s *Set) {
-	if t.place.Sets[i] == s {
-		return
-	}
-	t.place.Sets[i] = s
-	s.list(&t.nodes[i], t)
-	if s.Touch(); t.idle {
-		s.limit.tree.joined = s.limit.tree.tick()
-		t.noteVacancy(everywhere)
-	}
-}
-
 // Leave ends t, and any waits that others have made for it.
 func (t *Task) Leave() {
 	for t.others.Len() > 0 {
@@ -353,8 +340,18 @@ type Wait struct {
 // Waiting reports whether t is blocked in a wait for a set.
 func (t *Task) Waiting() bool { return t.wait != nil }
 
-// Lodged reports whether t is a guest, in the root, and has no wait of any kind.
-func (t *Task) Lodged() bool { return !t.idle && t.slots[0].host != nil }
+// Idle reports whether t has a wait of any kind.
+func (t *Task) Idle() bool { return t.idle }
+
+// Lodged reports whether t is a guest in every limit.
+func (t *Task) Lodged() bool {
+	for i := range t.slots {
+		if t.counted(&t.slots[i]) {
+			return false
+		}
+	}
+	return true
+}
 
 // Awaits returns the set of that wait.
 func (t *Task) Awaits() *Set { return t.wait.set }

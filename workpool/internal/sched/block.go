@@ -1,109 +1,73 @@
 package sched
 
-import "github.com/basin/basin/workpool/internal/nest"
+import (
+	"cmp"
+	"context"
 
-// A submitter is a goroutine that waits for room.
+	"github.com/basin/basin/internal/base/list"
+)
+
+// A submitter is the part of a wait that is for room.
 type submitter struct {
-	entry   *entry     // nil once the outcome is decided
-	result  chan error // has room for the outcome
-	ongoing bool       // its task is nested, or joins a group that had other work
-	turn    uint64     // the tasks that came to the pool before it
-	edge    nest.Wait  // if it is a task's
-	pass    func()     // letPast
+	request Request          // its Task is nil once the outcome is decided
+	err     error            // why the task was refused, or a doer's was dropped
+	inPool  list.Node[*wait] // in pool.blocked or pool.outside
+	ongoing bool             // its task is nested, or joins a group that had other work
+	number  int64            // as in a turn
+	ahead   uint64           // the tasks that came to the pool before it
+	pass    func()           // letPast
 }
 
-// block gives r's task an entry without accepting it. So the task keeps its
-// place in its lane, and competes for a slot even in a pool that has no queue.
-func (p *Pool) block(r *Request) *submitter {
-	sub := p.s.spareSubmitters.Get()
-	if sub.result == nil {
-		sub.result = make(chan error, 1)
-		sub.pass = sub.letPast
+// block has r's task wait for room. Meanwhile the task competes for a slot, even in a
+// pool that has no queue. Unless the submitter is a doer, block returns the outcome,
+// and releases the lock until then.
+func (p *Pool) block(r *Request) error {
+	s, w := r.queue, r.doer()
+	if w == nil {
+		w = p.newWait()
 	}
-	sub.ongoing = r.sponsor != nil || r.Set.ongoing()
 	joined, _ := p.progress()
-	sub.turn = joined + uint64(p.blocked.Len())
-	e := p.newEntry(r)
-	e.submitter, sub.entry = sub, e
-	p.countBlocked(1)
+	w.request, w.ongoing, w.ahead = *r, r.sponsor.live() != nil || r.ongoing(), joined+uint64(p.blocked.Len())
+	p.countBlocked(w, 1)
 	makers := &p.all // of room
-	if e.lane.full() {
-		makers = &e.lane.await().nest
-		e.held = true
-		e.lane.outside.PushBack(&e.turn, e)
-		p.outside.PushBack(&e.age, e)
+	if s.full() {
+		makers = &s.nest
+		s.outside.PushBack(&w.node, w)
+		p.outside.PushBack(&w.inPool, w)
 	} else {
-		p.knock(e)
+		w.knock()
+		s.review()
 	}
-	if r.doer == nil { // a doer has its wait already
-		if f, _ := p.submitter(r); f != nil {
-			f.nest.AwaitRoom(&sub.edge, makers, sub.pass)
+	if r.doer() != nil {
+		return nil
+	}
+
+	defer w.free()
+	if f, _ := p.submitter(r); f != nil {
+		if w.pass == nil {
+			w.pass = w.letPast
 		}
+		f.nest.AwaitRoom(&w.edge, makers, w.pass)
 	}
-	return sub
-}
-
-// letPast accepts sub's task past the bound, because nothing else can make room.
-func (sub *submitter) letPast() {
-	e := sub.entry
-	p := e.pool
-	if p.outside.Has(&e.age) {
-		e.turn.Remove()
-		e.age.Remove()
-		p.knock(e)
+	if p.settle(); !w.await(cmp.Or(r.Ctx, context.Background())) {
+		w.turnAway(r.Ctx.Err())
 	}
-	p.letIn(e)
-	p.update()
-}
-
-// knock lines up e, which is blocked, for room in the pool.
-func (p *Pool) knock(e *entry) {
-	p.blocked.PushBack(&e.age, e)
-	if e.enterLane(); !e.held {
-		p.lineUp(e)
-	}
-}
-
-// awaitRoom waits until r's task is accepted or refused, and updates v. It is
-// called without the lock.
-func (p *Pool) awaitRoom(r *Request, v *verdict) {
-	s, sub := p.s, v.blocked
-	var done <-chan struct{}
-	if r.Ctx != nil {
-		done = r.Ctx.Done()
-	}
-	select {
-	case v.err = <-sub.result:
-	case <-done:
-		p.giveUp(sub, r.Ctx.Err())
-		v.err = <-sub.result
-	}
-	if v.err != nil {
-		r.refused(v.err)
-	}
-
-	s.mu.Lock()
-	defer s.unlock()
-	s.spareSubmitters.Put(sub)
 	p.admitted--
-	if v.err == nil {
-		v.cancelled = r.cancelled()
-	} else if r.Set != nil {
-		r.Set.n--
-		r.Set.attend()
-	}
 	p.settle()
+	r.lost, r.queue = w.request.lost, nil // a key's may have gone
+	return w.err
 }
 
-// giveUp refuses sub's task, unless its outcome is already decided. It takes
-// the lock.
-func (p *Pool) giveUp(sub *submitter, err error) {
-	p.s.mu.Lock()
-	defer p.s.unlock()
-	if sub.entry != nil {
-		p.turnAway(sub.entry, err)
-		p.settle()
-	}
+// knock has w wait for room in the pool. The caller must then review its set.
+func (w *wait) knock() {
+	s := w.request.queue
+	p := s.pool
+	w.node.Remove()
+	w.inPool.Remove()
+	p.turns++
+	w.number = p.turns
+	s.blocked.PushBack(&w.node, w)
+	p.blocked.PushBack(&w.inPool, w)
 }
 
 // crowded reports whether a submitter waits for room and none is on its way to
@@ -114,58 +78,112 @@ func (p *Pool) giveUp(sub *submitter, err error) {
 // while before it blocks again, instead of parking once for every task.
 func (p *Pool) crowded() bool { return p.blocked.Len() > 0 && p.admitted == 0 }
 
-// admit lets the first blocked submitter in, if the queue has room. A slot is
-// offered to it by Pool.next.
+// admit lets blocked submitters in, if the queue has room. Pool.next offers them slots.
 func (p *Pool) admit() {
 	// A pop makes room and then looks at the gate, and this does the reverse,
 	// so at least one of the two sees the other.
-	p.shutGate()
-	if p.hasRoom(true) {
-		p.letIn(p.blocked.Front())
+	for p.shutGate(); p.crowded() && p.hasRoom(true); {
+		p.blocked.Front().letIn()
 	}
 }
 
-// overdue reports whether e, which is blocked, has seen as many tasks leave the
+// overdue reports whether w, which is blocked, has seen as many tasks leave the
 // queue as were ahead of it. It then takes the next slot, or else tasks that
 // are queued past the bound could keep the pool full for ever.
-func (p *Pool) overdue(e *entry) bool {
+func (p *Pool) overdue(w *wait) bool {
 	_, left := p.progress()
-	return p.admitted == 0 && left >= e.submitter.turn
+	return p.admitted == 0 && left >= w.ahead
 }
 
-// letIn accepts e, which is blocked.
-func (p *Pool) letIn(e *entry) {
-	p.answer(e, nil)
-	if !e.held {
-		e.leaveLine()
+// letIn accepts w's task.
+func (w *wait) letIn() {
+	r := &w.request
+	s := r.queue
+	if s.pool.add(r, w.answer()); s.key != nil && r.lost == nil {
+		s.backdate(w.number) // ahead of any that were accepted meanwhile
 	}
-	p.accept(e)
+	s.review()
 }
 
-// turnAway disposes of e, which is blocked, and gives its submitter err.
-func (p *Pool) turnAway(e *entry, err error) {
-	p.answer(e, err)
-	set, also := e.set, e.also
-	if e.leaveLine(); e.doer != nil {
-		p.s.doers--
+// letPast accepts w's task past the bound, because nothing else can make room.
+func (w *wait) letPast() {
+	if w.request.queue.outside.Has(&w.node) {
+		w.knock()
 	}
-	e.finish(nil)
-	set.review()
-	also.review()
+	w.letIn()
+	w.request.queue.pool.update()
 }
 
-func (p *Pool) answer(e *entry, err error) {
-	e.age.Remove()
-	p.countBlocked(-1)
-	p.admitted++
-	e.submitter.edge.End()
-	e.submitter.entry = nil
-	e.submitter.result <- err
-	e.submitter = nil
+// start accepts w's task, to run at once.
+func (w *wait) start() job {
+	r := &w.request
+	return r.queue.start(r.queue.push(w.answer(), r.entry))
 }
 
-func (p *Pool) countBlocked(n int) {
+// turnAway refuses w's task. The caller must then settle the pool.
+func (w *wait) turnAway(err error) {
+	r := &w.request
+	w.answer()
+	if w.err = err; r.doer() != nil {
+		w.end()
+		r.Set.withdraw()
+	}
+	r.queue.vacate()
+}
+
+// answer ends w's wait for room, and returns its task. A doer goes on to wait for a slot.
+func (w *wait) answer() Task {
+	r := &w.request
+	p, t := r.queue.pool, r.Task
+	w.node.Remove()
+	w.inPool.Remove()
+	p.countBlocked(w, -1)
+	if r.Task = nil; r.doer() == nil {
+		p.admitted++
+		w.end()
+	}
+	return t
+}
+
+func (p *Pool) countBlocked(w *wait, n int) {
 	for q := p; q != nil; q = q.parent {
 		q.n.blocked += n
 	}
+	if w.request.doer() != nil {
+		p.s.doers += n
+	}
+}
+
+// holdsProducer reports whether r's submitter must wait for the limit of s. The set's own
+// tasks, and those nested in them, never do, because they may be what fills it.
+func (s *Set) holdsProducer(r *Request) bool {
+	if s.key != nil || s.limit == 0 || r.IfFull == Try || s.dropped != nil || s.pool.stop > draining {
+		return false
+	}
+	f, _ := s.pool.submitter(r)
+	for owner := s.owner.live(); f != nil && f != owner; f = f.parent() {
+		if f.set == s {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitPlace waits until s is not busy, which is to wait for every task that could
+// make room. Meanwhile it releases the lock.
+func (s *Set) awaitPlace(r *Request) error {
+	p, w := s.pool, s.pool.newWait()
+	defer w.free()
+	f, blocked := p.submitter(r)
+	s.outside.PushBack(&w.node, w)
+	p.countBlocked(w, 1)
+	defer p.countBlocked(w, -1)
+	w.begin(s, f, blocked)
+	if p.settle(); !w.await(cmp.Or(r.Ctx, context.Background())) {
+		w.end()
+		return r.Ctx.Err()
+	}
+	s.reserved--
+	r.Owed = true
+	return nil
 }

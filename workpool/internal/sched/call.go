@@ -202,41 +202,6 @@ func (c *Call) endsWith(source *joinctx.Source) bool {
 	return c != nil && c.pool.halt == source
 }
 
-// A Watch drops a queued task when a context ends, for a waiter that may not be there to do it.
-type Watch struct {
-	pool    *Pool
-	unwatch func() bool
-
-	// Guarded by the lock.
-	entry     *entry // while the task is accepted and has not started
-	withdrawn error  // why it is no longer wanted
-}
-
-// Init returns w, ready for a Request to p, or nil if ctx cannot end.
-func (w *Watch) Init(p *Pool, ctx context.Context) *Watch {
-	if ctx.Done() == nil {
-		return nil
-	}
-	w.pool = p
-	w.unwatch = context.AfterFunc(ctx, func() { w.withdraw(ctx.Err()) })
-	return w
-}
-
-func (w *Watch) stop() {
-	if w != nil && w.unwatch != nil {
-		w.unwatch()
-		w.unwatch = nil
-	}
-}
-
-// withdraw drops the task, unless it has started. It takes the lock.
-func (w *Watch) withdraw(reason error) {
-	w.pool.s.lose(nil, w.pool.shed(func() (loss, bool) {
-		w.withdrawn = reason
-		return w.entry.evictIfAny(reason)
-	})...)
-}
-
 // labelKey is the key under which package pprof keeps a context's labels.
 var labelKey = joinctx.KeyOf(func(ctx context.Context) { pprof.Label(ctx, "") })
 

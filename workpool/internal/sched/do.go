@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"runtime/pprof"
 	"sync"
@@ -37,20 +38,10 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	t, caller := p.newDoTask(ctx, fn)
 	s, id := p.s, goroutine.Current()
 	s.mu.Lock()
-	if caller.running() != nil || s.frameOf(id) != nil || !p.startsAtOnce() {
-		return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)
-	}
-	if p.plain && p.shares == nil {
+	if p.plain && p.shares == nil && p.startsAtOnce() && caller.running() == nil && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
 	}
-	for q := p; q != nil; q = q.parent {
-		q.n.accepted++
-	}
-	f := p.occupy(job{item: item{task: t}, at: p.stamp()})
-	f.moveIn(id)
-	p.settle()
-	s.unlock()
-	return f.runHere(ctx)
+	return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)
 }
 
 // startsAtOnce reports whether a new task of p has a slot that no other wants.
@@ -63,56 +54,62 @@ func (p *Pool) startsAtOnce() bool {
 	return p.stop == open
 }
 
-// do is Do by way of the queue, where the task's entry has a doer in place of a
-// worker. It releases the lock.
+// do is Do for any request. It releases the lock.
 func (p *Pool) do(r *Request, id goroutine.ID) error {
-	s := p.s
-	w := p.newWait()
-	w.id, w.caller, r.doer = id, r.Caller, w //basin:ignore: r ends with this call
-	if f, blocked := s.caller(id, r.Caller); f != nil && r.lane != nil {
-		w.begin(r.lane.await(), f, blocked)
-	} else if f != nil {
-		r.Also = &w.own //basin:ignore: likewise
-		w.begin(r.Also, f, blocked)
+	s, key := p.s, r.Inner
+	waiter, blocked := s.caller(id, r.Caller)
+	if waiter == nil && p.startsAtOnce() && (key == nil || !key.busy()) {
+		for q := p; q != nil; q = q.parent {
+			q.n.accepted++
+		}
+		if key != nil {
+			key.running++
+			r.Set.n++
+		}
+		f := p.occupy(job{task: r.Task, set: r.Set, inner: key, at: p.stamp()})
+		f.moveIn(id)
+		p.settle()
+		s.unlock()
+		return f.runHere(r.Ctx)
 	}
-	var v verdict
-	p.decide(r, &v)
-	r.lane.noteIdle()
-	if victim := v.displaced; victim != nil {
+
+	// The task is queued with a doer in place of a worker.
+	w := p.newWait()
+	w.id, w.caller, r.entry = id, r.Caller, &w.entry //basin:ignore: r ends with this call
+	if waiter != nil && key == nil {
+		r.Set = &w.own //basin:ignore: likewise
+	}
+	if waiter != nil {
+		w.begin(cmp.Or(key, r.Set), waiter, blocked)
+	}
+	if err := p.offer(r); err != nil {
+		w.end()
+		return p.refuse(r, err)
+	}
+	if victim := r.lost; victim != nil {
 		// This goroutine may be given a slot at any moment, which OnDrop must not hold.
 		var reported sync.WaitGroup
-		reported.Go(func() { s.lose(nil, *victim) })
-		if v.displaced = nil; w.set == nil { // a callback could be in OnDrop's way
+		if reported.Go(func() { s.lose(nil, *victim) }); waiter == nil { // a callback could be in OnDrop's way
 			defer reported.Wait()
 		}
 	}
-	if !v.accepted() {
-		if v.err != nil || v.inline {
-			w.end()
-		}
+	switch s.dispatch(); {
+	case w.next != nil || w.over:
 		s.unlock()
-		if v.inline {
-			return p.runOutside(r)
-		}
-		err := p.carryOut(r, &v)
-		s.mu.Lock()
-		if err != nil {
-			w.end()
-			s.unlock()
-			return err
-		}
+	case w.park(r.Ctx):
+	case w.request.Task != nil:
+		w.turnAway(r.Ctx.Err())
+		p.settle()
+		s.unlock()
+	default:
+		lost := w.entry.set.evict(w.entry.place, r.Ctx.Err())
+		p.settle()
+		s.unlock()
+		s.lose(r.Caller, lost)
 	}
-	if s.dispatch(); w.next != nil || w.over {
-		s.unlock()
-	} else if !w.park(r.Ctx) {
-		s.unlock()
-		reason := r.Ctx.Err()
-		s.lose(r.Caller, p.shed(func() (loss, bool) { return w.entry.evictIfAny(reason) })...)
-	}
-
-	if w.next == nil { // it was dropped, and the report may still use w
+	if w.next == nil { // the report may still use w
 		_ = w.own.Await(context.Background(), r.Caller, nil)
-		return w.dropped
+		return w.err
 	}
 	err := w.next.runHere(r.Ctx)
 	w.free()
@@ -123,11 +120,14 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 func (s *scheduler) dispatch() {
 	for s.nest.Settle(); s.doers > 0 && s.root.wantsSlot(); {
 		p := s.root.pick()
-		e := p.peek()
-		if e == nil || e.doer == nil {
+		set, blocked := p.choose()
+		if set == nil {
 			return
 		}
-		p.launch(p.start(e))
+		if _, e := set.peek(blocked); e.waiter() == nil {
+			return
+		}
+		p.launch(set.takeChosen(blocked))
 		p.settle()
 	}
 }
@@ -135,11 +135,11 @@ func (s *scheduler) dispatch() {
 // launch gives j a slot, and hands it to the goroutine that is to run it or to the
 // next worker that looks. The caller must then update p.
 func (p *Pool) launch(j job) {
-	s, e := p.s, j.entry
+	s := p.s
 	f, w := p.occupy(j), s.helper
-	if e != nil && e.doer != nil {
-		w = e.doer
-	} else if e == nil || w == nil || w.over || w.next != nil || w.set != e.set && w.set != e.also {
+	if doer := j.doer(); doer != nil {
+		w = doer
+	} else if w == nil || w.over || w.next != nil || w.set != j.set && w.set != j.inner {
 		s.granted.PushBack(&f.granted, f)
 		return
 	}
@@ -160,8 +160,8 @@ func (w *wait) help(ctx context.Context) {
 		}
 	}()
 	for {
-		if s.helper = w; !w.over && w.set.ready.Len() > 0 && w.edge.CanHost(&p.slots) {
-			w.set.startNext() // as settle would, after some searching
+		if s.helper = w; !w.over && w.set.wantsSlot() && w.edge.CanHost(&p.slots) {
+			p.launch(w.set.take()) // as settle would, after some searching
 		}
 		p.settle()
 		f := w.next
@@ -173,29 +173,11 @@ func (w *wait) help(ctx context.Context) {
 			s.unlock()
 			dropped := f.runGuarded(ctx)
 			s.mu.Lock()
-			if again = dropped == nil && f.takeSibling(w.set); !again && dropped == nil {
+			if again = dropped == nil && f.stay(true); !again && dropped == nil {
 				f.release(nil)
 			}
 		}
 	}
-}
-
-// takeSibling gives f, whose task has returned, the next task of the same group, and
-// reports whether it could. That is what release and help would come to, for a group whose
-// only waiter has f as its guest, but with no slot changing hands.
-func (f *frame) takeSibling(s *Set) bool {
-	p, last := f.pool, f.entry
-	e := p.first(&s.ready)
-	if e == nil || e.set != s || e.also != nil || e.submitter != nil || last.also != nil || s.lane != nil || s.waits.Len() > 1 ||
-		!p.plain || p.shares != nil || p.halted() || p.free() < 0 || f.failed() || f.sets.Len() > 0 || !f.nest.Lodged() {
-		return false
-	}
-	s.finish(f.task, nil) // e is left, so no wait ends
-	last.finish(nil)
-	f.serial, f.excess = f.serial+1, 0
-	f.job, e.frame = p.start(e), f
-	p.settle()
-	return true
 }
 
 // runHere runs f's task on the goroutine that f has moved in with, which then gets the
@@ -246,7 +228,7 @@ func (f *frame) restoreLabels(ctx context.Context) {
 // Do does. It takes the lock.
 func (p *Pool) runOutside(r *Request) (err error) {
 	s, w := p.s, p.newWait()
-	r.Watch.stop()
+	r.entry.stop()
 	s.mu.Lock()
 	if f, blocked := s.caller(goroutine.Current(), nil); f != nil {
 		w.begin(&w.own, f, blocked)
@@ -259,8 +241,12 @@ func (p *Pool) runOutside(r *Request) (err error) {
 		w.free()
 	}()
 	t, set, ctx := r.Task, r.Set, r.Ctx
-	if !s.cfg.Labels || r.doer != nil {
+	if r.doer() != nil {
 		return p.runUncounted(ctx, t, set, &w.own)
+	}
+	if !s.cfg.Labels {
+		_ = p.runUncounted(ctx, t, set, &w.own) // its set hears the outcome
+		return nil
 	}
 	// A goroutine's labels cannot be read, so the submitter's could not be put
 	// back. It waits for a goroutine that has the task's.
@@ -272,7 +258,9 @@ func (p *Pool) runUncounted(ctx context.Context, t Task, set, submitter *Set) er
 	s := p.s
 	s.mu.Lock()
 	f := p.enter(nest.Uncounted, set, nil, &submitter.nest)
-	f.begin(job{item: item{t, set}, at: p.stamp()})
+	if f.begin(job{task: t, set: set, at: p.stamp()}); set != nil {
+		set.running++
+	}
 	f.moveIn(goroutine.Current())
 	s.unlock()
 	return f.runHere(ctx)

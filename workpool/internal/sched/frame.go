@@ -23,7 +23,6 @@ type frame struct {
 	pool   *Pool
 	tasks  int           // how many it has run
 	began  time.Duration // when the task did, if something needs to know
-	owed   int           // members of the task's set that it has run before this one, uncounted
 	err    error         // what the task returned
 	late   bool          // the task timed out
 	nested atomic.Bool   // the engine knows the task singly, so no other may follow it here
@@ -42,10 +41,9 @@ type frame struct {
 	ownHome home   // serves as home if the goroutine had none
 	visitor bool   // the goroutine is not a worker's, or has an outer frame
 
-	depth   int             // of nesting
-	sets    list.List[*Set] // those nested in it that have a task ready
-	excess  int             // its submissions that are queued past a bound
-	glances map[*Set]*wait  // see Handle.Glance
+	depth   int            // of nesting
+	excess  int            // its submissions that are queued past a bound
+	glances map[*Set]*wait // see Handle.Glance
 }
 
 // A home holds the topmost frame of a goroutine, or nil for a worker that has none.
@@ -90,18 +88,11 @@ func (p *Pool) place(set, also *Set, third *nest.Set) nest.Place {
 // occupy gives j a frame, and a slot in p and each of its ancestors, free or not.
 // The caller must then update p.
 func (p *Pool) occupy(j job) (f *frame) {
-	var set, also *Set
-	if j.entry != nil {
-		set, also = j.entry.set, j.entry.also
-	}
-	if p.parent == nil && set == nil && also == nil && !p.all.Awaited() {
+	if p.parent == nil && j.set == nil && !p.all.Awaited() {
 		f = p.enterRoot()
 	} else {
-		f = p.enter(nest.Counted, set, also, nil)
-		f.depth = max(set.nesting(), also.nesting())
-	}
-	if j.entry != nil {
-		j.entry.frame = f
+		f = p.enter(nest.Counted, j.set, j.inner, nil)
+		f.depth = max(j.set.nesting(), j.inner.nesting())
 	}
 	f.begin(j)
 	f.setRunning(true)
@@ -166,9 +157,6 @@ func (f *frame) leave() {
 		for _, w := range f.glances {
 			w.end()
 		}
-		for f.sets.Len() > 0 {
-			f.sets.Front().review()
-		}
 		f.glances, f.excess = nil, 0
 	}
 	f.nest.Leave()
@@ -187,7 +175,7 @@ func (f *frame) leave() {
 		f.meter.flush(p)
 	}
 	f.job, f.pool, f.err = job{}, nil, nil
-	f.owed, f.depth, f.since, f.late = 0, 0, 0, false
+	f.depth, f.since, f.late = 0, 0, false
 	f.moveOut(p.s)
 	f.outer = nil
 }
@@ -245,9 +233,7 @@ func (f *frame) runTimed(c *Call) error {
 // called without the lock.
 func (f *frame) cancelled(c *Call) (err error) {
 	p := f.pool
-	if f.entry != nil {
-		f.entry.watch.stop()
-	}
+	f.entry.stop()
 	if c.follower() != nil {
 		err = c.follows.join.Err()
 	} else if f.set != nil && f.set.listener != nil {
@@ -274,14 +260,14 @@ func (f *frame) stale() bool {
 // takes the lock.
 func (f *frame) abandon(err error, panicked bool) {
 	s := f.pool.s
-	l := loss{pool: f.pool, task: f.task, set: f.set, err: err, panicked: panicked}
-	if panicked && f.pool.timed {
+	l := f.pool.newLoss(f.job, err)
+	if l.panicked = panicked; panicked && f.pool.timed {
 		f.lap()
 	}
 	l.announce() // first, so that the rest of its group does not start
 	var caller *Call
-	if f.entry != nil && f.entry.doer != nil {
-		caller = f.entry.doer.caller
+	if w := f.doer(); w != nil {
+		caller = w.caller
 	}
 	s.mu.Lock()
 	f.release(&l)
@@ -293,7 +279,7 @@ func (f *frame) abandon(err error, panicked bool) {
 // release ends f's task, which has returned unless it is lost, and the waits for
 // it. The caller must then settle the pool.
 func (f *frame) release(lost *loss) {
-	p, task, set, e, err := f.pool, f.task, f.set, f.entry, f.err
+	p, j, err := f.pool, f.job, f.err
 	for q := p; lost == nil && f.failed() && q != nil; q = q.parent {
 		if f.late {
 			q.n.timedOut++
@@ -301,22 +287,75 @@ func (f *frame) release(lost *loss) {
 			q.n.failed++
 		}
 	}
-	if f.owed > 0 {
-		set.n -= f.owed
-	}
 	f.leave()
-	var also *Set
-	if e == nil {
-		set.memberLeft()
-	} else {
-		also = e.also
-		e.finish(lost)
+	if w := j.doer(); w != nil {
+		w.end()
 	}
 	if lost != nil {
-		lost.count(1)
-	} else if set != nil {
-		set.finish(task, err)
+		lost.count()
 	}
-	set.attend()
-	also.attend()
+	if j.set == nil {
+		return
+	}
+	s := j.lane()
+	s.running--
+	if s.vacate(); lost == nil {
+		j.set.finish(j.task, err)
+	}
+	j.inner.attend()
+	j.set.attend()
+}
+
+// lane returns the set whose lane j came from. j must be in one.
+func (j *job) lane() *Set {
+	if j.inner != nil {
+		return j.inner
+	}
+	return j.set
+}
+
+func (j *job) doer() *wait { return j.entry.waiter() }
+
+// stay gives f, whose task has returned, the next task of the same lane, and reports
+// whether it could. That is what release and a search for a task would come to, but with
+// no slot changing hands. If guest is set, f is run by the one wait for its set.
+func (f *frame) stay(guest bool) bool {
+	if f.set == nil || f.failed() || f.nest.Idle() {
+		return false
+	}
+	p, s := f.pool, f.lane()
+	if s.cells.Len() == 0 || s.next().Value().entry.waiter() != nil || !f.keepsSlot(s, guest) {
+		return false
+	}
+	f.set.finish(f.task, nil)
+	f.task, f.entry, f.at = s.remove(s.next())
+	f.tasks, f.serial, f.excess = f.tasks+1, f.serial+1, 0
+	if p.timed {
+		f.began = p.s.clock()
+	}
+	s.vacate()
+	f.set.attend()
+	p.settle()
+	return true
+}
+
+// keepsSlot reports whether no other task has a better claim to f's slots than the next of s.
+func (f *frame) keepsSlot(s *Set, guest bool) bool {
+	p, spare := f.pool, true
+	for q := p; q != nil; q = q.parent {
+		if q.halted() || q.free() < 0 {
+			return false
+		}
+		spare = spare && q.free() > 0
+	}
+	switch {
+	case guest:
+		return f.nest.Lodged() && s.waits.Len() == 1 && s.outside.Len() == 0
+	case s.nest.Awaited() || f.set.nest.Awaited():
+		return false // a wait could end, and leave f behind
+	case spare:
+		return true
+	}
+	next, blocked := p.choose()
+	return next == s && !blocked && !p.slots.Claimed() && (p.s.root.n.working == 1 || !p.s.exactShares && !f.turnIsOver())
 }

@@ -34,7 +34,7 @@ func (h *Handle) Init(p *Pool, l Listener) { h.pool, h.listener = p, l }
 func (h *Handle) open(caller *Call) *Set {
 	if h.pool.s.mu.Lock(); h.set == nil { // or else it has been dropped already
 		h.set = h.pool.s.spareSets.Get()
-		*h.set = Set{handle: h, listener: h.listener}
+		h.set.handle, h.set.listener = h, h.listener
 		h.set.Init(h.pool)
 	}
 	h.set.nestIn(caller)
@@ -55,7 +55,7 @@ func (h *Handle) Enlist(caller *Call) (nested bool) {
 	if p.stop != stopped && s.dropped == nil {
 		p.groups.PushBack(&s.listed, s)
 	}
-	nested = s.nested
+	nested = s.depth > 0
 	p.s.unlock()
 	return nested
 }
@@ -76,7 +76,7 @@ func (s *Set) retire() {
 	s.listed.Remove()
 	spares := &s.pool.s.spareSets
 	if s.handle != nil && s.dropped == nil && len(*spares) < keepCapacity {
-		s.handle.set, s.handle, s.listener, s.lane = nil, nil, nil, nil
+		s.handle.set, s.handle, s.listener, s.owner = nil, nil, nil, frameRef{}
 		spares.Put(s) // it is not touched again before the lock has been released
 	} else if s.dropped == nil {
 		s.dropped = context.Canceled
@@ -99,10 +99,8 @@ func (h *Handle) SetLimit(n int) bool {
 	if s.n > 0 {
 		return false
 	}
-	s.lane = nil
-	s.ended.Store(0)
-	if n >= 0 {
-		s.lane = &lane{set: s, limit: n, bound: Unlimited}
+	if s.limit = n; n < 0 {
+		s.limit = Unlimited
 	}
 	return true
 }
@@ -115,13 +113,15 @@ func (h *Handle) Submit(r *Request) error {
 
 // Go is Submit for a function with no context of its own. ifFull must be Insist or Try.
 func (h *Handle) Go(fn func() error, ifFull IfFull) error {
-	s := h.lock()
-	if ifFull == Insist && !s.nested && s.addMember(plainFunc(fn), maxTombstones) {
-		h.pool.s.unlock()
-		return nil
-	}
-	return h.pool.submit(&Request{Task: plainFunc(fn), Set: s, IfFull: ifFull})
+	return h.Submit(&Request{Task: plainFunc(fn), IfFull: ifFull})
 }
+
+// A plainFunc is a task whose context is its set's.
+type plainFunc func() error
+
+func (plainFunc) Call() *Call                 { return nil }
+func (plainFunc) Finish(error)                {}
+func (f plainFunc) Run(context.Context) error { return f() }
 
 // Drop is [Set.Drop].
 func (h *Handle) Drop(reason error) { h.Set().Drop(reason) }
@@ -156,4 +156,35 @@ func (h *Handle) Glance() {
 	f.glances[s] = w
 	s.waits.PushBack(&w.node, w)
 	w.begin(s, f, false)
+}
+
+// A Watch drops a queued task when a context ends, for a waiter that may not be there to do it.
+type Watch struct{ entry entry }
+
+// Watch makes w drop r's task, which is for p, if ctx ends before that starts.
+func (r *Request) Watch(ctx context.Context, p *Pool, w *Watch) {
+	if ctx.Done() == nil {
+		return
+	}
+	e := &w.entry
+	r.entry, e.unwatch = e, context.AfterFunc(ctx, func() { p.withdraw(e, nil, ctx.Err()) })
+}
+
+// withdraw drops the task of e, unless it has started. caller is as in [Request]. It
+// takes the lock.
+func (p *Pool) withdraw(e *entry, caller *Call, reason error) {
+	p.s.lose(caller, p.shed(func() (loss, bool) {
+		if e.withdrawn = reason; e.set == nil {
+			return loss{}, false
+		}
+		return e.set.evict(e.place, reason), true
+	})...)
+}
+
+// stop ends the watch on e, which may be nil. It is called without the lock.
+func (e *entry) stop() {
+	if e != nil && e.unwatch != nil {
+		e.unwatch()
+		e.unwatch = nil
+	}
 }

@@ -121,7 +121,7 @@ func (s *scheduler) armReaper() {
 }
 
 func (s *scheduler) bloated() bool {
-	return max(s.root.ring.Cap(), len(s.spareEntries), len(s.spareFrames), len(s.spareChunks), len(s.spareSubmitters)) > keepCapacity
+	return max(s.root.ring.Cap(), len(s.spareFrames), len(s.spareChunks)) > keepCapacity
 }
 
 // reap lets go of the workers and memory that have not been needed for
@@ -146,7 +146,7 @@ func (s *scheduler) reap() {
 // shrink lets go of the spare memory of whatever has room for more than keep.
 func (s *scheduler) shrink(keep int) {
 	if keep == 0 || s.bloated() {
-		s.spareEntries, s.spareFrames, s.spareSets, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil, nil
+		s.spareFrames, s.spareSets, s.spareChunks = nil, nil, nil
 	}
 	for _, p := range s.root.tree() {
 		p.lockDoor()
@@ -154,8 +154,8 @@ func (s *scheduler) shrink(keep int) {
 			p.ring.Shrink()
 		}
 		p.unlockDoor()
-		if len(p.begun) == 0 {
-			p.begun = nil
+		if p.entries+p.blocked.Len() == 0 {
+			p.line, p.knocking, p.aged = nil, nil, nil
 		}
 	}
 }

@@ -18,7 +18,7 @@ type Keys[K comparable] struct {
 }
 
 type keyLane[K comparable] struct {
-	lane
+	set  Set
 	keys *Keys[K]
 	name K
 }
@@ -42,17 +42,8 @@ func (k *Keys[K]) SetBound(n int) {
 func (k *Keys[K]) Submit(key K, r *Request) error {
 	p := k.set.pool
 	p.s.mu.Lock()
-	l := k.lane(key)
-	if l.holdQuickly(r.Task) {
-		p.s.unlock()
-		return nil
-	}
-	var v verdict
-	r.Set, r.lane = &k.set, l
-	p.decide(r, &v)
-	l.noteIdle()
-	p.s.unlock()
-	return p.carryOut(r, &v)
+	r.Set, r.Inner = &k.set, k.lane(key)
+	return p.submit(r)
 }
 
 // Do is [Pool.Do] for a task of the given key. To wait for that is also to wait
@@ -61,27 +52,31 @@ func (k *Keys[K]) Do(ctx context.Context, key K, fn func(context.Context) error)
 	p, id := k.set.pool, goroutine.Current()
 	t, caller := p.newDoTask(ctx, fn)
 	p.s.mu.Lock()
-	l := k.lane(key)
-	if e := l.current; e != nil && e.frame != nil {
-		if f, _ := p.s.caller(id, caller); f != nil && f.home == e.frame.home {
-			p.s.unlock()
-			return ErrSelfWait
+	s := k.lane(key)
+	if s.running > 0 {
+		f, _ := p.s.caller(id, caller)
+		for ; f != nil; f = f.outer {
+			if f.inner == s {
+				p.s.unlock()
+				return ErrSelfWait
+			}
 		}
 	}
-	return p.do(&Request{Task: t, Set: &k.set, Ctx: ctx, Caller: caller, lane: l}, id)
+	return p.do(&Request{Task: t, Set: &k.set, Inner: s, Ctx: ctx, Caller: caller}, id)
 }
 
-// lane returns the lane of a key. If that stays idle, the caller must call noteIdle.
-func (k *Keys[K]) lane(key K) *lane {
+// lane returns the set of a key, which is forgotten when it is next vacated and idle.
+func (k *Keys[K]) lane(key K) *Set {
 	l := k.lanes[key]
 	if l == nil {
 		l = k.spare.Get()
-		l.set, l.limit, l.key, l.keys, l.name = &k.set, 1, l, k, key
+		l.set.Init(k.set.pool)
+		l.set.outer, l.set.limit, l.set.key, l.keys, l.name = &k.set, 1, l, k, key
 		k.lanes[key] = l
 		k.peak = max(k.peak, len(k.lanes))
 	}
-	l.bound = k.bound
-	return &l.lane
+	l.set.bound = k.bound
+	return &l.set
 }
 
 // Wait waits until no key has a task.
@@ -103,24 +98,8 @@ func (l *keyLane[K]) forget() {
 		k.lanes, k.peak = maps.Collect(maps.All(k.lanes)), len(k.lanes)
 	}
 	var none K
-	l.name, l.awaited = none, nil
+	l.name = none
 	if len(k.spare) < keepCapacity {
 		k.spare.Put(l)
 	}
-}
-
-// await returns a set that follows the tasks of l, which serves a key.
-func (l *lane) await() *Set {
-	if l.awaited == nil {
-		l.awaited = new(Set)
-		l.awaited.Init(l.set.pool)
-		if e := l.current; e != nil {
-			if e.also = l.awaited; e.frame != nil {
-				e.frame.nest.Join(1, &e.also.nest)
-			} else {
-				e.also.offer(&e.alsoMember, e)
-			}
-		}
-	}
-	return l.awaited
 }

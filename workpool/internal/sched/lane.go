@@ -1,168 +1,285 @@
 package sched
 
 import (
-	"cmp"
-	"context"
+	"slices"
+	"time"
 
 	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/fifo"
+	"github.com/basin/basin/workpool/internal/rank"
 )
 
-// A lane lets only so many of its tasks compete for slots, and holds the rest
-// back in order. It serves one key, or a set with a limit.
+// A lane is the part of a Set that has its tasks until they start, and lets only
+// so many run at once. Whoever changes it calls review, or else vacate.
 type lane struct {
-	set      *Set
-	limit    int               // on active
-	bound    int               // on backlog and held together
-	active   int               // tasks that have been let through and have not ended
-	backlog  backlog           // the oldest of those that have not
-	held     list.List[*entry] // the rest: accepted, or blocked for room in the pool
-	outside  list.List[*entry] // blocked for room in the lane
-	visitors int               // submitters for whom it must stay, though it be idle
+	limit int // on running
+	bound int // on the tasks that a key has past its limit
 
-	// This is only for a set's limit.
-	producers list.List[*wait] // submitters that wait until it is not busy
+	cells    fifo.Queue[cell] // the tasks that are accepted
+	running  int              // those that have started
+	reserved int              // places kept for submitters that are about to use them
+	blocked  list.List[*wait] // submitters that need room in the pool
+	outside  list.List[*wait] // those that first need it in the lane
 
-	// These are only for a key.
-	key     interface{ forget() } // called when the lane is idle
-	current *entry                // the active task
-	awaited *Set                  // its tasks, once a task has waited for one
+	// These follow from the rest; see review.
+	ready    int             // accepted tasks that need only a slot
+	knockers int             // blocked ones that could use a slot
+	inner    list.List[*Set] // the inner sets that have either
+	turn     uint64          // the position on the ring that the next task goes before
+
+	inLine, inKnocking, inAged rank.Node[*Set] // in the pool's heaps
+	inOuter                    list.Node[*Set] // in outer.inner
 }
 
-// busy reports whether l, which may be nil, would hold a new task back.
-func (l *lane) busy() bool { return l != nil && l.active >= l.limit }
+// A cell holds a task in a lane.
+type cell struct {
+	task  Task
+	entry *entry        // nil for most
+	at    time.Duration // when it was accepted, if the pool is stamped
+	turn  turn
+}
 
-// holds reports whether l has held a task back.
-func (l *lane) holds() bool { return l.backlog.len+l.held.Len() > 0 }
+// A turn puts the tasks of a pool's lanes and ring in one order.
+type turn struct {
+	number int64  // among the lanes
+	tail   uint64 // of the ring, at that moment
+}
 
-// full reports whether l, which may be nil, has no room for a new task.
-func (l *lane) full() bool { return l.busy() && l.backlog.len+l.held.Len() >= l.bound }
+// An entry follows a task that may have to leave its lane by itself, or has a sponsor.
+type entry struct {
+	set     *Set // that has it in a cell, at place, or nil
+	place   fifo.Place[cell]
+	doer    *wait    // the caller of Do that is to run it, if any
+	sponsor frameRef // the task in whose excess it counts, if any
 
-// enterLane lets e through its lane, if it has one, or else holds it there.
-func (e *entry) enterLane() {
-	switch l := e.lane; {
-	case l == nil:
-	case l.busy():
-		e.held = true
-		l.held.PushBack(&e.turn, e)
-	default:
-		l.pass(e)
+	// These are for a Watch.
+	unwatch   func() bool
+	withdrawn error // why the task is no longer wanted
+}
+
+// waiter returns the doer of e, which may be nil.
+func (e *entry) waiter() *wait {
+	if e == nil {
+		return nil
+	}
+	return e.doer
+}
+
+// load returns how many tasks have a place in l.
+func (l *lane) load() int { return l.running + l.cells.Len() + l.blocked.Len() + l.reserved }
+
+// busy reports whether l would hold a new task back.
+func (l *lane) busy() bool { return l.load() >= l.limit }
+
+// full reports whether l has no room for a new task.
+func (l *lane) full() bool { return l.load()-l.limit >= l.bound }
+
+// wantsSlot reports whether l or an inner lane has a task that could use a slot.
+func (l *lane) wantsSlot() bool { return l.ready+l.knockers+l.inner.Len() > 0 }
+
+// sets returns the sets that a task in the lane of s belongs to.
+func (s *Set) sets() (set, inner *Set) {
+	switch {
+	case s.loose:
+		return nil, nil
+	case s.outer != nil:
+		return s.outer, s
+	}
+	return s, nil
+}
+
+// push accepts t into the lane of s. e may be nil.
+func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
+	p := s.pool
+	for q := p; q != nil; q = q.parent {
+		q.n.accepted++
+		q.n.queued++
+	}
+	p.entries++
+	p.serial++
+	place := s.cells.Push(&p.s.spareChunks)
+	c := place.Value()
+	c.task, c.at, c.turn = t, p.stamp(), p.newTurn()
+	if e != nil {
+		c.entry, e.set, e.place = e, s, place
+		if e.doer != nil {
+			p.s.doers++
+		}
+	}
+	return place
+}
+
+// backdate moves the newest task in the lane of s to where it would be with an earlier number.
+func (s *Set) backdate(number int64) {
+	spares := &s.pool.s.spareChunks
+	var moved []cell
+	for s.cells.Len() > 0 && s.cells.Back().Value().turn.number > number {
+		moved = append(moved, *s.cells.Back().Value())
+		s.cells.Remove(s.cells.Back(), spares)
+	}
+	moved[0].turn.number = number
+	slices.Reverse(moved[1:])
+	for _, c := range moved {
+		place := s.cells.Push(spares)
+		if *place.Value() = c; c.entry != nil {
+			c.entry.place = place
+		}
 	}
 }
 
-func (l *lane) pass(e *entry) {
-	l.active++
-	e.held = false
-	if l.key != nil {
-		l.current, e.also = e, l.awaited
+// remove takes a task out of the lane of s.
+func (s *Set) remove(place fifo.Place[cell]) (Task, *entry, time.Duration) {
+	p, c := s.pool, place.Value()
+	t, e, at := c.task, c.entry, c.at
+	s.cells.Remove(place, &p.s.spareChunks)
+	for q := p; q != nil; q = q.parent {
+		q.n.queued--
 	}
+	p.entries--
+	if e != nil {
+		if f := e.sponsor.live(); f != nil {
+			f.excess--
+		}
+		if e.set, e.place, e.sponsor = nil, (fifo.Place[cell]{}), (frameRef{}); e.doer != nil {
+			p.s.doers--
+		}
+	}
+	return t, e, at
 }
 
-// leaveLane records that e, which has a lane, is gone, and moves the others in its lane up. The
-// caller must then settle the pool.
-func (e *entry) leaveLane() {
-	l, p := e.lane, e.pool
-	if !e.held {
-		l.active--
-		l.current = nil
-		l.moveUp()
+// source returns the set, s or an inner one, whose lane has the next task of s.
+func (s *Set) source() *Set {
+	switch {
+	case s.inner.Len() == 0:
+		return s
+	case s.pool.cfg.LIFO:
+		return s.inner.Back()
 	}
-	for l.outside.Len() > 0 && !l.full() {
-		next := l.outside.Front()
-		next.turn.Remove()
-		next.age.Remove()
-		p.knock(next)
-	}
-	l.noteIdle()
+	return s.inner.Front()
 }
 
-// moveUp lets through as many tasks as l's limit allows. The caller must then settle
-// the pool.
-func (l *lane) moveUp() {
-	s := l.set
-	if s.pushed > 0 {
-		l.active -= int(s.ended.Swap(0))
+// next returns the place of the accepted task that is to start next.
+func (s *Set) next() fifo.Place[cell] {
+	if s.pool.cfg.LIFO && s.limit == Unlimited {
+		return s.cells.Back()
 	}
-	for !l.busy() && l.holds() {
-		if l.backlog.len > 0 {
-			l.unhold()
+	return s.cells.Front()
+}
+
+// take removes the next task of s, to run. s must want a slot.
+func (s *Set) take() job {
+	if s = s.source(); s.ready == 0 {
+		return s.blocked.Front().start()
+	}
+	return s.start(s.next())
+}
+
+func (s *Set) start(place fifo.Place[cell]) (j job) {
+	j.task, j.entry, j.at = s.remove(place)
+	j.set, j.inner = s.sets()
+	if !s.loose {
+		s.running++
+	}
+	s.review()
+	return j
+}
+
+// vacate is review, after a task has given up its place in the lane of s.
+func (s *Set) vacate() {
+	for w := s.outside.Front(); w != nil; w = s.outside.Front() {
+		if s.key != nil && !s.full() {
+			w.knock()
+		} else if s.key == nil && (!s.busy() || s.dropped != nil) {
+			s.reserved++
+			w.end()
 		} else {
-			next := l.held.Front()
-			next.turn.Remove()
-			l.pass(next)
-			next.pool.lineUp(next)
+			break
 		}
 	}
-	for l.producers.Len() > 0 && (!l.busy() || s.dropped != nil) {
-		l.active++ // keeps its place until it runs
-		l.producers.Front().end()
-	}
-	if !l.busy() && s.pressed.Load() {
-		s.pressed.Store(false)
+	if s.review(); s.key != nil && s.load() == 0 {
+		s.key.forget()
 	}
 }
 
-// press brings l, which may be nil, up to date if it looks busy, and reports whether it
-// is. If so, the workers tell it of the next member to end. They add to ended and then
-// read pressed, and this does the reverse, so at least one of the two sees the other.
-func (l *lane) press() (busy bool) {
-	if l.busy() && l.set.pushed > 0 {
-		l.set.pressed.Store(true)
-		l.moveUp()
+// review works out what in s could use a slot, and gives s its places in its pool's heaps.
+//
+// A key in those may be left too low, as when the first of several tasks has started. It
+// is put right when its set comes to the top; see Pool.first and Pool.oldest.
+func (s *Set) review() {
+	p, was := s.pool, s.ready
+	s.ready = min(s.cells.Len(), s.limit-s.running)
+	blocked := s.knockers+s.blocked.Len() > 0
+	if blocked {
+		s.reviewBlocked()
 	}
-	return l.busy()
+	p.ready += s.ready - was
+	if s.cells.Len() == 0 {
+		p.aged.Remove(&s.inAged)
+	} else if !s.inAged.Ranked() {
+		p.aged.Put(&s.inAged, s, 0)
+	}
+	if s.nest.Touch(); (s.ready > 0) == (was > 0) && !blocked && !p.cfg.LIFO {
+		return
+	}
+	if s.rank(); s.outer != nil {
+		include(&s.outer.inner, &s.inOuter, s, s.wantsSlot())
+		s.outer.nest.Touch()
+		s.outer.rank()
+	}
 }
 
-// holdsProducer reports whether r's submitter must wait for l, which is a
-// set's. The set's own tasks, and those nested in them, never do, because they may be what fills it.
-func (l *lane) holdsProducer(r *Request) bool {
-	if !l.press() || l.limit == 0 || r.IfFull == Try || l.set.dropped != nil || l.set.pool.stop > draining {
-		return false
+func (s *Set) reviewBlocked() {
+	p, first := s.pool, s.blocked.Front()
+	if s.key != nil && s.ready > 0 && first != nil && first.number < s.cells.Front().Value().turn.number {
+		s.ready = 0 // a key's task must not pass one that is blocked
 	}
-	f, _ := l.set.pool.submitter(r)
-	for owner := l.set.owner.live(); f != nil && f != owner; f = f.parent() {
-		if f.set == l.set {
-			return false
-		}
-	}
-	return true
-}
-
-// decideInTurn is Pool.decide once l is not busy. Meanwhile it releases the lock, and
-// the submitter waits for every task that could make room.
-func (l *lane) decideInTurn(r *Request, v *verdict) {
-	s, p := l.set, l.set.pool
-	w := p.newWait()
-	f, blocked := p.submitter(r)
-	l.producers.PushBack(&w.node, w)
-	s.n++
-	p.countBlocked(1)
-	w.begin(s, f, blocked)
-	p.settle()
-	v.err = w.sleep(cmp.Or(r.Ctx, context.Background()))
-	if v.err != nil {
-		s.fail(v.err) // while it still keeps the set from being empty
-	}
-
-	p.s.mu.Lock()
-	if v.err == nil {
-		l.active--
-		r.Owed = true
-		p.decide(r, v)
+	p.knockers -= s.knockers
+	s.knockers = min(s.blocked.Len(), s.limit-s.running-s.ready)
+	if p.knockers += s.knockers; s.knockers > 0 {
+		p.knocking.Put(&s.inKnocking, s, first.number)
 	} else {
-		r.IfFull = Try // so that it is not told again
+		p.knocking.Remove(&s.inKnocking)
 	}
-	if s.n--; !v.accepted() {
-		s.handle = nil // as in Pool.submit
-	}
-	p.countBlocked(-1)
-	l.moveUp()
-	s.attend()
-	p.settle()
 }
 
-// noteIdle forgets the key of l, which may be nil, if it has no task.
-func (l *lane) noteIdle() {
-	if l != nil && l.active == 0 && l.visitors == 0 && l.key != nil {
-		l.key.forget()
+// ageBits is how much of a begun set's key tells when it joined the line. The rest is
+// its depth, negated, so that begun sets go first: the deepest, and of those the oldest.
+const ageBits = 40
+
+// rank gives s its place in line.
+func (s *Set) rank() {
+	p, n := s.pool, &s.inLine
+	switch {
+	case s.wantsSlot() && s.begun():
+		if depth := -int64(s.depth); !n.Ranked() || n.Key()>>ageBits != depth {
+			p.turns++
+			p.line.Put(n, s, depth<<ageBits|p.turns&(1<<ageBits-1))
+			p.shutGate()
+		}
+	case s.ready == 0:
+		p.line.Remove(n)
+	case s.key == nil:
+		s.lineUp(s.next().Value().turn)
+	case !n.Ranked() || n.Key() < 0:
+		s.lineUp(p.newTurn()) // so that a busy key does not hold up the others
+	}
+}
+
+// misplaced reports whether s, which is in line, belongs further back.
+func (s *Set) misplaced() bool {
+	if s.inLine.Key() < 0 {
+		return !s.begun()
+	}
+	return s.key == nil && !s.pool.cfg.LIFO && s.inLine.Key() != s.next().Value().turn.number
+}
+
+func (s *Set) lineUp(t turn) {
+	p, key := s.pool, t.number
+	if p.cfg.LIFO {
+		key = 1<<62 - key
+	}
+	p.line.Put(&s.inLine, s, key)
+	if s.turn = t.tail; p.ring.Gate() > t.tail {
+		p.ring.SetGate(t.tail)
 	}
 }

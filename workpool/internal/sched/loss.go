@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/basin/basin/workpool/internal/fifo"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
 )
@@ -38,7 +39,7 @@ type loss struct {
 	task      Task
 	set, also *Set // those whose waiters wait for the report
 	doer      *Set // also, if that stands for the report alone
-	watch     *Watch
+	entry     *entry
 	err       error
 	panicked  bool
 }
@@ -53,14 +54,13 @@ func (l *loss) detached() bool {
 	return !done && (l.set == nil || l.set.keyed)
 }
 
-// count counts n losses like l.
-func (l *loss) count(n int) {
-	l.pool.countReporting(n)
+func (l *loss) count() {
+	l.pool.countReporting(1)
 	for q := l.pool; q != nil; q = q.parent {
 		if l.panicked {
-			q.n.panicked += uint64(n)
-		} else if q.n.dropped += uint64(n); l.cancelled() {
-			q.n.cancelled += uint64(n)
+			q.n.panicked++
+		} else if q.n.dropped++; l.cancelled() {
+			q.n.cancelled++
 		}
 	}
 }
@@ -71,29 +71,32 @@ func (p *Pool) countReporting(n int) {
 	}
 }
 
-// evict drops e, which is accepted and has not started. The caller must settle
-// its pool, and then lose the result.
-func (e *entry) evict(reason error) loss {
-	l := loss{pool: e.pool, task: e.task, set: e.set, watch: e.watch, err: reason}
-	l.count(1)
-	w, also := e.doer, e.also
-	e.pool.dequeue(e)
-	e.finish(&l)
-	if w != nil {
-		l.also, l.doer, w.dropped = &w.own, &w.own, reason
-		w.own.n++
+// newLoss returns the loss of j. A callback holds no key.
+func (p *Pool) newLoss(j job, err error) loss {
+	l := loss{pool: p, task: j.task, set: j.set, entry: j.entry, err: err}
+	if j.inner != nil && j.inner.key == nil {
+		l.also = j.inner
 	}
-	l.set.review()
-	also.review()
 	return l
 }
 
-// evictIfAny is evict, unless e is nil.
-func (e *entry) evictIfAny(reason error) (loss, bool) {
-	if e == nil {
-		return loss{}, false
+// evict drops a task from the lane of s. The caller must settle the pool, and then
+// lose the result.
+func (s *Set) evict(place fifo.Place[cell], reason error) loss {
+	var j job
+	j.task, j.entry, j.at = s.remove(place)
+	j.set, j.inner = s.sets()
+	l := s.pool.newLoss(j, reason)
+	l.count()
+	if w := j.doer(); w != nil {
+		if w.err, l.entry = reason, nil; s != &w.own {
+			l.also, l.doer = &w.own, &w.own
+			w.own.n++
+		}
+		w.end()
 	}
-	return e.evict(reason), true
+	s.vacate()
+	return l
 }
 
 // shed calls evict, under the lock, until that has no more losses, and returns
@@ -126,7 +129,7 @@ func (s *scheduler) lose(caller *Call, losses ...loss) {
 
 // announce ends the task's context as a caller, and tells its set.
 func (l *loss) announce() {
-	l.watch.stop()
+	l.entry.stop()
 	l.task.Call().end()
 	l.set.fail(l.err)
 }

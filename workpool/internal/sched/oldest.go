@@ -9,18 +9,22 @@ import (
 const anyAge = time.Duration(math.MaxInt64)
 
 // oldest returns when the task of p that has been queued longest was accepted,
-// and its entry, or else its position on the ring.
-func (p *Pool) oldest() (at time.Duration, e *entry, pos uint64, ok bool) {
-	e = p.line.Front()
-	if laned := p.laned.Front(); laned != nil && (e == nil || laned.serial < e.serial) {
-		e = laned
-	}
+// and the set that has it, or else its position on the ring.
+func (p *Pool) oldest() (at time.Duration, s *Set, pos uint64, ok bool) {
 	p.lockDoor()
 	pos, at, ok = p.ring.Front()
 	p.unlockDoor()
-	// Under LIFO a newer task can take a position again, and only the time shows it.
-	if e != nil && (!ok || e.accepted <= pos || p.cfg.LIFO && e.at < at) {
-		return e.at, e, 0, true
+	for s = p.aged.Top(); s != nil; s = p.aged.Top() {
+		c := s.cells.Front().Value()
+		if s.inAged.Key() != c.turn.number {
+			p.aged.Put(&s.inAged, s, c.turn.number)
+			continue
+		}
+		// Under LIFO a newer task can take a position again, and only the time shows it.
+		if !ok || c.turn.tail <= pos || p.cfg.LIFO && c.at < at {
+			return c.at, s, 0, true
+		}
+		break
 	}
 	return at, nil, pos, ok
 }
@@ -29,30 +33,21 @@ func (p *Pool) oldest() (at time.Duration, e *entry, pos uint64, ok bool) {
 // accepted by the time given.
 func (p *Pool) evictOldest(reason error, by time.Duration) (loss, bool) {
 	for {
-		if l := p.backlogs.Front(); l != nil { // only Shutdown gets here, and needs no order
-			return l.unhold().evict(reason), true
-		}
-		at, e, pos, ok := p.oldest()
+		at, s, pos, ok := p.oldest()
 		if !ok || at > by {
 			return loss{}, false
 		}
-		if e != nil {
-			return e.evict(reason), true
+		if s != nil {
+			return s.evict(s.cells.Front(), reason), true
 		}
-		if j, ok := p.popOldest(pos); ok {
-			l := loss{pool: p, task: j.task, set: j.set, err: reason}
-			l.count(1)
-			j.set.memberLeft()
+		p.lockDoor() // keeps PopBack away
+		t, _, ok := p.ring.PopBefore(pos + 1)
+		if p.unlockDoor(); ok {
+			l := loss{pool: p, task: t, err: reason}
+			l.count()
 			return l, true
 		}
 	}
-}
-
-// popOldest takes the task at the front of the ring, if that is still at pos.
-func (p *Pool) popOldest(pos uint64) (job, bool) {
-	p.lockDoor() // keeps PopBack away
-	defer p.unlockDoor()
-	return p.pop(pos + 1)
 }
 
 // armExpiry sets the alarm for when the oldest queued task goes stale. It is

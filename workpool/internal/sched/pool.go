@@ -243,7 +243,7 @@ func (p *Pool) SetPaused(paused bool) {
 func (p *Pool) setState(stop stopState, paused bool) {
 	if p.paused && !paused {
 		for _, q := range p.tree() { // their tasks may have hosts that they could not use
-			for _, set := range q.begun {
+			for set := range q.line.All() {
 				set.nest.Touch()
 			}
 			q.slots.Touch()

@@ -6,17 +6,15 @@ import (
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool/internal/rank"
 	"github.com/basin/basin/workpool/internal/ring"
 )
 
-// A queue holds the tasks of one pool that have not started.
-//
-// Detached tasks and members are on the ring, and some held tasks are in backlogs. The
-// others may have to leave from the middle, so each has an entry, in lists. An entry notes
-// how far the ring reached when it was queued, which puts all the tasks in one order.
+// A queue holds the tasks of one pool that have not started: detached ones on the
+// ring, and the others in the lanes of sets.
 type queue struct {
 	door *lock.Mutex // subDoor, or scheduler.mu for the root
-	ring ring.Queue[item]
+	ring ring.Queue[Task]
 
 	// The door guards the ring's producer side, and under LIFO its pops too. Writing
 	// these takes both the door and scheduler.mu, so reading them takes either.
@@ -25,21 +23,22 @@ type queue struct {
 	hasOwnWork bool  // some task needed only a slot, when the scheduler last looked
 	admitted   int32 // submitters that have been answered and have not yet run; only under scheduler.mu
 
-	gate       list.Node[*Pool] // in scheduler.gates
-	nextPop    uint64           // how many tasks had left the ring after the last call of popNext
-	tombstones int              // on the ring; see members.go
+	gate    list.Node[*Pool] // in scheduler.gates
+	nextPop uint64           // how many tasks had left the ring after the last call of popRing
 
-	line     list.List[*entry] // in need only of a slot, in the order that they came
-	begun    setHeap           // the sets in line that go first; see Set.review
-	laned    list.List[*entry] // accepted through a lane, oldest first
-	backlogs list.List[*lane]  // the lanes that have a backlog
-	entries  int               // tasks off the ring that are accepted and have not started
-	serial   uint64            // tasks ever accepted off the ring, less those since moved to it
-	expiry   alarm             // enforces MaxQueueDelay
+	line     rank.Heap[*Set] // the sets whose next task needs only a slot; see Set.rank
+	knocking rank.Heap[*Set] // those with a blocked task that could use one, oldest first
+	aged     rank.Heap[*Set] // those with an accepted task, oldest first
+	ready    int             // the sum of lane.ready
+	knockers int             // the sum of lane.knockers
+	entries  int             // tasks in cells
+	serial   uint64          // tasks ever put in one
+	turns    int64           // the last turn.number
+	expiry   alarm           // enforces MaxQueueDelay
 
-	blocked  list.List[*entry] // in need of room in the pool, oldest first
-	knocking list.List[*entry] // those of them that could use a slot
-	outside  list.List[*entry] // blocked, and first in need of room in their lanes
+	blocked list.List[*wait] // submitters that need room in the pool, oldest first
+	outside list.List[*wait] // those that first need it in a key's lane
+	loose   *Set             // for tasks that are in no set, and cannot be on the ring; made when needed
 }
 
 // lockDoor takes the door, for a caller that holds scheduler.mu.
@@ -66,73 +65,95 @@ func (p *Pool) stamp() time.Duration {
 	return p.s.clock()
 }
 
-// An item is what the ring holds.
-type item struct {
-	task Task
-	set  *Set // nil if the task is detached
+// newTurn returns a turn after that of every task so far.
+func (p *Pool) newTurn() turn {
+	p.turns++
+	p.lockDoor()
+	tail := p.ring.Tail()
+	p.unlockDoor()
+	return turn{p.turns, tail}
 }
 
 // A job is a task that has left the queue to run.
 type job struct {
-	item
-	at    time.Duration // as in entry
-	entry *entry        // nil if it comes from the ring
+	task  Task
+	set   *Set          // nil if the task is in none
+	inner *Set          // the inner set of that, if it is in one
+	entry *entry        // as in cell
+	at    time.Duration // likewise
 }
 
-// next takes the task of p itself that is to start next. It reports false if
-// there is none, because workers have emptied the ring.
-func (p *Pool) next() (job, bool) {
-	if len(p.begun) > 0 {
-		return p.start(p.first(&p.begun[0].ready)), true
+// first returns the set that is first in line, or nil.
+func (p *Pool) first() *Set {
+	s := p.line.Top()
+	for ; s != nil && s.misplaced(); s = p.line.Top() {
+		s.rank()
 	}
-	knocker := p.knocking.Front()
-	if knocker == nil || !p.overdue(knocker) {
-		if j, ok := p.popNext(); ok {
-			return j, true
-		}
-		if e := p.first(&p.line); e != nil {
-			return p.start(e), true
-		}
-	}
-	if knocker == nil {
-		return job{}, false
-	}
-	return p.start(knocker), true
+	return s
 }
 
-// peek returns the entry that next would start, if there is no doubt of that.
-func (p *Pool) peek() *entry {
-	if len(p.begun) > 0 {
-		return p.first(&p.begun[0].ready)
+// choose returns the set whose task is to start next, and whether that task is blocked.
+// It returns nil if the task is on the ring, or there is none.
+func (p *Pool) choose() (s *Set, blocked bool) {
+	s, knocker := p.first(), p.knocking.Top()
+	if s == nil && knocker == nil || s != nil && s.inLine.Key() < 0 {
+		return s, false
 	}
-	knocker, e := p.knocking.Front(), p.first(&p.line)
 	p.lockDoor()
 	head, tail := p.ring.Head(), p.ring.Tail()
 	p.unlockDoor()
 	switch {
-	case knocker != nil && (e == nil && head == tail || p.overdue(knocker)):
-		return knocker
-	case e != nil && (head == tail || !p.cfg.LIFO && head >= e.queued || p.cfg.LIFO && tail <= e.queued):
-		return e
+	case knocker != nil && (s == nil && head == tail || p.overdue(knocker.blocked.Front())):
+		return knocker, true
+	case s != nil && (head == tail || !p.cfg.LIFO && head >= s.turn || p.cfg.LIFO && tail <= s.turn):
+		return s, false
 	}
-	return nil
+	return nil, false
 }
 
-// popNext takes the task on the ring that p's order prefers, unless it prefers one
+// peek returns the task that choose has chosen, and its entry, if it has one.
+func (s *Set) peek(blocked bool) (Task, *entry) {
+	if s = s.source(); blocked || s.ready == 0 {
+		r := &s.blocked.Front().request
+		return r.Task, r.entry
+	}
+	c := s.next().Value()
+	return c.task, c.entry
+}
+
+// takeChosen takes that task.
+func (s *Set) takeChosen(blocked bool) job {
+	if blocked {
+		return s.blocked.Front().start()
+	}
+	return s.take()
+}
+
+// next takes the task of p itself that is to start next. It reports false if it
+// finds none, because workers have emptied the ring.
+func (p *Pool) next() (job, bool) {
+	if s, blocked := p.choose(); s != nil {
+		return s.takeChosen(blocked), true
+	}
+	return p.popRing()
+}
+
+// popRing takes the task on the ring that p's order prefers, unless it prefers one
 // that is in line.
-func (p *Pool) popNext() (j job, ok bool) {
+func (p *Pool) popRing() (j job, ok bool) {
 	var popped uint64
 	if p.cfg.LIFO {
 		var floor uint64
-		if e := p.line.Back(); e != nil {
-			floor = e.queued
+		if s := p.line.Top(); s != nil {
+			floor = s.turn
 		}
 		p.lockDoor()
 		popped = p.ring.Pushed() - uint64(p.ring.Len())
-		j.item, j.at, ok = p.ring.PopBack(floor)
+		j.task, j.at, ok = p.ring.PopBack(floor)
 		p.unlockDoor()
-	} else if popped = p.ring.Head(); popped < p.barrier() {
-		j, ok = p.pop(p.barrier())
+	} else {
+		popped = p.ring.Head()
+		j.task, j.at, ok = p.ring.PopBefore(p.barrier())
 	}
 	if popped != p.nextPop {
 		p.s.streak = 0 // a worker has finished a task and popped another
@@ -144,48 +165,26 @@ func (p *Pool) popNext() (j job, ok bool) {
 }
 
 // popNewest is the ring's Pop under LIFO. It is called without the lock.
-func (p *Pool) popNewest() (it item, at time.Duration, ok bool) {
+func (p *Pool) popNewest() (t Task, at time.Duration, ok bool) {
 	p.door.Lock()
 	if p.ring.Gate() == noBarrier {
-		it, at, ok = p.ring.PopBack(0)
+		t, at, ok = p.ring.PopBack(0)
 	}
 	p.door.Unlock()
-	return it, at, ok
-}
-
-// first returns the entry of l that p's order prefers, or nil.
-func (p *Pool) first(l *list.List[*entry]) *entry {
-	if p.cfg.LIFO {
-		return l.Back()
-	}
-	return l.Front()
-}
-
-// start takes e out of the queue, to run.
-func (p *Pool) start(e *entry) job {
-	if e.submitter != nil {
-		p.letIn(e)
-	}
-	p.dequeue(e)
-	e.set.review()
-	e.also.review()
-	return e.job()
+	return t, at, ok
 }
 
 // refresh brings up to date what Post reads, and what follows from it.
 func (p *Pool) refresh() {
-	if p.tombstones > 0 {
-		p.sweep()
-	}
 	room := 0
 	if free := p.free(); p.stop == open && free >= 0 {
 		room = p.cfg.QueueSize - p.entries
-		if room >= 0 && p.s.root.shares == nil && !p.paused && p.line.Len()+p.knocking.Len() == 0 {
+		if room >= 0 && p.s.root.shares == nil && !p.paused && p.ready+p.knockers == 0 {
 			room += min(free, Unlimited-room) // the free slots are all the ring's
 		}
 	}
 	p.lockDoor()
-	had, has := p.hasOwnWork, p.line.Len() > 0 || p.knocking.Len() > 0 || !p.ring.Below(1+p.tombstones)
+	had, has := p.hasOwnWork, p.ready+p.knockers > 0 || !p.ring.Below(1)
 	p.room, p.hasOwnWork = room, has
 	p.unlockDoor()
 
@@ -209,7 +208,7 @@ func (p *Pool) refresh() {
 // ringLen returns how many tasks are on the ring, and how many ever were.
 func (p *Pool) ringLen() (n int, ever uint64) {
 	p.lockDoor()
-	n, ever = max(p.ring.Len()-p.tombstones, 0), p.ring.Pushed()
+	n, ever = p.ring.Len(), p.ring.Pushed()
 	p.unlockDoor()
 	return n, ever
 }
@@ -240,8 +239,8 @@ func (p *Pool) hasRoom(held bool) bool {
 	}
 	// Tasks that lack only a worker take no room.
 	onRing, _ := p.ringLen()
-	ready, slots := onRing+p.line.Len(), p.slotsLeft()
-	return onRing-min(ready, slots) < room || !held && slots > ready+p.knocking.Len()
+	ready, slots := onRing+p.ready, p.slotsLeft()
+	return onRing-min(ready, slots) < room || !held && slots > ready+p.knockers
 }
 
 // A pool's gate is the position on its ring up to which a worker that has finished a
@@ -253,8 +252,8 @@ const noBarrier = math.MaxUint64
 // barrier returns the position on the ring of the first task that came after
 // the first in line.
 func (p *Pool) barrier() uint64 {
-	if e := p.line.Front(); e != nil {
-		return e.queued
+	if s := p.line.Top(); s != nil {
+		return s.turn
 	}
 	return noBarrier
 }
@@ -268,7 +267,7 @@ func (p *Pool) openGate() {
 	if p.hasOwnWork {
 		rivals--
 	}
-	if p.slots.Claimed() || len(p.begun) > 0 || p.crowded() || s.exactShares && rivals > 0 || s.tuner != nil && s.tuner.open {
+	if first := p.first(); first != nil && first.begun() || p.slots.Claimed() || p.crowded() || s.exactShares && rivals > 0 || s.tuner != nil && s.tuner.open {
 		return
 	}
 	if barrier := p.barrier(); p.ring.Gate() != barrier {

@@ -25,7 +25,7 @@ func (p *Pool) occupyQuickly(t Task) *frame {
 func (f *frame) releaseQuickly() bool {
 	p := f.pool
 	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0
-	watched := p.stop != open || p.tombstones > 0 || p.whole != nil && p.whole.waits.Len() > 0
+	watched := p.stop != open || p.whole != nil && p.whole.waits.Len() > 0
 	if wanted || watched || !p.plain || f.set != nil || f.entry != nil || f.err != nil || f.nested.Load() {
 		return false
 	}
@@ -114,13 +114,11 @@ func (s *scheduler) takeBack() {
 		return
 	}
 	s.shutGates()
-	e := p.newEntry(&Request{Task: w.frame.task})
+	front := p.newLoose()
+	front.push(w.frame.task, nil).Value().turn = turn{}
+	front.review()
 	w.frame.leave()
 	p.n.accepted--
-	p.accept(e)
-	e.turn.Remove()
-	p.line.PushFront(&e.turn, e)
-	e.serial, e.accepted, e.queued = 0, 0, 0
 	w.frame = nil
 	s.waking++ // w will now look for a task, as any woken worker does
 	p.update()

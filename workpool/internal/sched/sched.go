@@ -94,6 +94,7 @@ import (
 	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool/internal/fifo"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
 )
@@ -139,7 +140,8 @@ type scheduler struct {
 	homes   goroutine.Table[*frame] // of the workers, and of others while they have frames
 	granted list.List[*frame]       // tasks that have a slot and need a worker
 	gates   list.List[*Pool]        // pools whose gates may be open
-	doers   int                     // entries that have a doer
+	woken   *wait                   // those to signal once mu is released
+	doers   int                     // queued or blocked tasks that have a doer
 	helper  *wait                   // takes the next task of its set to start; see wait.help
 
 	workers     int
@@ -156,12 +158,10 @@ type scheduler struct {
 	ticks  uint32 // of the reaper
 	patrol alarm  // enforces StuckAfter
 
-	spareEntries    list.Spares[entry]
-	spareFrames     list.Spares[frame]
-	spareSets       list.Spares[Set]
-	spareChunks     list.Spares[chunk]
-	spareSubmitters list.Spares[submitter]
-	spareWaits      sync.Pool // of *wait
+	spareFrames list.Spares[frame]
+	spareSets   list.Spares[Set]
+	spareChunks list.Spares[fifo.Chunk[cell]]
+	spareWaits  sync.Pool // of *wait
 }
 
 // now returns the scheduler's age, which is positive. It needs no lock.
@@ -185,17 +185,26 @@ func (s *scheduler) unlock() {
 		s.check()
 	}
 	s.instant = 0
-	if s.waking > 0 || s.granted.Len() == 0 && !s.root.wantsSlot() {
-		s.mu.Unlock()
-		return
+	var summoned *worker
+	if s.waking == 0 && (s.granted.Len() > 0 || s.root.wantsSlot()) {
+		if s.stirred = 0; s.root.n.running == 0 {
+			s.stirred = s.now()
+		}
+		summoned = s.summon()
 	}
-	s.stirred = 0
-	if s.root.n.running == 0 {
-		s.stirred = s.now()
+	w := s.woken
+	if w != nil {
+		s.woken = nil
 	}
-	w := s.summon()
 	s.mu.Unlock()
-	w.rouse()
+	for w != nil {
+		signal := w.signal
+		w.woken, w = nil, w.woken
+		signal <- struct{}{}
+	}
+	if summoned != nil {
+		summoned.rouse()
+	}
 }
 
 // check panics if an invariant does not hold.

@@ -97,37 +97,3 @@ func TestSheddingLetsGoOfTheLockBetweenBatches(t *testing.T) {
 		t.Errorf("it shed %d tasks, up to %d in one critical section; want %d and %d", len(losses), longest, n, shedBatch)
 	}
 }
-
-type deaf struct{}
-
-func (deaf) Context() context.Context { return context.Background() }
-func (deaf) Failed(error)             {}
-func (deaf) PoolEnded()               {}
-
-func TestTombstonesAreBoundedWhileTheWorkersAreStuck(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := newTestPool(t, 1)
-		release := make(chan struct{})
-		for range 2 {
-			_ = p.Post(context.Background(), Func(func() { <-release }), Obey)
-		}
-		synctest.Wait()
-		for range 3 {
-			var s Handle
-			s.Init(p, deaf{})
-			s.Enlist(nil)
-			for range maxTombstones / 2 {
-				_ = s.Go(func() error { t.Error("a dropped task ran"); return nil }, Insist)
-			}
-			s.Drop(context.Canceled)
-		}
-		if st := p.Stats(); p.tombstones > maxTombstones || st.Queued != 1 || st.Dropped != 3*maxTombstones/2 {
-			t.Errorf("%d tombstones, and %+v", p.tombstones, st)
-		}
-		close(release)
-		synctest.Wait()
-		if st := p.Stats(); p.tombstones != 0 || st.Completed != 2 {
-			t.Errorf("afterwards, %d tombstones, and %+v", p.tombstones, st)
-		}
-	})
-}

@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"slices"
-
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
@@ -12,35 +10,43 @@ import (
 // Init before its first use.
 type Set struct {
 	pool     *Pool
-	lane     *lane    // nil unless it has a limit
-	listener Listener // nil unless it is a group
-	keyed    bool     // it is that of a Keys
-	last     bool     // it is to be retired once it is empty
-	nested   bool     // a task has made it or waited for it
+	outer    *Set                  // if not nil, it has these tasks too, and counts them
+	listener Listener              // nil unless it is a group
+	key      interface{ forget() } // nil unless it is that of one key
+	keyed    bool                  // it is the outer set of keys
+	loose    bool                  // it only queues tasks, which belong to no set
+	last     bool                  // it is to be retired once it is empty
 
-	// These seldom change, and keep what workers read, above, from what push writes.
+	n       int   // tasks that have not finished, or are being submitted
+	dropped error // the argument of Drop
+	waits   list.List[*wait]
+
+	lane
+
 	handle *Handle         // nil unless it may be reused
 	owner  frameRef        // the task that it is nested in, if any
-	depth  int             // of nesting, for its tasks
-	index  int             // in pool.begun, plus one
-	serial uint64          // orders the sets of one depth
-	owned  list.Node[*Set] // in owner.sets
+	depth  int             // of nesting, for its tasks; 0 until a task makes it or waits for it
 	listed list.Node[*Set] // in pool.groups
-
-	n       int               // tasks that have not finished, blocked ones too
-	ready   list.List[*entry] // those in need only of a slot, blocked ones too
-	dropped error             // the argument of Drop
-	pushed  uint64            // members ever put on the ring; see members.go
-	waits   list.List[*wait]
-	nest    nest.Set
-
-	tally // workers write this for each member, so it is away from what push writes
+	nest   nest.Set
 }
 
 // Init makes s an empty set of p's tasks.
 func (s *Set) Init(p *Pool) {
-	s.pool = p
+	s.pool, s.limit, s.bound, s.depth = p, Unlimited, Unlimited, 0
 	s.nest.Init(&p.slots, (*setQueue)(s))
+}
+
+// NewInner returns a set for some tasks of s, which can be waited for by themselves.
+func (s *Set) NewInner() *Set {
+	inner := &Set{outer: s}
+	inner.Init(s.pool)
+	return inner
+}
+
+func (p *Pool) newLoose() *Set {
+	s := &Set{loose: true}
+	s.Init(p)
+	return s
 }
 
 // node and nesting allow s to be nil.
@@ -62,20 +68,18 @@ func (s *Set) nesting() int {
 // A setQueue is a Set as package nest sees it.
 type setQueue Set
 
-func (s *setQueue) Next() (nest.Place, bool) {
-	if e := s.pool.first(&s.ready); e != nil {
-		return s.pool.place(e.set, e.also, nil), true
+func (q *setQueue) Next() (nest.Place, bool) {
+	if s := (*Set)(q); s.wantsSlot() {
+		set, inner := s.source().sets()
+		return s.pool.place(set, inner, nil), true
 	}
 	return nest.Place{}, false
 }
 
-func (s *setQueue) StartNext() {
-	p := s.pool
-	(*Set)(s).startNext()
-	p.update()
+func (q *setQueue) StartNext() {
+	q.pool.launch((*Set)(q).take())
+	q.pool.update()
 }
-
-func (s *Set) startNext() { s.pool.launch(s.pool.start(s.pool.first(&s.ready))) }
 
 // A poolQueue is to Pool.all what a setQueue is to other sets.
 type poolQueue Pool
@@ -95,9 +99,6 @@ func (q *poolQueue) StartNext() {
 	p.update()
 }
 
-// ongoing reports whether s, which may be nil, is a group that has work.
-func (s *Set) ongoing() bool { return s != nil && s.listener != nil && s.n > 0 }
-
 // Len returns the number of unfinished tasks. Only the condition of a wait,
 // which runs under the lock, may call it.
 func (s *Set) Len() int { return s.n }
@@ -105,41 +106,21 @@ func (s *Set) Len() int { return s.n }
 // Drop drops the set's tasks that have not started, and any that come later. It
 // returns when they have been reported.
 func (s *Set) Drop(reason error) {
-	p := s.pool
-	plain := loss{pool: p, task: plainFunc(nil), set: s, err: reason}
-	p.s.mu.Lock()
-	s.dropped = reason
-	s.listed.Remove()
-	n, more := s.seal()+s.lane.dropBacklog(), s.n > 0
-	plain.count(n)
-	if s.lane != nil {
-		s.lane.moveUp()
-	}
-	p.settle()
-	p.s.unlock()
-	if !more {
-		return
-	}
-	p.s.lose(nil, append(p.shed(func() (loss, bool) {
-		var e *entry
-		if s.lane != nil {
-			e = firstAccepted(&s.lane.held) // these first, or each would be let through
+	s.pool.s.lose(nil, s.pool.shed(func() (loss, bool) {
+		s.dropped = reason
+		s.listed.Remove()
+		from := s
+		for inner := range s.inner.All() {
+			if from = inner; from.cells.Len() > 0 {
+				break
+			}
 		}
-		if e == nil {
-			e = firstAccepted(&s.ready)
+		if from.cells.Len() == 0 {
+			s.vacate()
+			return loss{}, false
 		}
-		return e.evictIfAny(reason)
-	}), slices.Repeat([]loss{plain}, n)...)...)
-}
-
-// firstAccepted returns the first entry of l that is not blocked, or nil.
-func firstAccepted(l *list.List[*entry]) *entry {
-	for e := range l.All() {
-		if e.submitter == nil {
-			return e
-		}
-	}
-	return nil
+		return from.evict(from.cells.Front(), reason), true
+	})...)
 }
 
 // finish tells t, a task of s, its outcome. The caller must then attend to s.
@@ -158,101 +139,9 @@ func (s *Set) fail(err error) {
 // nestIn makes s the work of the calling task, if there is one.
 func (s *Set) nestIn(caller *Call) {
 	if f, _ := s.pool.s.caller(goroutine.Current(), caller); f != nil {
-		s.owner = f.ref()
-		s.deepen(f.depth + 1)
+		s.owner, s.depth = f.ref(), f.depth+1
 	}
 }
 
-// deepen makes s the work of a task at the depth above.
-func (s *Set) deepen(depth int) {
-	if !s.nested {
-		s.nested = true
-		s.spill()
-	}
-	if depth > s.depth {
-		s.depth = depth
-		if s.index > 0 {
-			s.pool.begun.fix(s)
-		}
-	}
-}
-
-// offer notes that e needs only a slot. s may be nil.
-func (s *Set) offer(n *list.Node[*entry], e *entry) {
-	if s != nil {
-		s.ready.PushBack(n, e)
-		s.review()
-	}
-}
-
-// review acts on a change to the tasks or waiters of s, which may be nil.
-//
-// A set is begun work while a task waits for it, or the task that it is nested
-// in lives. Its tasks then go before the rest of the pool's.
-func (s *Set) review() {
-	if s != nil && s.nested {
-		s.rank()
-	}
-}
-
-func (s *Set) rank() {
-	s.nest.Touch()
-	if s.ready.Len() == 0 && s.index == 0 || s.ready.Len() > 0 && s.owned.Linked() && s.owner.live() != nil {
-		return // it has no task to rank, or has its place already
-	}
-	p, owner, ready := s.pool, s.owner.live(), s.ready.Len() > 0
-	if owned := ready && owner != nil; owned && !s.owned.Linked() {
-		owner.sets.PushBack(&s.owned, s)
-	} else if !owned {
-		s.owned.Remove()
-	}
-	switch begun := ready && (owner != nil || s.nest.Awaited()); {
-	case begun && s.index == 0:
-		s.serial = s.ready.Front().serial
-		p.begun.push(s)
-		p.shutGate()
-	case !begun && s.index > 0:
-		p.begun.remove(s)
-	}
-}
-
-// A setHeap has the deepest set on top, and of those the oldest. Package container/heap
-// would add a tenth to the cost of a nested task.
-type setHeap []*Set
-
-func (s *Set) before(t *Set) bool {
-	return s.depth > t.depth || s.depth == t.depth && s.serial < t.serial
-}
-
-func (h *setHeap) push(s *Set) {
-	*h = append(*h, s)
-	s.index = len(*h)
-	h.fix(s)
-}
-
-func (h *setHeap) remove(s *Set) {
-	last := (*list.Spares[Set])(h).Get()
-	if last != s {
-		last.index = s.index
-		h.fix(last)
-	}
-	s.index = 0
-}
-
-// fix moves s from its index to where it belongs.
-func (h *setHeap) fix(s *Set) {
-	sets, i := *h, s.index
-	for ; i > 1 && s.before(sets[i/2-1]); i /= 2 {
-		sets[i-1], sets[i/2-1].index = sets[i/2-1], i
-	}
-	for child := 2 * i; child <= len(sets); i, child = child, 2*child {
-		if child < len(sets) && sets[child].before(sets[child-1]) {
-			child++
-		}
-		if !sets[child-1].before(s) {
-			break
-		}
-		sets[i-1], sets[child-1].index = sets[child-1], i
-	}
-	sets[i-1], s.index = s, i
-}
+// begun reports whether a task waits for s, or the task that s is nested in lives.
+func (s *Set) begun() bool { return s.depth > 0 && (s.owner.live() != nil || s.nest.Awaited()) }

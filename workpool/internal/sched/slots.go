@@ -101,7 +101,7 @@ func (p *Pool) demand() int {
 
 func (p *Pool) ownDemand() int {
 	onRing, _ := p.ringLen()
-	return onRing + p.line.Len() + p.knocking.Len()
+	return onRing + p.ready + p.knockers
 }
 
 // subDemand sums the demand of p's sub-pools but one, until it has enough.

@@ -177,11 +177,9 @@ func (p *Pool) endGroups() {
 func raise(tree []*Pool, state stopState) {
 	for _, q := range tree {
 		q.setState(max(q.stop, state), false)
-		for _, blocked := range []*list.List[*entry]{&q.outside, &q.blocked} {
-			for _, e := range slices.Collect(blocked.All()) {
-				if q.stop != draining || !e.submitter.ongoing {
-					q.turnAway(e, ErrClosed)
-				}
+		for _, w := range slices.AppendSeq(slices.Collect(q.outside.All()), q.blocked.All()) {
+			if q.stop != draining || !w.ongoing {
+				w.turnAway(ErrClosed)
 			}
 		}
 	}
@@ -195,7 +193,7 @@ func raise(tree []*Pool, state stopState) {
 
 // drains reports whether p, which is closed, still accepts r.
 func (p *Pool) drains(r *Request) bool {
-	if p.stop != draining || r.Owed || r.Set.ongoing() {
+	if p.stop != draining || r.Owed || r.ongoing() {
 		return p.stop == draining
 	}
 	caller := p.nestedIn(r)

@@ -15,6 +15,7 @@ var (
 	ErrNoRoom    = errors.New("workpool: no room")
 	ErrSelfWait  = errors.New("workpool: a task would wait for itself")
 	errZeroLimit = errors.New("workpool: group has a limit of 0")
+	errInline    = errors.New("workpool: the submitter must run the task")
 )
 
 // maxExcess is how many of its submissions a task may have queued past a bound,
@@ -65,24 +66,28 @@ const (
 type Request struct {
 	Task   Task
 	Set    *Set // nil if the task is detached
-	Also   *Set // if not nil, stands for this task alone, and can be waited for
+	Inner  *Set // if not nil, an inner set of Set that is to have the task
 	IfFull IfFull
 	// Ctx bounds the wait for room. It may be nil.
 	Ctx context.Context
 	// Caller is what [Pool.Caller] says of the submitter's context.
 	Caller *Call
-	// Watch, if not nil, can drop the task.
-	Watch *Watch
 	// Owed means that the task finishes work that was accepted earlier, so a
 	// pool that is draining still takes it.
 	Owed bool
 
-	lane    *lane
-	doer    *wait
-	sponsor *frame // the task on whose behalf it passes a bound
+	queue   *Set     // whose lane is to have the task
+	entry   *entry   // nil unless the task has one
+	sponsor frameRef // the task on whose behalf it passes a bound
+	lost    *loss    // for the submitter to report
 }
 
-func (r *Request) detached() bool { return r.doer == nil && (r.Set == nil || r.Set.keyed) }
+func (r *Request) doer() *wait { return r.entry.waiter() }
+
+func (r *Request) detached() bool { return r.doer() == nil && (r.Set == nil || r.Set.keyed) }
+
+// ongoing reports whether r is for a group that has other work.
+func (r *Request) ongoing() bool { return r.Set != nil && r.Set.listener != nil && r.Set.n > 1 }
 
 // submitter is scheduler.caller for r.
 func (p *Pool) submitter(r *Request) (f *frame, blocked bool) {
@@ -117,14 +122,14 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 		p.door.Unlock()
 		return p.postSlowly(ctx, t, ifFull)
 	case p.hasOwnWork: // so the scheduler already sees to this pool
-		p.ring.Push(item{task: t}, at)
+		p.ring.Push(t, at)
 		p.door.Unlock()
 	case p.parent == nil && p.s.singly():
 		w := p.s.handOver(t)
 		p.door.Unlock()
 		w.rouse()
 	default:
-		p.ring.Push(item{task: t}, at)
+		p.ring.Push(t, at)
 		if p.parent != nil {
 			p.door.Unlock()
 			p.s.mu.Lock()
@@ -151,194 +156,174 @@ func (p *Pool) Submit(r *Request) error {
 
 // submit releases the lock.
 func (p *Pool) submit(r *Request) error {
-	var v verdict
-	if r.Set != nil {
-		r.lane = r.Set.lane
+	err := p.offer(r)
+	if err != nil {
+		return p.refuse(r, err)
 	}
-	if r.lane != nil && r.lane.holdsProducer(r) {
-		r.lane.decideInTurn(r, &v)
-	} else {
-		p.decide(r, &v)
-	}
-	if v.accepted() {
-		p.s.unlock()
-		return nil
-	}
-	if r.Set != nil {
-		r.Set.handle = nil // it is about to be used without the lock
-	}
-	p.s.unlock()
-	return p.carryOut(r, &v)
-}
-
-// A verdict is what a submitter has left to do once it has released the lock.
-type verdict struct {
-	err       error      // the task is refused
-	blocked   *submitter // wait for room
-	inline    bool       // run the task
-	displaced *loss      // report the task that made room
-	cancelled error      // the task was cancelled before it could be found
-}
-
-// accepted reports whether the task was accepted, and nothing is left to do.
-func (v *verdict) accepted() bool {
-	return v.err == nil && v.blocked == nil && !v.inline && v.displaced == nil && v.cancelled == nil
-}
-
-// decide accepts or refuses r's task, or arranges for something else. It
-// settles p.
-func (p *Pool) decide(r *Request, v *verdict) {
-	l := r.lane
-	switch {
-	case l != nil && l.limit == 0:
-		v.err = errZeroLimit
-	case r.IfFull == Try && l.busy() && l.key == nil: // a group at its limit
-		v.err = ErrNoRoom
-	case p.stop != open && !p.drains(r):
-		v.err = ErrClosed
-	case r.IfFull == Insist || !l.full() && p.hasRoom(l.busy()):
-		p.add(r, v)
-		if p.parent == nil && p.hasOwnWork && (p.expiry.set || p.cfg.MaxQueueDelay == 0) {
-			p.room = min(p.room, p.cfg.QueueSize-p.entries) // one more task changes nothing else
-			return
-		}
+	switch p.s.unlock(); {
+	case r.lost == nil:
+	case r.lost.cancelled() && (p.s.cfg.OnDrop != nil || r.Set.listener == nil):
+		go p.s.lose(nil, *r.lost) // the submitter need not wait for a callback
 	default:
-		if t := p.s.tuner; t != nil && !l.busy() {
+		p.s.lose(r.Caller, *r.lost)
+	}
+	return nil
+}
+
+// offer accepts r's task and settles p, or else returns an error for refuse. If the
+// submitter has to wait, it releases the lock meanwhile.
+func (p *Pool) offer(r *Request) error {
+	s := r.Inner
+	if s == nil {
+		s = r.Set
+	}
+	if s != nil {
+		r.Set.n++
+	} else if s = p.loose; s == nil {
+		s = p.newLoose()
+		p.loose = s
+	}
+	r.queue = s
+	if s.busy() && s.holdsProducer(r) {
+		if err := s.awaitPlace(r); err != nil {
+			return err
+		}
+	}
+	switch {
+	case s.limit == 0:
+		return errZeroLimit
+	case r.IfFull == Try && s.busy() && s.key == nil: // a group at its limit
+		return ErrNoRoom
+	case p.stop != open && !p.drains(r):
+		return ErrClosed
+	case r.IfFull == Insist || !s.full() && p.hasRoom(s.busy()) || r.cancelled() != nil:
+		p.add(r, r.Task)
+	default:
+		if t := p.s.tuner; t != nil && !s.busy() {
 			t.noteFull(p)
 		}
-		p.overflow(r, v)
+		if err := p.overflow(r); err != nil {
+			return err
+		}
 	}
 	p.settle()
+	return nil
 }
 
-// overflow decides about a task that finds its pool or its key full.
-func (p *Pool) overflow(r *Request, v *verdict) {
+// overflow is offer for a task that finds its pool or its key full.
+func (p *Pool) overflow(r *Request) error {
 	if r.IfFull == Try {
-		p.reject(v)
-		return
+		return p.reject()
 	}
 	policy, f := p.cfg.Overflow, p.nestedIn(r)
-	// Nested work passes the bound, except what a task leaves for another pool that sheds.
-	nested := f != nil && (!r.detached() || f.pool == p || policy == Block || policy == CallerRuns)
 	switch {
-	case nested && (f.excess < maxExcess || r.doer != nil):
-		r.sponsor = f
-		p.add(r, v)
-	case nested:
-		r.sponsor = f
-		v.blocked = p.block(r)
+	// Nested work passes the bound, except what a task leaves for another pool that sheds.
+	case f != nil && (!r.detached() || f.pool == p || policy == Block || policy == CallerRuns):
+		if r.sponsor = f.ref(); f.excess < maxExcess || r.doer() != nil {
+			p.add(r, r.Task)
+			return nil
+		}
 	case r.IfFull == Probe:
-		v.err = ErrNoRoom
+		return ErrNoRoom
 	case policy == Reject:
-		p.reject(v)
+		return p.reject()
 	case policy == DropOldest:
-		p.displace(r, v)
-	case policy == CallerRuns && !p.paused && r.lane == nil:
-		v.inline = true
+		return p.displace(r)
+	case policy == CallerRuns && !p.paused && r.queue.limit == Unlimited:
 		p.n.accepted++
 		p.n.inline++
 		p.n.inlined++
-		if r.Set != nil {
-			r.Set.n++
-		}
-	default:
-		v.blocked = p.block(r)
+		return errInline
 	}
+	return p.block(r)
 }
 
-func (p *Pool) reject(v *verdict) {
-	v.err = ErrFull
+func (p *Pool) reject() error {
 	for q := p; q != nil; q = q.parent {
 		q.n.rejected++
 	}
+	return ErrFull
 }
 
-// add accepts r's task, room or no room.
-func (p *Pool) add(r *Request, v *verdict) {
-	switch plain := r.sponsor == nil && r.doer == nil; {
-	case plain && r.Set == nil:
-		p.lockDoor()
-		p.ring.Push(item{task: r.Task}, p.stamp())
-		p.unlockDoor()
-	case plain && r.lane != nil && r.lane.holdBack(r.Task):
-	default:
-		e := p.newEntry(r)
-		if f := r.sponsor; f != nil {
-			e.sponsor = f.ref()
-			f.excess++
+// add accepts t, which is r's task, room or no room.
+func (p *Pool) add(r *Request, t Task) {
+	s := r.queue
+	if f := r.sponsor.live(); f != nil {
+		if f.excess++; r.entry == nil {
+			r.entry = new(entry)
 		}
-		e.enterLane()
-		p.accept(e)
+		r.entry.sponsor = r.sponsor
 	}
-	v.cancelled = r.cancelled()
-}
-
-// displace accepts r's task in place of the oldest of its key, if that is full,
-// or else of the oldest in the pool.
-func (p *Pool) displace(r *Request, v *verdict) {
-	if l := r.lane; l != nil {
-		l.visitors++ // the victim may be its only task
-		defer func() { l.visitors-- }()
-	}
-	var victim loss
-	var found bool
-	if !r.lane.full() {
-		victim, found = p.evictOldest(ErrDisplaced, anyAge)
-	} else if e := r.lane.held.Front(); e != nil {
-		victim, found = e.evict(ErrDisplaced), true
-	}
-	switch {
-	case found:
-		displaced := victim
-		v.displaced = &displaced
-		p.add(r, v)
-	case !r.lane.full() && p.hasRoom(r.lane.busy()): // a worker has just made some
-		p.add(r, v)
-	default: // it is full of running tasks
-		p.reject(v)
+	if s.loose && r.entry == nil {
+		p.lockDoor()
+		p.ring.Push(t, p.stamp())
+		p.unlockDoor()
+	} else if place, reason := s.push(t, r.entry), r.cancelled(); reason != nil {
+		lost := s.evict(place, reason)
+		r.lost = &lost
+	} else {
+		s.review()
 	}
 }
 
 // cancelled returns why r's task is no longer wanted, or nil.
 func (r *Request) cancelled() error {
 	switch {
-	case r.Watch != nil && r.Watch.withdrawn != nil:
-		return r.Watch.withdrawn
+	case r.entry != nil && r.entry.withdrawn != nil:
+		return r.entry.withdrawn
 	case r.Set != nil:
 		return r.Set.dropped
 	}
 	return nil
 }
 
-// carryOut does what v says. It is called without the lock.
-func (p *Pool) carryOut(r *Request, v *verdict) error {
-	switch {
-	case v.blocked != nil:
-		p.awaitRoom(r, v)
-	case v.err != nil:
-		r.refused(v.err)
-	case v.inline:
-		_ = p.runOutside(r) // its set hears the outcome
-	case v.displaced != nil:
-		p.s.lose(r.Caller, *v.displaced)
+// displace accepts r's task in place of the oldest of its key, if that is full,
+// or else of the oldest in the pool.
+func (p *Pool) displace(r *Request) error {
+	s := r.queue
+	full := s.full()
+	victim, found := new(loss), false
+	if s.reserved++; !full {
+		*victim, found = p.evictOldest(ErrDisplaced, anyAge)
+	} else if found = s.cells.Len() > s.ready; found {
+		*victim = s.evict(s.cells.After(s.ready), ErrDisplaced)
 	}
-	switch { // the submitter need not wait for a callback
-	case v.cancelled == nil:
-	case r.Watch != nil:
-		go r.Watch.withdraw(v.cancelled)
-	case p.s.cfg.OnDrop == nil && r.Set.listener != nil:
-		r.Set.Drop(v.cancelled)
-	default:
-		go r.Set.Drop(v.cancelled)
+	if s.reserved--; found {
+		r.lost = victim
+	} else if full || !p.hasRoom(s.busy()) { // unless a worker has just made some
+		return p.reject()
 	}
-	return v.err
+	p.add(r, r.Task)
+	return nil
 }
 
-// refused tells r's set of a refusal that its submitter did not ask for. It is
-// called without the lock.
-func (r *Request) refused(err error) {
-	r.Watch.stop()
-	if r.IfFull != Try && r.IfFull != Probe {
+// refuse acts on an error from offer, and returns what the submitter is to get. It
+// releases the lock.
+func (p *Pool) refuse(r *Request, err error) error {
+	if r.queue != nil {
+		r.queue.vacate()
+	}
+	p.settle()
+	if err == errInline { //nolint:errorlint // it is never wrapped
+		p.s.unlock()
+		return p.runOutside(r)
+	}
+	// A group hears of a refusal that it did not ask for, while the task still keeps it from being empty.
+	if r.Set != nil && r.Set.listener != nil && r.IfFull != Try && r.IfFull != Probe {
+		p.s.unlock()
 		r.Set.fail(err)
+		p.s.mu.Lock()
+	}
+	r.Set.withdraw()
+	p.s.unlock()
+	r.entry.stop()
+	return err
+}
+
+// withdraw takes a task that was refused out of s, which may be nil.
+func (s *Set) withdraw() {
+	if s != nil {
+		s.n--
+		s.attend()
 	}
 }

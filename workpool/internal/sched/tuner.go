@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -159,13 +160,9 @@ func (t *tuner) nextContext() context.Context {
 	if p.hasWork() {
 		p = p.pick()
 	}
-	e := p.line.Front()
-	if e == nil {
-		e = p.knocking.Front()
-	}
-	if e != nil && !p.cfg.LIFO {
-		if c := e.task.Call(); c != nil {
-			return c
+	if s := cmp.Or(p.first(), p.knocking.Top()); s != nil && !p.cfg.LIFO {
+		if task, _ := s.peek(false); task.Call() != nil {
+			return task.Call()
 		}
 	}
 	return context.Background()

@@ -13,7 +13,8 @@ import (
 type wait struct {
 	set    *Set
 	cond   func() bool      // nil if it waits for the set to be empty, or is in no list
-	node   list.Node[*wait] // in set.waits or lane.producers
+	node   list.Node[*wait] // in set.waits, lane.blocked or lane.outside
+	woken  *wait            // the next in scheduler.woken
 	signal chan struct{}    // has room for one
 	parked bool             // its goroutine needs the signal
 	over   bool
@@ -25,12 +26,13 @@ type wait struct {
 	glancer *frame // the task, if there is no goroutine; see Handle.Glance
 
 	// These are for a goroutine that runs tasks itself; see do.go.
-	id      goroutine.ID
-	caller  *Call  // as in Request
-	next    *frame // a task that has been given to it
-	entry   *entry // the task of a Do, until that starts
-	dropped error  // why it never will
-	own     Set    // stands for that task
+	id     goroutine.ID
+	caller *Call  // as in Request
+	next   *frame // a task that has been given to it
+	entry  entry  // that of the task of a Do
+	own    Set    // stands for that task, or for a report
+
+	submitter
 }
 
 // newWait needs no lock.
@@ -38,17 +40,19 @@ func (p *Pool) newWait() *wait {
 	w, _ := p.s.spareWaits.Get().(*wait)
 	if w == nil {
 		w = &wait{signal: make(chan struct{}, 1)}
+		w.entry.doer = w
 	}
 	w.own.Init(p)
 	return w
 }
 
-// free recycles w, which is over. It is called without the lock.
+// free recycles w, which is over. It needs no lock.
 func (w *wait) free() {
-	s := w.own.pool.s
-	w.set, w.cond, w.caller, w.next, w.dropped, w.over = nil, nil, nil, nil, nil, false
-	w.own.depth, w.own.nested = 0, false
-	s.spareWaits.Put(w)
+	w.set, w.cond, w.caller, w.next, w.err, w.over = nil, nil, nil, nil, nil, false
+	if w.request.queue != nil {
+		w.request = Request{}
+	}
+	w.own.pool.s.spareWaits.Put(w)
 }
 
 // frameOf returns the topmost frame of a goroutine, or nil.
@@ -78,9 +82,6 @@ func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
 	// worker will come to the lock or the task is seen to have ended.
 	if !blocked && s.frameOf(id) != f && c.running() != f {
 		return nil, false
-	}
-	if f.entry == nil && f.set != nil {
-		f.nest.Join(0, &f.set.nest) // a member, which until now was one of many
 	}
 	return f, blocked
 }
@@ -119,10 +120,11 @@ func (w *wait) begin(s *Set, f *frame, blocked bool) {
 	if p := s.pool; s == p.whole {
 		f.nest.Await(&w.edge, &p.all, blocked)
 	} else {
-		s.deepen(f.depth + 1)
+		s.depth = max(s.depth, f.depth+1)
 		f.nest.Await(&w.edge, &s.nest, blocked)
+		s.rank()
 	}
-	if s.review(); blocked {
+	if blocked {
 		w.blocked = f
 		f.setWaiting(true)
 	}
@@ -152,15 +154,19 @@ func (w *wait) end() {
 	if t := w.ticket; t != nil {
 		t.wait, w.ticket = nil, nil
 	}
-	w.set.review()
+	if w.set != nil {
+		w.set.nest.Touch()
+	}
 	w.blocked, w.over = nil, true
 	w.wake()
 }
 
+// wake has w signalled once the lock is released.
 func (w *wait) wake() {
 	if w.parked {
 		w.parked = false
-		w.signal <- struct{}{}
+		s := w.own.pool.s
+		w.woken, s.woken = s.woken, w
 	}
 }
 
@@ -188,6 +194,15 @@ func (w *wait) park(ctx context.Context) (woken bool) {
 	}
 	w.parked = false
 	return false
+}
+
+// await blocks until w is over or else ctx ends, and reports whether it is over.
+// Meanwhile it releases the lock.
+func (w *wait) await(ctx context.Context) bool {
+	if !w.over && w.park(ctx) {
+		w.own.pool.s.mu.Lock()
+	}
+	return w.over
 }
 
 // sleep releases the lock, and blocks until w is over or else ctx ends, when it ends
@@ -247,11 +262,7 @@ func (s *Set) join(ctx context.Context, caller *Call, cond func() bool) {
 
 // newWait begins a wait for cond, or returns nil if that holds.
 func (s *Set) newWait(caller *Call, cond func() bool) *wait {
-	if s.pushed > 0 {
-		s.watched.Store(true) // before cond, as a worker finishes a member before it looks
-	}
 	if s.holds(cond) {
-		s.noteUnwatched()
 		return nil
 	}
 	w := s.pool.newWait()
@@ -264,12 +275,6 @@ func (s *Set) newWait(caller *Call, cond func() bool) *wait {
 
 func (s *Set) holds(cond func() bool) bool { return cond == nil && s.n == 0 || cond != nil && cond() }
 
-func (s *Set) noteUnwatched() {
-	if s.pushed > 0 && s.waits.Len() == 0 {
-		s.watched.Store(false)
-	}
-}
-
 // attend acts on the end of a task of s, which may be nil.
 func (s *Set) attend() {
 	if s != nil {
@@ -280,9 +285,8 @@ func (s *Set) attend() {
 func (s *Set) attendWaits() {
 	for w := s.waits.Front(); w != nil && s.holds(w.cond); w = s.waits.Front() {
 		w.end()
-		s.noteUnwatched()
 	}
-	if s.review(); s.last && s.n == 0 {
+	if s.nest.Touch(); s.last && s.n == 0 {
 		s.retire()
 	}
 }

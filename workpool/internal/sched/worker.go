@@ -99,7 +99,7 @@ func (w *worker) seek(woken, returned bool) bool {
 	}
 	switch {
 	case !returned || w.frame.releaseQuickly():
-	case w.frame.followOn():
+	case w.frame.stay(false):
 		s.unlock()
 		return true
 	default:
@@ -142,10 +142,10 @@ func (w *worker) advance() bool {
 		p := s.root.pick()
 		switch j, ok := p.next(); {
 		case !ok:
-		case j.entry != nil && j.entry.doer != nil:
+		case j.doer() != nil:
 			p.launch(j)
 		default:
-			if w.take(p.occupy(j)); j.entry == nil {
+			if w.take(p.occupy(j)); j.set == nil && j.entry == nil {
 				p.openGate()
 			}
 		}
@@ -176,11 +176,11 @@ func (f *frame) drain() (dropped error) {
 		if timed {
 			f.lap()
 		}
-		if f.nested.Load() || f.entry != nil || f.failed() || s.contested.Load() && f.turnIsOver() {
+		if f.nested.Load() || f.set != nil || f.failed() || s.contested.Load() && f.turnIsOver() {
 			return nil
 		}
 		var (
-			next item
+			next Task
 			at   time.Duration
 			ok   bool
 		)
@@ -192,10 +192,10 @@ func (f *frame) drain() (dropped error) {
 		if !ok {
 			return nil
 		}
-		if next.set == nil && f.set == nil && p.ring.Gate() != 0 {
-			f.task, f.at = next.task, at
-		} else if !f.moveOn(next, at) {
-			return nil
+		// If the gate was shut during the pop, a blocked submitter may have missed the
+		// room that it made.
+		if f.task, f.at = next, at; p.ring.Gate() == 0 {
+			p.Locked(p.settle)
 		}
 		f.tasks++
 	}
