@@ -9,6 +9,10 @@ import "github.com/basin/basin/internal/base/list"
 // Unsettled reports whether Settle has anything to do.
 func (t *Tree) Unsettled() bool { return t.unsettled }
 
+// Searching reports whether a slot is vacant, or a standstill possible. If not, it does
+// not matter who waits for whom.
+func (t *Tree) Searching() bool { return t.vacant+t.claims+t.rooms > 0 }
+
 // Settle starts every awaited task that has a host and lacks no slot, moves
 // running ones into vacant slots, and ends any standstill.
 func (t *Tree) Settle() {
@@ -16,7 +20,7 @@ func (t *Tree) Settle() {
 		switch {
 		case len(t.stirred) > 0:
 			s := pop(&t.stirred)
-			if s.stirred = false; t.vacant+t.claims+t.rooms > 0 {
+			if s.stirred = false; t.Searching() {
 				s.serve()
 				s.suspect()
 			}
@@ -141,16 +145,6 @@ func (p *Place) lacks() (lowest *Limit, hosted bool) {
 		}
 	}
 	return lowest, hosted
-}
-
-// CanHost reports whether a task of l should start now, as a guest of w in every limit.
-func (w *Wait) CanHost(l *Limit) bool {
-	for ; l != nil; l = l.parent {
-		if l.Halted || l.Free() < 0 || w.task == nil || !w.vacantIn(l) {
-			return false
-		}
-	}
-	return true
 }
 
 // vacantIn reports whether w could take a guest in l.

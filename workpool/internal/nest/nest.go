@@ -337,24 +337,8 @@ type Wait struct {
 	inTask list.Node[*Wait] // in task.others
 }
 
-// Waiting reports whether t is blocked in a wait for a set.
-func (t *Task) Waiting() bool { return t.wait != nil }
-
 // Idle reports whether t has a wait of any kind.
 func (t *Task) Idle() bool { return t.idle }
-
-// Lodged reports whether t is a guest in every limit.
-func (t *Task) Lodged() bool {
-	for i := range t.slots {
-		if t.counted(&t.slots[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-// Awaits returns the set of that wait.
-func (t *Task) Awaits() *Set { return t.wait.set }
 
 // Await begins w, a wait of t for s. If blocked is not set then t may be at work
 // meanwhile, so such waits share one guest, which runs beside it, and leave its

@@ -47,6 +47,7 @@ func (p *Pool) block(r *Request) error {
 		if w.pass == nil {
 			w.pass = w.letPast
 		}
+		p.s.reveal()
 		f.nest.AwaitRoom(&w.edge, makers, w.pass)
 	}
 	if p.settle(); !w.await(cmp.Or(r.Ctx, context.Background())) {

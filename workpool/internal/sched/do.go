@@ -58,7 +58,7 @@ func (p *Pool) startsAtOnce() bool {
 func (p *Pool) do(r *Request, id goroutine.ID) error {
 	s, key := p.s, r.Inner
 	waiter, blocked := s.caller(id, r.Caller)
-	if waiter == nil && p.startsAtOnce() && (key == nil || !key.busy()) {
+	if (waiter == nil && p.startsAtOnce() || blocked && waiter.canHost(p)) && (key == nil || !key.busy()) {
 		for q := p; q != nil; q = q.parent {
 			q.n.accepted++
 		}
@@ -66,8 +66,13 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 			key.running++
 			r.Set.n++
 		}
-		f := p.occupy(job{task: r.Task, set: r.Set, inner: key, at: p.stamp()})
-		f.moveIn(id)
+		var f *frame
+		if j := (job{task: r.Task, set: r.Set, inner: key, at: p.stamp()}); blocked {
+			f = waiter.host(j)
+		} else {
+			f = p.occupy(j)
+			f.moveIn(id)
+		}
 		p.settle()
 		s.unlock()
 		return f.runHere(r.Ctx)
@@ -118,7 +123,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 
 // dispatch gives free slots to the doers whose turn it is, which takes no worker.
 func (s *scheduler) dispatch() {
-	for s.nest.Settle(); s.doers > 0 && s.root.wantsSlot(); {
+	for s.settleNest(); s.doers > 0 && s.root.wantsSlot(); {
 		p := s.root.pick()
 		set, blocked := p.choose()
 		if set == nil {
@@ -132,51 +137,16 @@ func (s *scheduler) dispatch() {
 	}
 }
 
-// launch gives j a slot, and hands it to the goroutine that is to run it or to the
-// next worker that looks. The caller must then update p.
+// launch gives j a slot, and hands it to its doer or to the next worker that looks.
+// The caller must then update p.
 func (p *Pool) launch(j job) {
-	s := p.s
-	f, w := p.occupy(j), s.helper
-	if doer := j.doer(); doer != nil {
-		w = doer
-	} else if w == nil || w.over || w.next != nil || w.set != j.set && w.set != j.inner {
-		s.granted.PushBack(&f.granted, f)
-		return
-	}
-	f.moveIn(w.id)
-	w.next = f
-	w.wake()
-}
-
-// help runs the tasks of w's set for as long as one can start without delay. w must
-// be the calling task's own wait. ctx is as for runHere.
-func (w *wait) help(ctx context.Context) {
-	p, exiting := w.set.pool, true
-	s := p.s
-	defer func() {
-		if exiting { // a task has called Goexit
-			s.mu.Lock()
-			_ = w.sleep(context.Background())
-		}
-	}()
-	for {
-		if s.helper = w; !w.over && w.set.wantsSlot() && w.edge.CanHost(&p.slots) {
-			p.launch(w.set.take()) // as settle would, after some searching
-		}
-		p.settle()
-		f := w.next
-		if s.helper, w.next = nil, nil; f == nil {
-			exiting = false
-			return
-		}
-		for again := true; again; {
-			s.unlock()
-			dropped := f.runGuarded(ctx)
-			s.mu.Lock()
-			if again = dropped == nil && f.stay(true); !again && dropped == nil {
-				f.release(nil)
-			}
-		}
+	f := p.occupy(j)
+	if w := j.doer(); w != nil {
+		f.moveIn(w.id)
+		w.next = f
+		w.wake()
+	} else {
+		p.s.granted.PushBack(&f.listed, f)
 	}
 }
 

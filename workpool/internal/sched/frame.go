@@ -33,13 +33,17 @@ type frame struct {
 	mode    nest.Mode
 	since   time.Duration     // from when Fair bills it
 	serial  uint64            // how often it has been recycled; see frameRef
-	granted list.Node[*frame] // in scheduler.granted
+	waiting bool              // its goroutine is blocked in a wait, or runs a guest
+	listed  list.Node[*frame] // in scheduler.granted or scheduler.hidden
 	metered list.Node[*frame] // in pool.meters.frames
 
 	home    *home  // its goroutine, once it has one
 	outer   *frame // the frame below it on that goroutine's stack
 	ownHome home   // serves as home if the goroutine had none
 	visitor bool   // the goroutine is not a worker's, or has an outer frame
+
+	helped bool      // outer runs it as a guest; see help.go
+	edge   nest.Wait // the wait of outer for it
 
 	depth   int            // of nesting
 	excess  int            // its submissions that are queued past a bound
@@ -134,12 +138,16 @@ func (f *frame) setRunning(running bool) {
 
 // moveIn makes f the topmost frame of a goroutine that is not a worker looking for a task.
 func (f *frame) moveIn(id goroutine.ID) {
-	s := f.pool.s
-	if f.home = s.homes.Find(id); f.home == nil {
-		f.home = &f.ownHome
-		s.homes.Add(f.home, id)
+	h := f.pool.s.homes.Find(id)
+	if h == nil {
+		h = &f.ownHome
+		f.pool.s.homes.Add(h, id)
 	}
-	f.outer, f.home.Value = f.home.Value, f
+	f.stackOn(h)
+}
+
+func (f *frame) stackOn(h *home) {
+	f.home, f.outer, h.Value = h, h.Value, f
 	if f.visitor = f.mode == nest.Counted; f.visitor {
 		for q := f.pool; q != nil; q = q.parent {
 			q.n.visitors++
@@ -151,21 +159,31 @@ func (f *frame) moveIn(id goroutine.ID) {
 // settle its pool.
 func (f *frame) leave() {
 	p := f.pool
-	f.serial++
+	f.serial, f.excess = f.serial+1, 0
 	if f.nested.Load() {
 		f.nested.Store(false)
+	}
+	if f.glances != nil {
 		for _, w := range f.glances {
 			w.end()
 		}
-		f.glances, f.excess = nil, 0
+		f.glances = nil
 	}
-	f.nest.Leave()
+	if f.listed.Linked() {
+		f.listed.Remove()
+	} else {
+		f.nest.Leave()
+		f.edge.End()
+	}
 	switch f.mode {
 	case nest.Counted:
 		f.setRunning(false)
 	case nest.Uncounted:
 		p.n.inline--
 	case nest.Slotless:
+	}
+	if f.helped {
+		f.outer.setWaiting(false)
 	}
 	for q := p; f.visitor && q != nil; q = q.parent {
 		q.n.visitors--
@@ -175,7 +193,7 @@ func (f *frame) leave() {
 		f.meter.flush(p)
 	}
 	f.job, f.pool, f.err = job{}, nil, nil
-	f.depth, f.since, f.late = 0, 0, false
+	f.depth, f.since, f.late, f.helped = 0, 0, false, false
 	f.moveOut(p.s)
 	f.outer = nil
 }
@@ -318,13 +336,13 @@ func (j *job) doer() *wait { return j.entry.waiter() }
 
 // stay gives f, whose task has returned, the next task of the same lane, and reports
 // whether it could. That is what release and a search for a task would come to, but with
-// no slot changing hands. If guest is set, f is run by the one wait for its set.
-func (f *frame) stay(guest bool) bool {
+// no slot changing hands.
+func (f *frame) stay() bool {
 	if f.set == nil || f.failed() || f.nest.Idle() {
 		return false
 	}
 	p, s := f.pool, f.lane()
-	if s.cells.Len() == 0 || s.next().Value().entry.waiter() != nil || !f.keepsSlot(s, guest) {
+	if s.cells.Len() == 0 || s.next().Value().entry.waiter() != nil || !f.keepsSlot(s) {
 		return false
 	}
 	f.set.finish(f.task, nil)
@@ -340,21 +358,13 @@ func (f *frame) stay(guest bool) bool {
 }
 
 // keepsSlot reports whether no other task has a better claim to f's slots than the next of s.
-func (f *frame) keepsSlot(s *Set, guest bool) bool {
-	p, spare := f.pool, true
-	for q := p; q != nil; q = q.parent {
-		if q.halted() || q.free() < 0 {
-			return false
-		}
-		spare = spare && q.free() > 0
-	}
-	switch {
-	case guest:
-		return f.nest.Lodged() && s.waits.Len() == 1 && s.outside.Len() == 0
-	case s.nest.Awaited() || f.set.nest.Awaited():
+func (f *frame) keepsSlot(s *Set) bool {
+	p := f.pool
+	if s.nest.Awaited() || f.set.nest.Awaited() {
 		return false // a wait could end, and leave f behind
-	case spare:
-		return true
+	}
+	if spare := p.spare(); spare != 0 {
+		return spare > 0
 	}
 	next, blocked := p.choose()
 	return next == s && !blocked && !p.slots.Claimed() && (p.s.root.n.working == 1 || !p.s.exactShares && !f.turnIsOver())

@@ -134,9 +134,8 @@ func (h *Handle) Await(ctx context.Context, caller *Call) error {
 // Join is [Set.Join] for all the group's tasks. Any that come after those are dropped.
 func (h *Handle) Join(ctx context.Context) {
 	s := h.lock()
-	if s.last = true; s.n == 0 {
-		s.retire()
-	}
+	s.last = true
+	s.attend()
 	s.join(ctx, nil, nil)
 }
 

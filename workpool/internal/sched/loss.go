@@ -154,12 +154,8 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 	// need that of a task which waits for a later loss, so those of each pool and set go side by side.
 	w, id := s.root.newWait(), goroutine.Current()
 	s.mu.Lock()
-	reporter := &w.own.nest
-	if f, blocked := s.caller(id, caller); f != nil && !blocked && f == s.frameOf(id) {
-		reporter = f.nest.Awaits() // it ran the lost task from within this wait
-	} else {
-		w.begin(&w.own, f, blocked)
-	}
+	f, blocked := s.caller(id, caller)
+	w.begin(&w.own, f, blocked)
 	s.unlock()
 	type line struct {
 		pool *Pool
@@ -174,7 +170,7 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 	for _, losses := range lines {
 		reports.Go(func() {
 			for i := range losses {
-				losses[i].callBack(reporter)
+				losses[i].callBack(&w.own.nest)
 				losses[i].finish()
 			}
 		})

@@ -142,7 +142,7 @@ type scheduler struct {
 	gates   list.List[*Pool]        // pools whose gates may be open
 	woken   *wait                   // those to signal once mu is released
 	doers   int                     // queued or blocked tasks that have a doer
-	helper  *wait                   // takes the next task of its set to start; see wait.help
+	hidden  list.List[*frame]       // oldest first; see help.go
 
 	workers     int
 	waking      int                // workers on their way to look for a task
@@ -212,7 +212,7 @@ func (s *scheduler) check() {
 	nest.Check(&s.root.slots)
 	n := &s.root.n
 	if min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.visitors, s.doers, s.waking) < 0 ||
-		n.visitors > n.running+n.waiting || s.granted.Len() > n.running || s.helper != nil {
+		n.visitors > n.running+n.waiting || s.granted.Len() > n.running {
 		panic(fmt.Sprintf("workpool: internal error: the counts are %+v", *n))
 	}
 }

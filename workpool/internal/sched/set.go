@@ -20,6 +20,7 @@ type Set struct {
 	n       int   // tasks that have not finished, or are being submitted
 	dropped error // the argument of Drop
 	waits   list.List[*wait]
+	helpers int // tasks that wait for it in help
 
 	lane
 
@@ -144,4 +145,6 @@ func (s *Set) nestIn(caller *Call) {
 }
 
 // begun reports whether a task waits for s, or the task that s is nested in lives.
-func (s *Set) begun() bool { return s.depth > 0 && (s.owner.live() != nil || s.nest.Awaited()) }
+func (s *Set) begun() bool {
+	return s.depth > 0 && (s.owner.live() != nil || s.helpers > 0 || s.nest.Awaited())
+}

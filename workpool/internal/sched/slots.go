@@ -9,6 +9,17 @@ func (p *Pool) free() int { return p.slots.Free() }
 // halted reports whether p may start nothing.
 func (p *Pool) halted() bool { return p.slots.Halted }
 
+// spare returns the fewest free slots among p and its ancestors, or -1 if one is halted.
+func (p *Pool) spare() int {
+	n := Unlimited
+	for q := p; q != nil; q = q.parent {
+		if n = min(n, q.free()); q.halted() {
+			return -1
+		}
+	}
+	return n
+}
+
 // hasWork reports whether p or a sub-pool would start a task if p allowed it.
 func (p *Pool) hasWork() bool {
 	if p.shares != nil {
@@ -35,8 +46,8 @@ func (p *Pool) settle() {
 		}
 		q.whole.attend()
 	}
-	if p.slots.Touch(); s.nest.Unsettled() {
-		s.nest.Settle()
+	if p.slots.Touch(); s.nest.Unsettled() || s.hidden.Len() > 0 && s.nest.Searching() {
+		s.settleNest()
 	}
 	if s.tuner != nil {
 		s.tuner.observe()

@@ -67,7 +67,7 @@ func (s *scheduler) findStuck() []*Stuck {
 	for _, q := range s.root.tree() {
 		for f := range q.meters.frames.All() {
 			f.meter.mu.Lock()
-			if f.mode != nest.Counted || f.nest.Waiting() || s.clock()-f.meter.since < s.cfg.StuckAfter {
+			if f.mode != nest.Counted || f.waiting || s.clock()-f.meter.since < s.cfg.StuckAfter {
 				f.meter.mu.Unlock()
 				continue
 			}

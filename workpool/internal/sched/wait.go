@@ -67,20 +67,19 @@ func (s *scheduler) frameOf(id goroutine.ID) *frame {
 // of c, or nil. That is the goroutine's own if it has one, and then it is blocked by
 // whatever blocks the goroutine. This is the fourth rule.
 func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
-	if f = s.frameOf(id); f != nil {
-		blocked = !f.nest.Waiting()
-	} else {
+	f = s.frameOf(id)
+	if blocked = f != nil; !blocked {
 		f = c.running()
 	}
-	if f == nil {
-		return nil, false
+	if f == nil || f.set != nil {
+		return f, blocked
 	}
 	if !f.nested.Load() {
 		f.nested.Store(true)
 	}
 	// A worker ends c and then reads nested. This does the reverse, so either the
 	// worker will come to the lock or the task is seen to have ended.
-	if !blocked && s.frameOf(id) != f && c.running() != f {
+	if !blocked && c.running() != f {
 		return nil, false
 	}
 	return f, blocked
@@ -117,6 +116,7 @@ func (w *wait) begin(s *Set, f *frame, blocked bool) {
 	if w.set = s; f == nil {
 		return
 	}
+	s.pool.s.reveal()
 	if p := s.pool; s == p.whole {
 		f.nest.Await(&w.edge, &p.all, blocked)
 	} else {
@@ -131,7 +131,7 @@ func (w *wait) begin(s *Set, f *frame, blocked bool) {
 }
 
 func (f *frame) setWaiting(waiting bool) {
-	if f.mode == nest.Counted {
+	if f.waiting = waiting; f.mode == nest.Counted {
 		f.setRunning(!waiting)
 		for q := f.pool; q != nil; q = q.parent {
 			q.n.waiting += step(waiting)
@@ -233,11 +233,16 @@ func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
 
 // await releases the lock.
 func (s *Set) await(ctx context.Context, caller *Call, cond func() bool) error {
-	if w := s.newWait(caller, cond); w != nil {
-		return w.sleep(ctx)
+	if s.holds(cond) {
+		s.pool.s.unlock()
+		return nil
 	}
-	s.pool.s.unlock()
-	return nil
+	w := s.pool.newWait()
+	w.cond = cond
+	s.waits.PushBack(&w.node, w)
+	f, blocked := s.caller(goroutine.Current(), caller)
+	w.begin(s, f, blocked)
+	return w.sleep(ctx)
 }
 
 // Join is Await with no way to give up, which lets a task run those of s itself.
@@ -249,28 +254,10 @@ func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
 
 // join releases the lock.
 func (s *Set) join(ctx context.Context, caller *Call, cond func() bool) {
-	w := s.newWait(caller, cond)
-	if w == nil {
-		s.pool.s.unlock()
-		return
+	if f := s.pool.s.frameOf(goroutine.Current()); f != nil && s.wantsSlot() {
+		s.help(ctx, f, cond)
 	}
-	if w.blocked != nil {
-		w.help(ctx)
-	}
-	_ = w.sleep(context.Background())
-}
-
-// newWait begins a wait for cond, or returns nil if that holds.
-func (s *Set) newWait(caller *Call, cond func() bool) *wait {
-	if s.holds(cond) {
-		return nil
-	}
-	w := s.pool.newWait()
-	w.cond, w.id = cond, goroutine.Current()
-	s.waits.PushBack(&w.node, w)
-	f, blocked := s.caller(w.id, caller)
-	w.begin(s, f, blocked)
-	return w
+	_ = s.await(context.Background(), caller, cond)
 }
 
 func (s *Set) holds(cond func() bool) bool { return cond == nil && s.n == 0 || cond != nil && cond() }
@@ -286,7 +273,7 @@ func (s *Set) attendWaits() {
 	for w := s.waits.Front(); w != nil && s.holds(w.cond); w = s.waits.Front() {
 		w.end()
 	}
-	if s.nest.Touch(); s.last && s.n == 0 {
+	if s.nest.Touch(); s.last && s.n+s.helpers == 0 {
 		s.retire()
 	}
 }

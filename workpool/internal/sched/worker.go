@@ -99,7 +99,7 @@ func (w *worker) seek(woken, returned bool) bool {
 	}
 	switch {
 	case !returned || w.frame.releaseQuickly():
-	case w.frame.stay(false):
+	case w.frame.stay():
 		s.unlock()
 		return true
 	default:
@@ -132,7 +132,7 @@ func (w *worker) advance() bool {
 	s := w.s
 	for w.frame = nil; w.frame == nil; {
 		if f := s.granted.Front(); f != nil {
-			f.granted.Remove()
+			f.listed.Remove()
 			w.take(f)
 			break
 		}
