@@ -55,7 +55,7 @@ func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, erro
 	}
 	t := &futureTask[T]{fn: fn, future: f}
 	r := sched.Request{Task: t, Ctx: ctx, Caller: t.ctx.Init(f.pool, ctx)}
-	r.Watch(ctx, f.pool, &t.watch)
+	r.Watch(ctx, &t.watch)
 	return f.task.Start(&r)
 }
 

@@ -3,7 +3,7 @@ package workpool
 import (
 	"context"
 	"errors"
-	"sync"
+	"slices"
 	"sync/atomic"
 
 	"github.com/basin/basin/workpool/internal/joinctx"
@@ -19,20 +19,22 @@ import (
 // started by then are dropped.
 type Group struct {
 	// These never change.
-	pool   *sched.Pool
 	parent context.Context // what it was made with
 	caller *sched.Call     // the task that parent is from, if any
 	nested bool            // it was made by a task, or with a task's context
 	silent bool            // it ignores its tasks' errors
 
+	keepGoing atomic.Bool
+	failures  atomic.Pointer[failure] // the last, or the only one unless keepGoing
+
 	ctx    joinctx.Scope
 	source atomic.Pointer[joinctx.Source] // see join
+	tasks  sched.Handle
+}
 
-	mu        sync.Mutex
-	errs      []error // only the first, unless keepGoing
-	keepGoing bool
-
-	tasks sched.Handle
+type failure struct {
+	err     error
+	earlier *failure
 }
 
 // Group returns a new group, and a context derived from ctx that is cancelled
@@ -48,10 +50,11 @@ func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {
 }
 
 func (p *Pool) newGroup(ctx context.Context, silent bool) *Group {
-	g := &Group{pool: p.core, parent: ctx, caller: p.core.Caller(ctx), silent: silent}
+	g := &Group{parent: ctx, caller: p.core.Caller(ctx), silent: silent}
 	g.tasks.Init(p.core, (*groupEvents)(g))
-	g.ctx.Init(p.core.Label(ctx), sched.ScopeOf(ctx), (*groupEvents)(g))
-	g.nested = g.tasks.Enlist(g.caller)
+	outer := sched.ScopeOf(ctx)
+	g.ctx.Init(p.core.Label(ctx), outer, (*groupEvents)(g))
+	g.nested = g.tasks.Enlist(g.caller, outer != nil)
 	return g
 }
 
@@ -70,11 +73,7 @@ func (g *Group) SetLimit(n int) {
 // KeepGoing makes the group run all its tasks whatever becomes of the others:
 // errors cancel nothing, and Wait returns them all, as [errors.Join] does, in
 // the order that they happened. Call it before adding tasks.
-func (g *Group) KeepGoing() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.keepGoing = true
-}
+func (g *Group) KeepGoing() { g.keepGoing.Store(true) }
 
 // Go adds fn to the group, whatever the pool's QueueSize and Overflow. It waits only
 // at the limit of [Group.SetLimit]. Use that or [Group.Submit] for back-pressure.
@@ -109,10 +108,10 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 	t := &groupTask{fn: fn}
 	r := sched.Request{Task: t, Ctx: t.Call()}
 	if g.outlasts(ctx) {
-		r.Caller = t.ctx.InitFollowing(g.pool, ctx, &g.ctx, nil)
+		r.Caller = t.ctx.InitFollowing(g.tasks.Pool(), ctx, &g.ctx, nil)
 	} else {
-		r.Caller = t.ctx.InitFollowing(g.pool, ctx, ctx, g.join())
-		r.Watch(ctx, g.pool, new(sched.Watch))
+		r.Caller = t.ctx.InitFollowing(g.tasks.Pool(), ctx, ctx, g.join())
+		r.Watch(ctx, new(sched.Watch))
 	}
 	if r.Caller == g.caller {
 		r.Caller = nil // the task that made the group is at least as near
@@ -141,26 +140,29 @@ func (g *Group) Wait() error {
 }
 
 func (g *Group) result() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.errs) > 0 && !g.keepGoing {
-		return g.errs[0]
+	var errs []error
+	for f := g.failures.Load(); f != nil; f = f.earlier {
+		if !g.keepGoing.Load() {
+			return f.err
+		}
+		errs = append(errs, f.err)
 	}
-	return errors.Join(g.errs...)
+	slices.Reverse(errs)
+	return errors.Join(errs...)
 }
 
 // fail records err, and unless the group keeps going, cancels it.
 func (g *Group) fail(err error) {
-	g.mu.Lock()
-	keepGoing := g.keepGoing
-	if keepGoing || len(g.errs) == 0 {
-		g.errs = append(g.errs, err)
+	for f := (&failure{err: err}); ; {
+		f.earlier = g.failures.Load()
+		if f.earlier != nil && !g.keepGoing.Load() || g.failures.CompareAndSwap(f.earlier, f) {
+			break
+		}
 	}
-	cause := g.errs[0]
-	g.mu.Unlock()
-	if keepGoing {
+	if g.keepGoing.Load() {
 		return
 	}
+	cause := g.failures.Load().err
 	if errors.Is(cause, sched.ErrShutdown) {
 		cause = ErrClosed // as for the pool's other tasks
 	}
@@ -180,6 +182,7 @@ func (g *Group) abort(cause error, purge bool) {
 type groupEvents Group
 
 func (e *groupEvents) Context() context.Context { return &e.ctx }
+func (e *groupEvents) Watch()                   { e.ctx.Watch() }
 
 func (e *groupEvents) Failed(err error) {
 	if !e.silent {
@@ -201,6 +204,7 @@ func (g *Group) purge(cause error) {
 // context to follow as well.
 func (g *Group) join() *joinctx.Source {
 	if g.source.Load() == nil {
+		g.ctx.Watch()
 		g.source.CompareAndSwap(nil, joinctx.NewSource(&g.ctx))
 	}
 	return g.source.Load()

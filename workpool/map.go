@@ -36,7 +36,8 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 		}
 		g := p.newGroup(ctx, true)
 		m := &mapper[In, Out]{g: g, tasks: g.tasks.Set(), ctx: new(sched.Follower), fn: fn}
-		m.ctx.InitFollowing(g.pool, g.parent, &g.ctx, nil)
+		g.ctx.Watch()
+		m.ctx.InitFollowing(p.core, g.parent, &g.ctx, nil)
 		m.firstIsDone = func() bool { return m.first.done.Load() }
 		defer func() {
 			if m.len > 0 {
@@ -87,7 +88,7 @@ type mapper[In, Out any] struct {
 // start submits a call for in, and yields results until there is room to pull
 // another. It reports false if yield did.
 func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
-	g, cfg := m.g, m.g.pool.Config()
+	g, cfg := m.g, m.g.tasks.Pool().Config()
 	t := &mapItem[In, Out]{fn: m.fn, in: in}
 	t.ctx.Share(m.ctx)
 	if g.nested {
@@ -98,7 +99,7 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 		if m.len > 0 && cfg.Overflow != sched.Block {
 			r.IfFull = sched.Probe
 		}
-		err := g.pool.Submit(&r)
+		err := g.tasks.Pool().Submit(&r)
 		if !errors.Is(err, sched.ErrNoRoom) {
 			if err != nil {
 				t.Finish(err)
@@ -116,7 +117,7 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	}
 	m.last = t
 
-	reach := g.pool.Reach()
+	reach := g.tasks.Pool().Reach()
 	window := 2 * min(reach, maxLookAhead/2)
 	for {
 		if cfg.MaxQueueDelay > 0 && m.len > 0 && m.len >= reach-1 {

@@ -31,7 +31,7 @@ func (n *Node[T]) Remove() {
 		l.back = n.prev
 	}
 	l.len--
-	*n = Node[T]{}
+	n.prev, n.next, n.list = nil, nil, nil // the value is what n is part of
 }
 
 // A List is a sequence of values. The zero value is empty. A List that is not

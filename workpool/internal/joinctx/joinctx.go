@@ -85,6 +85,35 @@ func owner(ctx context.Context) context.Context {
 	return ctx
 }
 
+// Bare returns a context that ends when ctx does, though perhaps with another error. To
+// use it, even with context.AfterFunc, runs no code of the user's, so a lock may be held.
+func Bare(ctx context.Context) context.Context {
+	done := ctx.Done()
+	if done == nil {
+		return context.Background()
+	}
+	if o, ok := ctx.Value(CancelKey).(context.Context); ok && o.Done() == done {
+		return o
+	}
+	return channel(done)
+}
+
+// A channel is a context that has nothing but its Done channel.
+type channel <-chan struct{}
+
+func (channel) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (c channel) Done() <-chan struct{}     { return c }
+func (channel) Value(any) any               { return nil }
+
+func (c channel) Err() error {
+	select {
+	case <-c:
+		return context.Canceled
+	default:
+		return nil
+	}
+}
+
 // KeyOf returns the key that use looks up in a context that has ended.
 func KeyOf(use func(context.Context)) any {
 	p := &probe{Context: context.Background()}

@@ -21,130 +21,124 @@ type Watcher interface{ Ended() }
 // A Scope is what context.WithCancelCause and context.AfterFunc make together.
 // One within another costs no allocation, no channel and no map.
 type Scope struct {
-	parent  context.Context
-	values  context.Context // parent, less any Scopes, which have no values
-	outer   *Scope          // the one that parent ends with, if any
-	root    context.Context // ends with the parent of the outermost
-	watcher Watcher
-	unwatch func() bool // stops root from ending an outermost Scope
+	parent context.Context
+	values *Scope // the outermost Scope with the same values, which are its parent's
+	family *family
+	std    atomic.Pointer[standard] // see signal
 
-	ended atomic.Bool
-	std   atomic.Pointer[standard] // see signal
+	// Guarded by family.mu.
+	watcher Watcher // nil once it has ended
+	inner   list.List[*Scope]
+	node    list.Node[*Scope] // in the inner of the Scope that parent ends with
+}
 
-	mu    sync.Mutex // taken before that of outer, if both are
-	cause error      // set if it ended before its parent
-	inner list.List[*Scope]
-	node  list.Node[*Scope] // in outer.inner, and guarded by that lock
+// A family is a Scope and all those within it.
+type family struct {
+	top  *Scope
+	root context.Context // ends with the parent of top
+
+	mu      sync.Mutex
+	unwatch func() bool // stops root from ending top
 }
 
 // Init makes s a child of parent. If outer is not nil, parent ends exactly when that does.
 func (s *Scope) Init(parent context.Context, outer *Scope, w Watcher) {
-	s.parent, s.outer, s.root, s.watcher = parent, outer, parent, w
-	if s.values = parent; outer != nil && parent == context.Context(outer) {
+	if s.parent, s.values, s.watcher = parent, s, w; outer == nil {
+		s.family = &family{top: s, root: Bare(parent)}
+		return
+	}
+	if parent == context.Context(outer) {
 		s.values = outer.values
 	}
-	switch {
-	case outer != nil:
-		s.root = outer.root
-		outer.mu.Lock()
-		late := outer.ended.Load()
-		if !late {
-			outer.inner.PushBack(&s.node, s)
-		}
-		outer.mu.Unlock()
-		if late {
-			s.end(nil, true)
-		}
-	case parent.Done() != nil:
-		s.root = owner(parent)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unwatch = context.AfterFunc(parent, func() { s.end(nil, true) })
+	f := outer.family
+	s.family = f
+	f.mu.Lock()
+	late := outer.watcher == nil
+	if !late {
+		outer.inner.PushBack(&s.node, s)
+		f.watch()
+	}
+	f.mu.Unlock()
+	if late {
+		s.follow()
+	}
+}
+
+// Watch has the Watcher hear when the parent ends. Until it is called, only an inner
+// Scope's does. It does not block, or call a method of the parent.
+func (s *Scope) Watch() {
+	s.family.mu.Lock()
+	defer s.family.mu.Unlock()
+	s.family.watch()
+}
+
+func (f *family) watch() {
+	if f.unwatch == nil && f.top.watcher != nil && f.root.Done() != nil {
+		f.unwatch = context.AfterFunc(f.root, f.top.follow)
 	}
 }
 
 // Cancel ends s, unless it has ended. If tell is set, its Watcher hears of that.
 func (s *Scope) Cancel(cause error, tell bool) {
-	if cause == nil {
-		cause = context.Canceled
+	if cause != nil || s.family.root.Err() != nil || !s.std.CompareAndSwap(nil, returned) {
+		s.signal().cancel(cause)
 	}
-	if s.root.Err() != nil {
-		cause = nil
-	}
-	s.end(cause, tell)
+	s.end(tell)
 }
 
-// end ends s for a cause, or if that is nil because its parent has ended.
-func (s *Scope) end(cause error, tell bool) {
-	s.mu.Lock()
-	if s.ended.Load() {
-		s.mu.Unlock()
-		return
+// follow ends s, whose parent has ended.
+func (s *Scope) follow() {
+	<-s.Done() // the parent may still be passing that on
+	s.end(true)
+}
+
+// end passes on the end of s, once.
+func (s *Scope) end(tell bool) {
+	f := s.family
+	f.mu.Lock()
+	w := s.watcher
+	s.watcher = nil
+	s.node.Remove()
+	if s == f.top && f.unwatch != nil {
+		f.unwatch()
 	}
-	s.cause = cause
-	if std := s.std.Load(); std != nil && cause != nil {
-		std.cancel(cause)
-	}
-	s.ended.Store(true)
 	var inner []*Scope
 	for in := range s.inner.All() {
-		in.node.Remove()
 		inner = append(inner, in)
 	}
-	unwatch := s.unwatch
-	s.mu.Unlock()
+	f.mu.Unlock()
 
-	if unwatch != nil {
-		unwatch()
-	} else if s.outer != nil {
-		s.outer.mu.Lock()
-		s.node.Remove()
-		s.outer.mu.Unlock()
-	}
 	for _, in := range inner {
-		in.end(nil, true)
+		in.follow()
 	}
-	if tell {
-		s.watcher.Ended()
+	if tell && w != nil {
+		w.Ended()
 	}
 }
 
 // signal returns a standard context that ends when s does.
-func (s *Scope) signal() context.Context {
-	if std := s.std.Load(); std != nil {
-		return std.Context
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Scope) signal() *standard {
 	if s.std.Load() == nil {
 		std := new(standard)
-		if s.cause == nil {
-			std.Context, std.cancel = context.WithCancelCause(s.parent)
-		} else {
-			std.Context, std.cancel = context.WithCancelCause(context.Background())
-			std.cancel(s.cause)
+		if std.Context, std.cancel = context.WithCancelCause(s.parent); !s.std.CompareAndSwap(nil, std) {
+			std.cancel(nil)
 		}
-		s.std.Store(std)
 	}
-	return s.std.Load().Context
+	return s.std.Load()
 }
 
 // Deadline implements context.Context.
-func (s *Scope) Deadline() (time.Time, bool) { return s.values.Deadline() }
+func (s *Scope) Deadline() (time.Time, bool) { return s.values.parent.Deadline() }
 
 // Done implements context.Context.
 func (s *Scope) Done() <-chan struct{} { return s.signal().Done() }
 
 // Err implements context.Context.
 func (s *Scope) Err() error {
-	if s.std.Load() == nil && !s.ended.Load() && s.root.Err() == nil {
+	if s.std.Load() == nil && s.family.root.Err() == nil {
 		return nil
 	}
-	std := s.signal()
-	if s.ended.Load() && std.Err() == nil {
-		<-std.Done() // its parent has ended, and is passing that on
-	}
-	return std.Err()
+	return s.signal().Err()
 }
 
 // Value implements context.Context.
@@ -152,7 +146,7 @@ func (s *Scope) Value(key any) any {
 	if key == CancelKey {
 		return s.signal().Value(key)
 	}
-	return s.values.Value(key)
+	return s.values.parent.Value(key)
 }
 
 // String keeps package fmt from reading the fields.

@@ -15,7 +15,7 @@ type Timeout struct {
 	std      atomic.Pointer[standard] // see signal
 }
 
-// These stand behind the Timeouts that ended with nobody looking.
+// These stand behind the contexts that ended with nobody looking.
 var (
 	returned = over(context.WithCancel(context.Background()))
 	expired  = over(context.WithDeadline(context.Background(), time.Time{}))
@@ -26,21 +26,21 @@ func over(ctx context.Context, cancel context.CancelFunc) *standard {
 	return &standard{ctx, func(error) {}}
 }
 
-// Init makes t a child of parent that ends after d.
-func (t *Timeout) Init(parent context.Context, d time.Duration) {
-	t.parent, t.deadline = parent, time.Now().Add(d)
+// Init makes t a child of parent that ends at the deadline.
+func (t *Timeout) Init(parent context.Context, deadline time.Time) {
+	t.parent, t.deadline = parent, deadline
 	if earlier, ok := parent.Deadline(); ok && earlier.Before(t.deadline) {
 		t.deadline, t.slack = earlier, t.deadline.Sub(earlier) // so that a nest of them is not walked each time
 	}
 }
 
-// Cancel ends t, and reports whether its own time had run out.
-func (t *Timeout) Cancel() (late bool) {
+// Cancel ends t, and returns how much of its own time was left.
+func (t *Timeout) Cancel() time.Duration {
 	left := time.Until(t.deadline)
 	if left <= 0 || t.parent.Err() != nil || !t.std.CompareAndSwap(nil, returned) {
 		t.signal().cancel(nil)
 	}
-	return left <= -t.slack
+	return left + t.slack
 }
 
 // signal returns a standard context that ends when t does. If both its time and its

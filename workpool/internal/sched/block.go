@@ -176,6 +176,7 @@ func (s *Set) awaitPlace(r *Request) error {
 	p, w := s.pool, s.pool.newWait()
 	defer w.free()
 	f, blocked := p.submitter(r)
+	s.watch()
 	s.outside.PushBack(&w.node, w)
 	p.countBlocked(w, 1)
 	defer p.countBlocked(w, -1)

@@ -198,7 +198,6 @@ func (f *frame) restoreLabels(ctx context.Context) {
 // Do does. It takes the lock.
 func (p *Pool) runOutside(r *Request) (err error) {
 	s, w := p.s, p.newWait()
-	r.entry.stop()
 	s.mu.Lock()
 	if f, blocked := s.caller(goroutine.Current(), nil); f != nil {
 		w.begin(&w.own, f, blocked)

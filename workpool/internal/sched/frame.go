@@ -28,6 +28,9 @@ type frame struct {
 	nested atomic.Bool   // the engine knows the task singly, so no other may follow it here
 	meter  *meter        // nil unless tasks are timed or watched
 
+	lastTimed int       // the last of its tasks to have a timeout, counting from 1
+	deadline  time.Time // for the one after that
+
 	// Guarded by the lock.
 	nest    nest.Task
 	mode    nest.Mode
@@ -106,7 +109,7 @@ func (p *Pool) occupy(j job) (f *frame) {
 
 func (f *frame) begin(j job) {
 	s, p := f.pool.s, f.pool
-	f.job, f.tasks = j, 1
+	f.job, f.tasks, f.lastTimed = j, 1, 0
 	if p.timed {
 		f.began = s.clock()
 	}
@@ -237,10 +240,19 @@ func (f *frame) run() (dropped error) {
 	return nil
 }
 
+// runTimed is Run under TaskTimeout. One reading of the clock serves as the end of a task
+// and the start of the next, though not for so long that the wall clock could drift.
 func (f *frame) runTimed(c *Call) error {
+	timeout := f.pool.cfg.TaskTimeout
+	if f.lastTimed != f.tasks-1 || f.tasks%64 == 1 {
+		f.deadline = time.Now().Add(timeout)
+	}
 	ctx := new(joinctx.Timeout)
-	ctx.Init(c, f.pool.cfg.TaskTimeout)
-	defer func() { f.late = ctx.Cancel() }()
+	ctx.Init(c, f.deadline)
+	defer func() {
+		left := ctx.Cancel()
+		f.late, f.deadline, f.lastTimed = left <= 0, f.deadline.Add(timeout-left), f.tasks
+	}()
 	if f.depth%32 == 31 {
 		ctx.Done() // or Err would look at every context of a deep nest
 	}
@@ -251,7 +263,6 @@ func (f *frame) runTimed(c *Call) error {
 // called without the lock.
 func (f *frame) cancelled(c *Call) (err error) {
 	p := f.pool
-	f.entry.stop()
 	if c.follower() != nil {
 		err = c.follows.join.Err()
 	} else if f.set != nil && f.set.listener != nil {

@@ -14,11 +14,13 @@ type Handle struct {
 	set      *Set     // guarded by the lock; nil once it has been retired
 }
 
-// A Listener hears what becomes of a group. It is called without the lock.
+// A Listener hears what becomes of a group. But for Watch, it is called without the lock.
 type Listener interface {
 	// Context returns that of the tasks which have none of their own: it gives
 	// their values, and they do not start once it has ended.
 	Context() context.Context
+	// Watch asks that the group be dropped when that context ends. It must not block.
+	Watch()
 	// Failed gets each error that a task returns, before its slot is given up, and
 	// the reason for each panic, each drop, and each refusal under Obey or Insist.
 	Failed(error)
@@ -29,6 +31,9 @@ type Listener interface {
 
 // Init makes h a group of p or, if l is nil, a future.
 func (h *Handle) Init(p *Pool, l Listener) { h.pool, h.listener = p, l }
+
+// Pool returns the argument of Init.
+func (h *Handle) Pool() *Pool { return h.pool }
 
 // open takes the lock and gives h a set, nested in the calling task if there is one.
 func (h *Handle) open(caller *Call) *Set {
@@ -49,13 +54,14 @@ func (h *Handle) Start(r *Request) error {
 }
 
 // Enlist begins the group, and reports whether it is nested in a task. A draining
-// pool accepts more tasks for a group that has work.
-func (h *Handle) Enlist(caller *Call) (nested bool) {
+// pool accepts more tasks for a group that has work. watched says that there is no need
+// for the Listener's Watch.
+func (h *Handle) Enlist(caller *Call, watched bool) (nested bool) {
 	s, p := h.open(caller), h.pool
 	if p.stop != stopped && s.dropped == nil {
 		p.groups.PushBack(&s.listed, s)
 	}
-	nested = s.depth > 0
+	s.watched, nested = watched, s.depth > 0
 	p.s.unlock()
 	return nested
 }
@@ -155,35 +161,4 @@ func (h *Handle) Glance() {
 	f.glances[s] = w
 	s.waits.PushBack(&w.node, w)
 	w.begin(s, f, false)
-}
-
-// A Watch drops a queued task when a context ends, for a waiter that may not be there to do it.
-type Watch struct{ entry entry }
-
-// Watch makes w drop r's task, which is for p, if ctx ends before that starts.
-func (r *Request) Watch(ctx context.Context, p *Pool, w *Watch) {
-	if ctx.Done() == nil {
-		return
-	}
-	e := &w.entry
-	r.entry, e.unwatch = e, context.AfterFunc(ctx, func() { p.withdraw(e, nil, ctx.Err()) })
-}
-
-// withdraw drops the task of e, unless it has started. caller is as in [Request]. It
-// takes the lock.
-func (p *Pool) withdraw(e *entry, caller *Call, reason error) {
-	p.s.lose(caller, p.shed(func() (loss, bool) {
-		if e.withdrawn = reason; e.set == nil {
-			return loss{}, false
-		}
-		return e.set.evict(e.place, reason), true
-	})...)
-}
-
-// stop ends the watch on e, which may be nil. It is called without the lock.
-func (e *entry) stop() {
-	if e != nil && e.unwatch != nil {
-		e.unwatch()
-		e.unwatch = nil
-	}
 }

@@ -51,10 +51,7 @@ type entry struct {
 	place   fifo.Place[cell]
 	doer    *wait    // the caller of Do that is to run it, if any
 	sponsor frameRef // the task in whose excess it counts, if any
-
-	// These are for a Watch.
-	unwatch   func() bool
-	withdrawn error // why the task is no longer wanted
+	watch   *Watch   // nil unless a context can drop it
 }
 
 // waiter returns the doer of e, which may be nil.
@@ -104,6 +101,8 @@ func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 		c.entry, e.set, e.place = e, s, place
 		if e.doer != nil {
 			p.s.doers++
+		} else if w := e.watch; w != nil {
+			p.s.unwatched.PushBack(&w.node, w)
 		}
 	}
 	return place
@@ -142,6 +141,8 @@ func (s *Set) remove(place fifo.Place[cell]) (Task, *entry, time.Duration) {
 		}
 		if e.set, e.place, e.sponsor = nil, (fifo.Place[cell]{}), (frameRef{}); e.doer != nil {
 			p.s.doers--
+		} else if e.watch != nil {
+			e.watch.stop()
 		}
 	}
 	return t, e, at
@@ -215,8 +216,12 @@ func (s *Set) review() {
 	p.ready += s.ready - was
 	if s.cells.Len() == 0 {
 		p.aged.Remove(&s.inAged)
+		s.unwatched.Remove()
 	} else if !s.inAged.Ranked() {
 		p.aged.Put(&s.inAged, s, 0)
+		if s.listener != nil && !s.watched {
+			p.s.unwatched.PushBack(&s.unwatched, s)
+		}
 	}
 	if s.nest.Touch(); (s.ready > 0) == (was > 0) && !blocked && !p.cfg.LIFO {
 		return

@@ -39,7 +39,6 @@ type loss struct {
 	task      Task
 	set, also *Set // those whose waiters wait for the report
 	doer      *Set // also, if that stands for the report alone
-	entry     *entry
 	err       error
 	panicked  bool
 }
@@ -73,7 +72,7 @@ func (p *Pool) countReporting(n int) {
 
 // newLoss returns the loss of j. A callback holds no key.
 func (p *Pool) newLoss(j job, err error) loss {
-	l := loss{pool: p, task: j.task, set: j.set, entry: j.entry, err: err}
+	l := loss{pool: p, task: j.task, set: j.set, err: err}
 	if j.inner != nil && j.inner.key == nil {
 		l.also = j.inner
 	}
@@ -89,7 +88,7 @@ func (s *Set) evict(place fifo.Place[cell], reason error) loss {
 	l := s.pool.newLoss(j, reason)
 	l.count()
 	if w := j.doer(); w != nil {
-		if w.err, l.entry = reason, nil; s != &w.own {
+		if w.err = reason; s != &w.own {
 			l.also, l.doer = &w.own, &w.own
 			w.own.n++
 		}
@@ -129,7 +128,6 @@ func (s *scheduler) lose(caller *Call, losses ...loss) {
 
 // announce ends the task's context as a caller, and tells its set.
 func (l *loss) announce() {
-	l.entry.stop()
 	l.task.Call().end()
 	l.set.fail(l.err)
 }

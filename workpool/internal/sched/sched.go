@@ -136,13 +136,14 @@ type scheduler struct {
 	timedShares bool // some pool shares its slots by time
 	exactShares bool // some pool's policy lets no worker stay with a sub-pool
 
-	nest    nest.Tree
-	homes   goroutine.Table[*frame] // of the workers, and of others while they have frames
-	granted list.List[*frame]       // tasks that have a slot and need a worker
-	gates   list.List[*Pool]        // pools whose gates may be open
-	woken   *wait                   // those to signal once mu is released
-	doers   int                     // queued or blocked tasks that have a doer
-	hidden  list.List[*frame]       // oldest first; see help.go
+	nest      nest.Tree
+	homes     goroutine.Table[*frame] // of the workers, and of others while they have frames
+	granted   list.List[*frame]       // tasks that have a slot and need a worker
+	gates     list.List[*Pool]        // pools whose gates may be open
+	unwatched list.List[watcher]      // see watch.go
+	woken     *wait                   // those to signal once mu is released
+	doers     int                     // queued or blocked tasks that have a doer
+	hidden    list.List[*frame]       // oldest first; see help.go
 
 	workers     int
 	waking      int                // workers on their way to look for a task
@@ -191,6 +192,9 @@ func (s *scheduler) unlock() {
 			s.stirred = s.now()
 		}
 		summoned = s.summon()
+	}
+	for s.waking == 0 && s.unwatched.Len() > 0 {
+		s.unwatched.Front().watch()
 	}
 	w := s.woken
 	if w != nil {

@@ -15,6 +15,7 @@ type Set struct {
 	key      interface{ forget() } // nil unless it is that of one key
 	keyed    bool                  // it is the outer set of keys
 	loose    bool                  // it only queues tasks, which belong to no set
+	watched  bool                  // its listener watches its context
 	last     bool                  // it is to be retired once it is empty
 
 	n       int   // tasks that have not finished, or are being submitted
@@ -29,6 +30,8 @@ type Set struct {
 	depth  int             // of nesting, for its tasks; 0 until a task makes it or waits for it
 	listed list.Node[*Set] // in pool.groups
 	nest   nest.Set
+
+	unwatched list.Node[watcher] // in scheduler.unwatched
 }
 
 // Init makes s an empty set of p's tasks.

@@ -196,7 +196,7 @@ func (p *Pool) offer(r *Request) error {
 		return ErrNoRoom
 	case p.stop != open && !p.drains(r):
 		return ErrClosed
-	case r.IfFull == Insist || !s.full() && p.hasRoom(s.busy()) || r.cancelled() != nil:
+	case r.IfFull == Insist || !s.full() && p.hasRoom(s.busy()) || r.Set != nil && r.Set.dropped != nil:
 		p.add(r, r.Task)
 	default:
 		if t := p.s.tuner; t != nil && !s.busy() {
@@ -258,23 +258,12 @@ func (p *Pool) add(r *Request, t Task) {
 		p.lockDoor()
 		p.ring.Push(t, p.stamp())
 		p.unlockDoor()
-	} else if place, reason := s.push(t, r.entry), r.cancelled(); reason != nil {
-		lost := s.evict(place, reason)
+	} else if place := s.push(t, r.entry); r.Set != nil && r.Set.dropped != nil {
+		lost := s.evict(place, r.Set.dropped)
 		r.lost = &lost
 	} else {
 		s.review()
 	}
-}
-
-// cancelled returns why r's task is no longer wanted, or nil.
-func (r *Request) cancelled() error {
-	switch {
-	case r.entry != nil && r.entry.withdrawn != nil:
-		return r.entry.withdrawn
-	case r.Set != nil:
-		return r.Set.dropped
-	}
-	return nil
 }
 
 // displace accepts r's task in place of the oldest of its key, if that is full,
@@ -316,7 +305,6 @@ func (p *Pool) refuse(r *Request, err error) error {
 	}
 	r.Set.withdraw()
 	p.s.unlock()
-	r.entry.stop()
 	return err
 }
 
