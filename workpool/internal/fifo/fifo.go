@@ -3,6 +3,7 @@
 package fifo
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/basin/basin/internal/base/list"
@@ -42,16 +43,17 @@ func (q *Queue[T]) Front() Place[T] { return Place[T]{q.first, bits.TrailingZero
 // Back returns the place of the newest value. q must have one.
 func (q *Queue[T]) Back() Place[T] { return Place[T]{q.last, bits.Len8(q.last.live) - 1} }
 
-// After returns the place of the value that has n before it. q must have one. Unlike
-// the other methods, it takes time in proportion to n.
-func (q *Queue[T]) After(n int) Place[T] {
-	c, live := q.first, q.first.live
-	for range n {
-		if live &= live - 1; live == 0 {
-			c, live = c.next, c.next.live
+// All yields the places of the values, oldest first.
+func (q *Queue[T]) All() iter.Seq[Place[T]] {
+	return func(yield func(Place[T]) bool) {
+		for c := q.first; c != nil; c = c.next {
+			for live := c.live; live != 0; live &= live - 1 {
+				if !yield(Place[T]{c, bits.TrailingZeros8(live)}) {
+					return
+				}
+			}
 		}
 	}
-	return Place[T]{c, bits.TrailingZeros8(live)}
 }
 
 // Push adds a zero value at the back.

@@ -37,7 +37,7 @@ func (t *doTask) Run(ctx context.Context) error {
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	t, caller := p.newDoTask(ctx, fn)
 	s, id := p.s, goroutine.Current()
-	s.mu.Lock()
+	s.lock()
 	if p.plain && p.shares == nil && p.startsAtOnce() && caller.running() == nil && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
 	}
@@ -59,10 +59,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 	s, key := p.s, r.Inner
 	waiter, blocked := s.caller(id, r.Caller)
 	if (waiter == nil && p.startsAtOnce() || blocked && waiter.canHost(p)) && (key == nil || !key.busy()) {
-		for q := p; q != nil; q = q.parent {
-			q.n.accepted++
-		}
-		if key != nil {
+		if p.countAccepted(1); key != nil {
 			key.running++
 			r.Set.n++
 		}
@@ -155,7 +152,7 @@ func (p *Pool) launch(j job) {
 func (f *frame) runHere(ctx context.Context) error {
 	p := f.pool
 	err := f.runGuarded(ctx)
-	p.s.mu.Lock()
+	p.s.lock()
 	if err == nil {
 		err = f.err
 		f.release(nil)
@@ -198,13 +195,13 @@ func (f *frame) restoreLabels(ctx context.Context) {
 // Do does. It takes the lock.
 func (p *Pool) runOutside(r *Request) (err error) {
 	s, w := p.s, p.newWait()
-	s.mu.Lock()
+	s.lock()
 	if f, blocked := s.caller(goroutine.Current(), nil); f != nil {
 		w.begin(&w.own, f, blocked)
 	}
 	s.unlock()
 	defer func() {
-		s.mu.Lock()
+		s.lock()
 		w.end()
 		s.unlock()
 		w.free()
@@ -225,7 +222,7 @@ func (p *Pool) runOutside(r *Request) (err error) {
 
 func (p *Pool) runUncounted(ctx context.Context, t Task, set, submitter *Set) error {
 	s := p.s
-	s.mu.Lock()
+	s.lock()
 	f := p.enter(nest.Uncounted, set, nil, &submitter.nest)
 	if f.begin(job{task: t, set: set, at: p.stamp()}); set != nil {
 		set.running++

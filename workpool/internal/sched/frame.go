@@ -109,7 +109,7 @@ func (p *Pool) occupy(j job) (f *frame) {
 
 func (f *frame) begin(j job) {
 	s, p := f.pool.s, f.pool
-	f.job, f.tasks, f.lastTimed = j, 1, 0
+	f.job, f.tasks = j, 1
 	if p.timed {
 		f.began = s.clock()
 	}
@@ -196,7 +196,7 @@ func (f *frame) leave() {
 		f.meter.flush(p)
 	}
 	f.job, f.pool, f.err = job{}, nil, nil
-	f.depth, f.since, f.late, f.helped = 0, 0, false, false
+	f.depth, f.since, f.lastTimed, f.late, f.helped = 0, 0, 0, false, false
 	f.moveOut(p.s)
 	f.outer = nil
 }
@@ -298,7 +298,7 @@ func (f *frame) abandon(err error, panicked bool) {
 	if w := f.doer(); w != nil {
 		caller = w.caller
 	}
-	s.mu.Lock()
+	s.lock()
 	f.release(&l)
 	l.pool.settle()
 	s.unlock()
@@ -335,7 +335,7 @@ func (f *frame) release(lost *loss) {
 	j.set.attend()
 }
 
-// lane returns the set whose lane j came from. j must be in one.
+// lane returns the set whose lane j came from, or nil if j is in none.
 func (j *job) lane() *Set {
 	if j.inner != nil {
 		return j.inner
@@ -344,39 +344,3 @@ func (j *job) lane() *Set {
 }
 
 func (j *job) doer() *wait { return j.entry.waiter() }
-
-// stay gives f, whose task has returned, the next task of the same lane, and reports
-// whether it could. That is what release and a search for a task would come to, but with
-// no slot changing hands.
-func (f *frame) stay() bool {
-	if f.set == nil || f.failed() || f.nest.Idle() {
-		return false
-	}
-	p, s := f.pool, f.lane()
-	if s.cells.Len() == 0 || s.next().Value().entry.waiter() != nil || !f.keepsSlot(s) {
-		return false
-	}
-	f.set.finish(f.task, nil)
-	f.task, f.entry, f.at = s.remove(s.next())
-	f.tasks, f.serial, f.excess = f.tasks+1, f.serial+1, 0
-	if p.timed {
-		f.began = p.s.clock()
-	}
-	s.vacate()
-	f.set.attend()
-	p.settle()
-	return true
-}
-
-// keepsSlot reports whether no other task has a better claim to f's slots than the next of s.
-func (f *frame) keepsSlot(s *Set) bool {
-	p := f.pool
-	if s.nest.Awaited() || f.set.nest.Awaited() {
-		return false // a wait could end, and leave f behind
-	}
-	if spare := p.spare(); spare != 0 {
-		return spare > 0
-	}
-	next, blocked := p.choose()
-	return next == s && !blocked && !p.slots.Claimed() && (p.s.root.n.working == 1 || !p.s.exactShares && !f.turnIsOver())
-}

@@ -37,7 +37,7 @@ func (h *Handle) Pool() *Pool { return h.pool }
 
 // open takes the lock and gives h a set, nested in the calling task if there is one.
 func (h *Handle) open(caller *Call) *Set {
-	if h.pool.s.mu.Lock(); h.set == nil { // or else it has been dropped already
+	if h.pool.s.lock(); h.set == nil { // or else it has been dropped already
 		h.set = h.pool.s.spareSets.Get()
 		h.set.handle, h.set.listener = h, h.listener
 		h.set.Init(h.pool)
@@ -69,7 +69,12 @@ func (h *Handle) Enlist(caller *Call, watched bool) (nested bool) {
 // lock takes the lock and returns h's set. If that has been retired, it returns one
 // that drops whatever it is given.
 func (h *Handle) lock() *Set {
-	if h.pool.s.mu.Lock(); h.set == nil {
+	h.pool.s.lock()
+	return h.get()
+}
+
+func (h *Handle) get() *Set {
+	if h.set == nil {
 		h.set = &Set{listener: h.listener, dropped: context.Canceled}
 		h.set.Init(h.pool)
 	}
@@ -113,7 +118,8 @@ func (h *Handle) SetLimit(n int) bool {
 
 // Submit is [Pool.Submit] for a task of the group. r.Set is ignored.
 func (h *Handle) Submit(r *Request) error {
-	r.Set = h.lock()
+	h.pool.s.mu.Lock()
+	r.Set = h.get()
 	return h.pool.submit(r)
 }
 

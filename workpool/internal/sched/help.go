@@ -61,7 +61,7 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 	s.helpers++
 	defer func() {
 		if exiting { // a task has called Goexit
-			p.s.mu.Lock()
+			p.s.lock()
 			s.helpers--
 			s.attend()
 			_ = s.await(context.Background(), nil, cond)
@@ -73,7 +73,7 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 		p.settle()
 		p.s.unlock()
 		lost := guest.runGuarded(ctx)
-		if p.s.mu.Lock(); lost == nil {
+		if p.s.lock(); lost == nil {
 			guest.release(nil)
 		}
 	}

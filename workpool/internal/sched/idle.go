@@ -127,7 +127,7 @@ func (s *scheduler) bloated() bool {
 // reap lets go of the workers and memory that have not been needed for
 // IdleTimeout.
 func (s *scheduler) reap() {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	s.reaper.stop()
 	s.ticks++

@@ -32,7 +32,7 @@ func (k *Keys[K]) Init(p *Pool) {
 
 // SetBound lets at most n tasks wait behind each key's active one.
 func (k *Keys[K]) SetBound(n int) {
-	k.set.pool.s.mu.Lock()
+	k.set.pool.s.lock()
 	defer k.set.pool.s.unlock()
 	k.bound = n
 }
@@ -51,7 +51,7 @@ func (k *Keys[K]) Submit(key K, r *Request) error {
 func (k *Keys[K]) Do(ctx context.Context, key K, fn func(context.Context) error) error {
 	p, id := k.set.pool, goroutine.Current()
 	t, caller := p.newDoTask(ctx, fn)
-	p.s.mu.Lock()
+	p.s.lock()
 	s := k.lane(key)
 	if s.running > 0 {
 		f, _ := p.s.caller(id, caller)

@@ -104,7 +104,7 @@ func (p *Pool) shed(evict func() (loss, bool)) (losses []loss) {
 	var batch [shedBatch]loss
 	for more := true; more; {
 		n := 0
-		p.s.mu.Lock()
+		p.s.lock()
 		for n < len(batch) {
 			if batch[n], more = evict(); !more {
 				break
@@ -151,7 +151,7 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 	// The callbacks may need the slot of a task that is waiting here. They may also
 	// need that of a task which waits for a later loss, so those of each pool and set go side by side.
 	w, id := s.root.newWait(), goroutine.Current()
-	s.mu.Lock()
+	s.lock()
 	f, blocked := s.caller(id, caller)
 	w.begin(&w.own, f, blocked)
 	s.unlock()
@@ -174,7 +174,7 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 		})
 	}
 	reports.Wait()
-	s.mu.Lock()
+	s.lock()
 	w.end()
 	s.unlock()
 	w.free()
@@ -201,7 +201,7 @@ func (l *loss) callBack(reporter *nest.Set) {
 	p, s, err := l.pool, l.pool.s, l.err
 	call := func(name string, callback func()) {
 		p.CallBack(name, func() {
-			s.mu.Lock()
+			s.lock()
 			f := p.enter(nest.Slotless, l.set, l.also, reporter)
 			f.moveIn(goroutine.Current())
 			s.unlock()
@@ -231,7 +231,7 @@ func (l *loss) callBack(reporter *nest.Set) {
 // finish ends the waits for a task that has been reported. It takes the lock.
 func (l *loss) finish() {
 	p := l.pool
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	p.countReporting(-1)
 	if l.set != nil {

@@ -75,10 +75,16 @@ type Pool struct {
 	sinks  list.List[*Sink] // those that must hear when it begins to close
 
 	subs    list.List[*Pool]
-	sibling list.Node[*Pool]    // in parent.subs
+	working list.List[*Pool]    // the subs that have work, or have a sub that does
 	shares  *share.Queue[*Pool] // nil until the first call to Sub
 	own     *share.Class[*Pool] // the pool's own tasks, in shares
-	class   *share.Class[*Pool] // the pool, in parent.shares
+	*branch                     // nil for the root
+}
+
+// A branch has the places of a sub-pool in its parent.
+type branch struct {
+	inSubs, inWorking list.Node[*Pool]
+	class             share.Class[*Pool]
 }
 
 // New returns the root of a new tree.
@@ -92,7 +98,7 @@ func New(cfg Config, own PoolConfig) *Pool {
 	if cfg.Adaptive {
 		s.tuner = newTuner(s)
 	}
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	s.root.settle()
 	s.warm()
@@ -138,14 +144,14 @@ func (p *Pool) StuckAfter() time.Duration { return p.s.cfg.StuckAfter }
 // NewSub returns a pool to go under p. It is unusable until Attach succeeds.
 func (p *Pool) NewSub(cfg PoolConfig) *Pool {
 	sub := newPool(p.s, p, cfg)
-	sub.class = &share.Class[*Pool]{Value: sub, Weight: cfg.Weight, Priority: cfg.Priority}
+	sub.branch = &branch{class: share.Class[*Pool]{Value: sub, Weight: cfg.Weight, Priority: cfg.Priority}}
 	return sub
 }
 
 // Attach adds a new sub-pool to its parent, or returns ErrClosed.
 func (p *Pool) Attach() error {
 	s, parent := p.s, p.parent
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	if parent.stop != open {
 		return ErrClosed
@@ -158,14 +164,14 @@ func (p *Pool) Attach() error {
 		parent.shares = &share.Queue[*Pool]{Policy: policy}
 		parent.own = &share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}
 	}
-	parent.subs.PushBack(&p.sibling, p)
+	parent.subs.PushBack(&p.inSubs, p)
 	p.settle()
 	return nil
 }
 
 // Subs returns p's direct sub-pools, oldest first.
 func (p *Pool) Subs() []*Pool {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	return slices.Collect(p.subs.All())
 }
@@ -207,7 +213,7 @@ func (p *Pool) storeLimit(limit int) {
 
 // Resize sets the limit, or the ceiling of an adaptive pool.
 func (p *Pool) Resize(limit int) error {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	if p.stop != open {
 		return ErrClosed
@@ -229,7 +235,7 @@ func (p *Pool) setLimit(limit int) {
 
 // SetPaused pauses or resumes p, unless it is closed.
 func (p *Pool) SetPaused(paused bool) {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	if p.stop == open {
 		p.s.takeBack()
@@ -254,7 +260,7 @@ func (p *Pool) setState(stop stopState, paused bool) {
 
 // Paused reports whether p or an ancestor is paused.
 func (p *Pool) Paused() bool {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	for q := p; q != nil; q = q.parent {
 		if q.paused {

@@ -24,6 +24,7 @@ type queue struct {
 	admitted   int32 // submitters that have been answered and have not yet run; only under scheduler.mu
 
 	gate    list.Node[*Pool] // in scheduler.gates
+	counted uint64           // how many of the ring's pushes are in counts.accepted
 	nextPop uint64           // how many tasks had left the ring after the last call of popRing
 
 	line     rank.Heap[*Set] // the sets whose next task needs only a slot; see Set.rank
@@ -186,11 +187,18 @@ func (p *Pool) refresh() {
 	p.lockDoor()
 	had, has := p.hasOwnWork, p.ready+p.knockers > 0 || !p.ring.Below(1)
 	p.room, p.hasOwnWork = room, has
+	pushed := p.ring.Pushed()
 	p.unlockDoor()
 
+	if !has && p.parent != nil && pushed != p.counted { // Stats will not look at its ring
+		p.countAccepted(pushed - p.counted)
+		p.counted = pushed
+	}
 	if has != had {
 		for q := p; q != nil; q = q.parent {
-			q.n.working += step(has)
+			if q.n.working += step(has); q.parent != nil {
+				include(&q.parent.working, &q.inWorking, q, q.n.working > 0)
+			}
 		}
 		s := p.s
 		if contested := s.root.n.working > 1; contested != s.contested.Load() {
@@ -202,6 +210,12 @@ func (p *Pool) refresh() {
 	}
 	if p.cfg.MaxQueueDelay > 0 && !p.expiry.set && (has || p.entries > 0) {
 		p.armExpiry()
+	}
+}
+
+func (p *Pool) countAccepted(n uint64) {
+	for q := p; q != nil; q = q.parent {
+		q.n.accepted += n
 	}
 }
 

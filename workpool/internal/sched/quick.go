@@ -7,8 +7,36 @@ import (
 	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
-// This file has the shortcuts for a task that finds a free slot in a root with no
-// sub-pools and no queue to speak of. They change only counts, so nothing needs settling.
+// This file has the shortcuts for a task that joins others in a lane, or finds a free slot
+// in a root with no sub-pools. They change only counts, so nothing needs settling.
+
+// addQuickly accepts r's task, if its lane has others and there is plainly room. It
+// reports whether it did.
+func (p *Pool) addQuickly(r *Request) bool {
+	s := r.Set
+	if r.Inner != nil {
+		s = r.Inner
+	}
+	if s == nil || s.cells.Len() == 0 || r.entry != nil || p.stop != open || r.Set.dropped != nil || p.cfg.LIFO ||
+		s.nest.Awaited() || s.busy() && (s.key == nil || s.full()) {
+		return false
+	}
+	p.lockDoor()
+	ok := r.IfFull == Insist || p.ring.Below(min(p.room, p.cfg.QueueSize-p.entries))
+	if ok {
+		p.room--
+	}
+	p.unlockDoor()
+	if ok {
+		if !s.busy() {
+			s.ready++
+			p.ready++
+		}
+		r.Set.n++
+		s.push(r.Task, nil)
+	}
+	return ok
+}
 
 // occupyQuickly accepts t, and gives it a frame and that slot.
 func (p *Pool) occupyQuickly(t Task) *frame {
@@ -61,7 +89,7 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 		f.err, f.late = err, errors.Is(err, context.DeadlineExceeded)
 	}
 
-	s.mu.Lock()
+	s.lock()
 	if t.ctx.doneBy = nil; f.releaseQuickly() {
 		s.mu.Unlock()
 		return nil

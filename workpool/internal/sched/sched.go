@@ -10,13 +10,15 @@
 // frames. A doer is a caller of Do, which runs its own.
 //
 // A [Set] holds tasks that somebody may wait for or cancel: those of one future,
-// group, Map or Keyed. A task that nobody waits for singly is detached. A lane lets
-// only so many tasks through at once: those of one key, or of a group with a limit.
+// group, Map or key. An inner set's tasks are also in its outer one, as a key's are in
+// that of its Keyed. A task that nobody waits for singly is detached.
 //
-// A task that may have to leave the queue by itself, to be cancelled or to be a
-// guest, has an entry in linked lists. The others need only a cell: in their pool's
-// ring while they are queued, and in their lane's backlog while they are held. A task
-// of a set that is on the ring is a member.
+// Until it starts, a task is on its pool's ring if it is in no set, and otherwise in its
+// set's lane, which may let only so many run at once. The sets whose next task needs
+// only a slot stand in the pool's line. One that is the work of a task is begun, and
+// stands at the front.
+//
+// A task that submits past a queue's bound is the sponsor of what it submits.
 //
 // A [Call] is a task's context. A loss is a task that was dropped or panicked.
 //
@@ -27,9 +29,9 @@
 //	   ▼          └─────────┴──────────┴──► done
 //	refused
 //
-// A blocked task's submitter waits for room. A held task waits for its lane, and a
+// A blocked task's submitter waits for room. A held task waits for its lane's limit, and a
 // queued one only for a slot. A task may skip any of the first three states. To follow
-// one, read submit.go, queue.go, worker.go and frame.go.
+// one, read submit.go, lane.go, queue.go, worker.go and frame.go.
 //
 // # Nesting
 //
@@ -44,6 +46,7 @@
 //
 // Package nest counts the slots, and carries out the first three rules. This package
 // tells it of frames (frame.go) and of waits (wait.go), which is where the fourth is.
+// A waiter that runs its own guests (help.go) keeps them hidden until they matter.
 // A scene that cannot finish under these rules would not with semaphores either,
 // and gets no mechanism of its own.
 //
@@ -64,7 +67,8 @@
 // under the pool's door, which for a sub-pool is a lock of its own. A worker that has
 // finished one keeps its slot and pops the next with no lock, or under LIFO with only
 // the door. Whatever has a better claim to that slot shuts the ring's gate, so that
-// the pop fails and the worker comes to the mutex.
+// the pop fails and the worker comes to the mutex. A worker on a lane has a lease
+// instead (stay.go), which scheduler.lock ends.
 //
 // # Designs that were rejected
 //
@@ -72,11 +76,8 @@
 // is woken at a time, and those that are awake drain the queue meanwhile.
 //
 // Keeping every task on the ring would leave a tombstone for each cancellation,
-// without bound while the workers are stuck. Tasks that can leave singly are on
-// a list beside it, and the gate keeps the two in one order.
-//
-// Putting a key's tasks on the ring would hide them from a task that waits for the
-// key, and must host exactly those. So a key's active task has an entry.
+// without bound while the workers are stuck, and would hide a set's tasks from a task
+// that waits for them. The gate keeps the ring and the line in one order.
 //
 // Giving a waiter's slot to the next task in the queue deadlocks when that task needs
 // a lock that the waiter holds, and opens every job in the backlog at once. Lending it
@@ -128,7 +129,7 @@ type scheduler struct {
 
 	contested atomic.Bool // several pools have work of their own
 
-	_ [64]byte // workers read what is above for each task
+	_ [56]byte // workers read what is above for each task
 
 	mu      lock.Mutex
 	instant time.Duration // see clock
@@ -141,6 +142,7 @@ type scheduler struct {
 	granted   list.List[*frame]       // tasks that have a slot and need a worker
 	gates     list.List[*Pool]        // pools whose gates may be open
 	unwatched list.List[watcher]      // see watch.go
+	lessee    *worker                 // the one that has a lease, if any
 	woken     *wait                   // those to signal once mu is released
 	doers     int                     // queued or blocked tasks that have a doer
 	hidden    list.List[*frame]       // oldest first; see help.go

@@ -66,7 +66,7 @@ func (p *Pool) update() {
 			q.shares.SetReady(q.own, q.hasOwnWork, p.s.shareTime())
 		}
 		if q.parent != nil && q.class.IsReady() != q.wantsSlot() {
-			q.parent.shares.SetReady(q.class, q.wantsSlot(), p.s.shareTime())
+			q.parent.shares.SetReady(&q.class, q.wantsSlot(), p.s.shareTime())
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (p *Pool) startBilling() (since time.Duration) {
 		starving = p.shares.Starving(now)
 	}
 	for q := p; q.parent != nil; q = q.parent {
-		q.parent.shares.Start(q.class, starving, now)
+		q.parent.shares.Start(&q.class, starving, now)
 		starving = q.parent.shares.Starving(now)
 	}
 	return now
@@ -158,6 +158,6 @@ func (p *Pool) stopBilling(since time.Duration, tasks int) {
 		p.shares.Stop(p.own, each, now)
 	}
 	for q := p; q.parent != nil; q = q.parent {
-		q.parent.shares.Stop(q.class, each, now)
+		q.parent.shares.Stop(&q.class, each, now)
 	}
 }

@@ -37,7 +37,7 @@ func (n *counts) underway() int { return n.queued + n.running + n.waiting + n.in
 
 // Stats returns the state of p and its sub-pools.
 func (p *Pool) Stats() Stats {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	return p.stats()
 }
@@ -74,14 +74,16 @@ func (p *Pool) stats() Stats {
 	return st
 }
 
-// rings sums ringLen over p and its sub-pools.
-func (p *Pool) rings() (n int, ever uint64) {
-	n, ever = p.ringLen()
-	for sub := range p.subs.All() {
-		subN, subEver := sub.rings()
-		n, ever = n+subN, ever+subEver
+// rings returns how many tasks are on the rings of p and its sub-pools, and how many have
+// been pushed there and not yet counted as accepted.
+func (p *Pool) rings() (n int, uncounted uint64) {
+	n, ever := p.ringLen()
+	uncounted = ever - p.counted
+	for sub := range p.working.All() {
+		subN, subUncounted := sub.rings()
+		n, uncounted = n+subN, uncounted+subUncounted
 	}
-	return n, ever
+	return n, uncounted
 }
 
 // meters is what a pool keeps for Timings and StuckAfter.
@@ -108,7 +110,7 @@ func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
 	if !p.s.cfg.Timings {
 		return wait, run, false
 	}
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	sum := p.meters.timings
 	for _, q := range p.tree() {

@@ -22,7 +22,7 @@ const (
 
 // Closed reports whether Shutdown has been called on p or an ancestor.
 func (p *Pool) Closed() bool {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	return p.stop != open
 }
@@ -31,7 +31,7 @@ func (p *Pool) Closed() bool {
 // task. caller is as in [Request].
 func (s *Set) Accepts(caller *Call) bool {
 	p := s.pool
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	return p.stop == open || p.drains(&Request{Set: s, Caller: caller})
 }
@@ -50,7 +50,7 @@ type Sink struct {
 
 // AddSink makes p know s, unless it is too late, and reports whether p is open.
 func (p *Pool) AddSink(s *Sink) bool {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	include(&p.sinks, &s.node, s, p.stop <= draining)
 	return p.stop == open
@@ -87,7 +87,7 @@ func (p *Pool) awaitEmpty(ctx context.Context, caller *Call) error {
 // awaitsItself reports whether the calling task is in p, and in set unless that is
 // nil. It takes the lock.
 func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	f, _ := p.s.caller(goroutine.Current(), caller)
 	return f.runsIn(p, set)
@@ -97,7 +97,7 @@ func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
 // first, it gives up on them and returns ctx.Err().
 func (p *Pool) Shutdown(ctx context.Context) error {
 	s, caller := p.s, p.Caller(ctx)
-	s.mu.Lock()
+	s.lock()
 	tree := p.tree()
 	p.closing = true
 	raise(tree, draining)
@@ -124,7 +124,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 // abandon gives up on the pool's tasks, and returns those that it has dropped and
 // announced. It reports false if no task was left. It takes the lock.
 func (p *Pool) abandon() (losses []loss, ok bool) {
-	p.s.mu.Lock()
+	p.s.lock()
 	if p.stop == stopped {
 		p.s.unlock()
 		return nil, false
@@ -160,7 +160,7 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 // endGroups tells p's groups that it will run no more. It takes the lock.
 func (p *Pool) endGroups() {
 	for {
-		p.s.mu.Lock()
+		p.s.lock()
 		g := p.groups.Front()
 		if g == nil {
 			p.s.unlock()
@@ -232,17 +232,14 @@ func (p *Pool) finish() {
 	}
 	for i := len(tree) - 1; i >= 0; i-- {
 		q := tree[i]
-		q.stop = stopped
-		q.sibling.Remove()
+		if q.stop = stopped; q.parent != nil {
+			q.inSubs.Remove()
+		}
 		q.shutGate()
 		q.expiry.stop()
 		q.lockDoor()
 		q.ring.Shrink()
-		pushed := q.ring.Pushed()
 		q.unlockDoor()
-		for above := q.parent; above != nil; above = above.parent {
-			above.n.accepted += pushed // its stats can no longer find q's ring
-		}
 	}
 	if s := p.s; p.parent == nil {
 		for s.idle.Len() > 0 {

@@ -38,7 +38,7 @@ func (s *scheduler) armPatrol() {
 // reportStuck reports the tasks that have become stuck since it last looked.
 func (s *scheduler) reportStuck() {
 	root := s.root
-	s.mu.Lock()
+	s.lock()
 	s.patrol.stop()
 	s.armPatrol()
 	findings := s.findStuck()
@@ -55,7 +55,7 @@ func (s *scheduler) reportStuck() {
 		root.CallBack("OnStuck", func() { s.cfg.OnStuck(*f) })
 	}
 
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	root.n.reporting--
 	root.settle()

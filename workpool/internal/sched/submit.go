@@ -134,6 +134,7 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 			p.door.Unlock()
 			p.s.mu.Lock()
 		}
+		p.s.endLease()
 		p.settle()
 		p.s.unlock()
 	}
@@ -154,8 +155,13 @@ func (p *Pool) Submit(r *Request) error {
 	return p.submit(r)
 }
 
-// submit releases the lock.
+// submit needs mu, which it releases, but bears a lease.
 func (p *Pool) submit(r *Request) error {
+	if p.addQuickly(r) {
+		p.s.unlock()
+		return nil
+	}
+	p.s.endLease()
 	err := p.offer(r)
 	if err != nil {
 		return p.refuse(r, err)
@@ -274,8 +280,14 @@ func (p *Pool) displace(r *Request) error {
 	victim, found := new(loss), false
 	if s.reserved++; !full {
 		*victim, found = p.evictOldest(ErrDisplaced, anyAge)
-	} else if found = s.cells.Len() > s.ready; found {
-		*victim = s.evict(s.cells.After(s.ready), ErrDisplaced)
+	} else {
+		spared := s.ready // it is about to run
+		for place := range s.cells.All() {
+			if spared--; spared < 0 {
+				*victim, found = s.evict(place, ErrDisplaced), true
+				break
+			}
+		}
 	}
 	if s.reserved--; found {
 		r.lost = victim
@@ -301,7 +313,7 @@ func (p *Pool) refuse(r *Request, err error) error {
 	if r.Set != nil && r.Set.listener != nil && r.IfFull != Try && r.IfFull != Probe {
 		p.s.unlock()
 		r.Set.fail(err)
-		p.s.mu.Lock()
+		p.s.lock()
 	}
 	r.Set.withdraw()
 	p.s.unlock()

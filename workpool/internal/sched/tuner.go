@@ -28,7 +28,7 @@ func (p *Pool) Adjustments() []Adjustment {
 	if t == nil || p.parent != nil {
 		return nil
 	}
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	return append([]Adjustment{}, t.history...)
 }
@@ -131,7 +131,7 @@ func (t *tuner) arm() {
 
 func (t *tuner) tick() {
 	s := t.s
-	s.mu.Lock()
+	s.lock()
 	t.alarm.stop()
 	if s.root.stop != stopped {
 		t.sample()

@@ -186,7 +186,7 @@ func (w *wait) park(ctx context.Context) (woken bool) {
 		return true
 	case <-done:
 	}
-	s.mu.Lock()
+	s.lock()
 	if !w.parked {
 		s.unlock()
 		<-w.signal
@@ -200,7 +200,7 @@ func (w *wait) park(ctx context.Context) (woken bool) {
 // Meanwhile it releases the lock.
 func (w *wait) await(ctx context.Context) bool {
 	if !w.over && w.park(ctx) {
-		w.own.pool.s.mu.Lock()
+		w.own.pool.s.lock()
 	}
 	return w.over
 }
@@ -227,7 +227,7 @@ func (w *wait) sleep(ctx context.Context) error {
 // cond is called under the lock: at once, and after each task of s finishes. Like
 // [Task.Finish], it must not block or use the pool.
 func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
-	s.pool.s.mu.Lock()
+	s.pool.s.lock()
 	return s.await(ctx, caller, cond)
 }
 
@@ -248,7 +248,7 @@ func (s *Set) await(ctx context.Context, caller *Call, cond func() bool) error {
 // Join is Await with no way to give up, which lets a task run those of s itself.
 // The goroutine then gets the profile labels of ctx.
 func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
-	s.pool.s.mu.Lock()
+	s.pool.s.lock()
 	s.join(ctx, caller, cond)
 }
 
@@ -287,7 +287,7 @@ type Ticket struct {
 // AwaitTicket is Await until t is punched. If it returns nil, t may be used again.
 func (s *Set) AwaitTicket(ctx context.Context, caller *Call, t *Ticket) error {
 	sc := s.pool.s
-	sc.mu.Lock()
+	sc.lock()
 	if t.punched {
 		t.punched = false
 		sc.unlock()
@@ -310,7 +310,7 @@ func (t *Ticket) Punch() {
 
 // Locked calls f under the lock.
 func (p *Pool) Locked(f func()) {
-	p.s.mu.Lock()
+	p.s.lock()
 	defer p.s.unlock()
 	f()
 }

@@ -20,6 +20,7 @@ const (
 // A worker is a goroutine that runs tasks.
 type worker struct {
 	frame *frame // its task, if it has one; written under the lock
+	lease lease
 
 	// Guarded by the lock.
 	home   home
@@ -50,7 +51,7 @@ const (
 // that or a panic the worker carries on in a new goroutine.
 func (w *worker) main(how start) {
 	s, id := w.s, goroutine.Current()
-	s.mu.Lock()
+	s.lock()
 	s.homes.Add(&w.home, id)
 	s.mu.Unlock()
 	running := false
@@ -58,7 +59,7 @@ func (w *worker) main(how start) {
 		if running {
 			w.frame.abandon(s.cfg.PanicError(recover()), true)
 		}
-		s.mu.Lock()
+		s.lock()
 		s.homes.Remove(&w.home)
 		w.frame = nil
 		s.mu.Unlock()
@@ -74,7 +75,7 @@ func (w *worker) main(how start) {
 		has := woken && w.claimHanded() || w.seek(woken, false)
 		for has {
 			running = true
-			dropped := w.frame.drain()
+			dropped := w.frame.drain(&w.lease)
 			running = false
 			if dropped != nil {
 				w.frame.abandon(dropped, false)
@@ -91,8 +92,9 @@ func unlabel() { pprof.SetGoroutineLabels(context.Background()) }
 // is none it parks the worker and reports false. It takes the lock.
 func (w *worker) seek(woken, returned bool) bool {
 	s := w.s
-	s.mu.Lock()
-	if woken {
+	s.lock()
+	clear(w.lease.tasks)
+	if w.lease.tasks = w.lease.tasks[:0]; woken {
 		s.waking--
 	} else {
 		s.streak = 0
@@ -100,6 +102,7 @@ func (w *worker) seek(woken, returned bool) bool {
 	switch {
 	case !returned || w.frame.releaseQuickly():
 	case w.frame.stay():
+		w.takeLease()
 		s.unlock()
 		return true
 	default:
@@ -120,6 +123,7 @@ func (w *worker) seek(woken, returned bool) bool {
 	if woken {
 		more = w.reinforcements()
 	}
+	w.takeLease()
 	s.unlock()
 	for _, other := range more {
 		other.rouse()
@@ -156,9 +160,9 @@ func (w *worker) advance() bool {
 
 func (w *worker) take(f *frame) { w.frame, w.home.Value, f.home = f, f, &w.home }
 
-// drain runs f's task, and after it those that it can pop from the same ring. If the
+// drain runs f's task, and after it those that it can take from the same ring, or from l. If the
 // last must be dropped, it returns why. It is called without the lock.
-func (f *frame) drain() (dropped error) {
+func (f *frame) drain(l *lease) (dropped error) {
 	p := f.pool
 	s, timed, labelled, lifo := p.s, p.timed, p.s.cfg.Labels, p.cfg.LIFO
 	for {
@@ -176,7 +180,7 @@ func (f *frame) drain() (dropped error) {
 		if timed {
 			f.lap()
 		}
-		if f.nested.Load() || f.set != nil || f.failed() || s.contested.Load() && f.turnIsOver() {
+		if f.nested.Load() || f.failed() || s.contested.Load() && f.turnIsOver() {
 			return nil
 		}
 		var (
@@ -184,9 +188,12 @@ func (f *frame) drain() (dropped error) {
 			at   time.Duration
 			ok   bool
 		)
-		if lifo {
+		switch {
+		case f.set != nil:
+			next, at, ok = l.next()
+		case lifo:
 			next, at, ok = p.popNewest()
-		} else {
+		default:
 			next, at, ok = p.ring.Pop()
 		}
 		if !ok {
@@ -194,7 +201,7 @@ func (f *frame) drain() (dropped error) {
 		}
 		// If the gate was shut during the pop, a blocked submitter may have missed the
 		// room that it made.
-		if f.task, f.at = next, at; p.ring.Gate() == 0 {
+		if f.task, f.at = next, at; f.set == nil && p.ring.Gate() == 0 {
 			p.Locked(p.settle)
 		}
 		f.tasks++
