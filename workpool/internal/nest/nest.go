@@ -340,6 +340,9 @@ type Wait struct {
 // Idle reports whether t has a wait of any kind.
 func (t *Task) Idle() bool { return t.idle }
 
+// Awaits returns the set of the wait that t is blocked in.
+func (t *Task) Awaits() *Set { return t.wait.set }
+
 // Await begins w, a wait of t for s. If blocked is not set then t may be at work
 // meanwhile, so such waits share one guest, which runs beside it, and leave its
 // slots for its own wait.

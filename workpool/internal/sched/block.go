@@ -24,7 +24,7 @@ type submitter struct {
 func (p *Pool) block(r *Request) error {
 	s, w := r.queue, r.doer()
 	if w == nil {
-		w = p.newWait()
+		w = p.s.spareSubmitters.Get().init(p)
 	}
 	joined, _ := p.progress()
 	w.request, w.ongoing, w.ahead = *r, r.sponsor.live() != nil || r.ongoing(), joined+uint64(p.blocked.Len())
@@ -42,11 +42,7 @@ func (p *Pool) block(r *Request) error {
 		return nil
 	}
 
-	defer w.free()
 	if f, _ := p.submitter(r); f != nil {
-		if w.pass == nil {
-			w.pass = w.letPast
-		}
 		p.s.reveal()
 		f.nest.AwaitRoom(&w.edge, makers, w.pass)
 	}
@@ -56,7 +52,11 @@ func (p *Pool) block(r *Request) error {
 	p.admitted--
 	p.settle()
 	r.lost, r.queue = w.request.lost, nil // a key's may have gone
-	return w.err
+	err := w.err
+	if w.reset(); len(p.s.spareSubmitters) < keepCapacity {
+		p.s.spareSubmitters.Put(w)
+	}
+	return err
 }
 
 // knock has w wait for room in the pool. The caller must then review its set.

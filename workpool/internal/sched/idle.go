@@ -1,6 +1,11 @@
 package sched
 
-import "time"
+import (
+	"sync"
+	"time"
+
+	"github.com/basin/basin/internal/base/list"
+)
 
 const (
 	// idleTicks is how often the reaper runs in each IdleTimeout. Workers
@@ -15,6 +20,21 @@ const (
 	// slowWake is a wake-up so long that the process must be busy.
 	slowWake = time.Millisecond
 )
+
+// A crew is the workers of a tree.
+type crew struct {
+	workers     int
+	waking      int                // those on their way to look for a task
+	stirred     time.Duration      // when the one on its way was summoned, if no task was running
+	idle        list.List[*worker] // longest idle first
+	rested      uint64             // the number of the last task to find the root at rest; see singly
+	handedTo    *worker            // by the last handOver
+	peakWaiting int                // the most tasks that have lately waited at once
+	alive       sync.WaitGroup     // their goroutines, retired ones too
+	reaper      alarm              // enforces IdleTimeout
+	ticks       uint32             // of the reaper
+	streak      int32              // see worker.reinforcements
+}
 
 func (s *scheduler) newWorker() *worker {
 	s.workers++
@@ -61,7 +81,7 @@ func (w *worker) reinforcements() (more []*worker) {
 	if s.streak++; s.streak == 1 && stirred == 0 {
 		return nil
 	}
-	n := min(fanOut+s.streak, s.granted.Len()+s.root.demand()) - s.waking
+	n := min(fanOut+int(s.streak), s.granted.Len()+s.root.demand()) - s.waking
 	if n <= 0 || s.streak == 1 && s.clock()-stirred < slowWake {
 		return nil
 	}
@@ -146,7 +166,7 @@ func (s *scheduler) reap() {
 // shrink lets go of the spare memory of whatever has room for more than keep.
 func (s *scheduler) shrink(keep int) {
 	if keep == 0 || s.bloated() {
-		s.spareFrames, s.spareSets, s.spareChunks = nil, nil, nil
+		s.spareFrames, s.spareSets, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil
 	}
 	for _, p := range s.root.tree() {
 		p.lockDoor()

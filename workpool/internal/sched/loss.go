@@ -152,8 +152,12 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 	// need that of a task which waits for a later loss, so those of each pool and set go side by side.
 	w, id := s.root.newWait(), goroutine.Current()
 	s.lock()
-	f, blocked := s.caller(id, caller)
-	w.begin(&w.own, f, blocked)
+	reporter := &w.own.nest
+	if f, blocked := s.caller(id, caller); blocked && f.waiting {
+		reporter = f.nest.Awaits() // it ran the lost task from within this wait
+	} else {
+		w.begin(&w.own, f, blocked)
+	}
 	s.unlock()
 	type line struct {
 		pool *Pool
@@ -168,7 +172,7 @@ func (s *scheduler) report(caller *Call, losses ...loss) {
 	for _, losses := range lines {
 		reports.Go(func() {
 			for i := range losses {
-				losses[i].callBack(&w.own.nest)
+				losses[i].callBack(reporter)
 				losses[i].finish()
 			}
 		})
@@ -203,6 +207,7 @@ func (l *loss) callBack(reporter *nest.Set) {
 		p.CallBack(name, func() {
 			s.lock()
 			f := p.enter(nest.Slotless, l.set, l.also, reporter)
+			f.set = l.set
 			f.moveIn(goroutine.Current())
 			s.unlock()
 			defer p.Locked(func() {

@@ -92,7 +92,7 @@ func New(cfg Config, own PoolConfig) *Pool {
 	s := &scheduler{cfg: cfg, epoch: time.Now().Add(-1)}
 	s.reaper.ring = s.reap
 	if cfg.StuckAfter > 0 {
-		s.patrol.ring = s.reportStuck
+		s.patrol = &alarm{ring: s.reportStuck}
 	}
 	s.root = newPool(s, nil, own)
 	if cfg.Adaptive {

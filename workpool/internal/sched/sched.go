@@ -122,49 +122,39 @@ type Config struct {
 // A scheduler is what the pools of one tree have in common.
 type scheduler struct {
 	// These never change.
-	cfg   Config
-	root  *Pool
-	epoch time.Time
-	tuner *tuner // nil unless Config.Adaptive
+	cfg    Config
+	root   *Pool
+	epoch  time.Time
+	tuner  *tuner // nil unless Config.Adaptive
+	patrol *alarm // nil unless Config.StuckAfter
 
-	contested atomic.Bool // several pools have work of their own
+	// These seldom do.
+	timedShares bool        // some pool shares its slots by time
+	exactShares bool        // some pool's policy lets no worker stay with a sub-pool
+	contested   atomic.Bool // several pools have work of their own
 
 	_ [56]byte // workers read what is above for each task
 
 	mu      lock.Mutex
 	instant time.Duration // see clock
-
-	timedShares bool // some pool shares its slots by time
-	exactShares bool // some pool's policy lets no worker stay with a sub-pool
+	woken   *wait         // those to signal once mu is released
+	lessee  *worker       // the one that has a lease, if any
+	doers   int           // queued or blocked tasks that have a doer
 
 	nest      nest.Tree
 	homes     goroutine.Table[*frame] // of the workers, and of others while they have frames
 	granted   list.List[*frame]       // tasks that have a slot and need a worker
+	hidden    list.List[*frame]       // oldest first; see help.go
 	gates     list.List[*Pool]        // pools whose gates may be open
 	unwatched list.List[watcher]      // see watch.go
-	lessee    *worker                 // the one that has a lease, if any
-	woken     *wait                   // those to signal once mu is released
-	doers     int                     // queued or blocked tasks that have a doer
-	hidden    list.List[*frame]       // oldest first; see help.go
 
-	workers     int
-	waking      int                // workers on their way to look for a task
-	streak      int                // see worker.reinforcements
-	stirred     time.Duration      // when the worker on its way was summoned, if no task was running
-	idle        list.List[*worker] // longest idle first
-	rested      uint64             // the number of the last task to find the root at rest; see singly
-	handedTo    *worker            // by the last handOver
-	peakWaiting int                // the most tasks that have lately waited at once
-	alive       sync.WaitGroup     // the workers' goroutines, retired ones too
+	crew
 
-	reaper alarm  // enforces IdleTimeout
-	ticks  uint32 // of the reaper
-	patrol alarm  // enforces StuckAfter
-
-	spareFrames list.Spares[frame]
-	spareSets   list.Spares[Set]
-	spareChunks list.Spares[fifo.Chunk[cell]]
-	spareWaits  sync.Pool // of *wait
+	spareFrames     list.Spares[frame]
+	spareSets       list.Spares[Set]
+	spareChunks     list.Spares[fifo.Chunk[cell]]
+	spareSubmitters list.Spares[wait] // no collection takes these, so Go never allocates
+	spareWaits      sync.Pool         // of *wait
 }
 
 // now returns the scheduler's age, which is positive. It needs no lock.

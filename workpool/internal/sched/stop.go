@@ -93,6 +93,9 @@ func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
 	return f.runsIn(p, set)
 }
 
+// HasCaller reports whether the calling goroutine runs a task of s, or a callback for one.
+func (s *Set) HasCaller() bool { return s.pool.awaitsItself(nil, s) }
+
 // Shutdown closes p and its sub-pools, and waits for their tasks. If ctx ends
 // first, it gives up on them and returns ctx.Err().
 func (p *Pool) Shutdown(ctx context.Context) error {
@@ -245,8 +248,9 @@ func (p *Pool) finish() {
 		for s.idle.Len() > 0 {
 			s.retire()
 		}
-		s.reaper.stop()
-		s.patrol.stop()
+		if s.reaper.stop(); s.patrol != nil {
+			s.patrol.stop()
+		}
 		if s.tuner != nil {
 			s.tuner.alarm.stop()
 		}

@@ -39,8 +39,14 @@ type wait struct {
 func (p *Pool) newWait() *wait {
 	w, _ := p.s.spareWaits.Get().(*wait)
 	if w == nil {
-		w = &wait{signal: make(chan struct{}, 1)}
-		w.entry.doer = w
+		w = new(wait)
+	}
+	return w.init(p)
+}
+
+func (w *wait) init(p *Pool) *wait {
+	if w.signal == nil {
+		w.signal, w.entry.doer, w.pass = make(chan struct{}, 1), w, w.letPast
 	}
 	w.own.Init(p)
 	return w
@@ -48,11 +54,15 @@ func (p *Pool) newWait() *wait {
 
 // free recycles w, which is over. It needs no lock.
 func (w *wait) free() {
+	w.reset()
+	w.own.pool.s.spareWaits.Put(w)
+}
+
+func (w *wait) reset() {
 	w.set, w.cond, w.caller, w.next, w.err, w.over = nil, nil, nil, nil, nil, false
 	if w.request.queue != nil {
 		w.request = Request{}
 	}
-	w.own.pool.s.spareWaits.Put(w)
 }
 
 // frameOf returns the topmost frame of a goroutine, or nil.
