@@ -62,7 +62,7 @@ func init() {
 		About:   "One goroutine adds ints to batches of 100, whose flush is empty.",
 		Unit:    "item",
 		Ops:     items,
-		Targets: []harness.Target{harness.Beats(harness.Time, 2), harness.NoAllocs()},
+		Targets: []harness.Target{harness.Beats(harness.Time, 2), harness.AtMost(harness.Allocs, 0.011)},
 	}
 	backlog := harness.Workload{
 		Name:    "BatchBacklog",

@@ -17,7 +17,7 @@ import (
 const pendingBatches = 16
 
 // BatchConfig describes a [Batcher]. Flush, MaxItems and MaxDelay are required.
-// Flush and OnError must not keep the slice that they get, or call the Batcher.
+// Flush and OnError may keep the slice that they get.
 type BatchConfig[T any] struct {
 	// Flush writes one batch. It runs as a task of the pool, and is never
 	// turned away because the pool is full.
@@ -90,6 +90,7 @@ type Batcher[T any] struct {
 	serial  uint64               // batches ever opened
 	batches list.List[*batch[T]] // those that have not ended, oldest first
 	filling *batch[T]            // the newest, if it takes more items
+	length  int                  // of the last to be sealed, which the next is made for
 	timer   *time.Timer          // for filling's MaxDelay
 
 	firstErr      error // that of the first batch to fail, if there is no OnError
@@ -145,7 +146,8 @@ func (b *Batcher[T]) onError(items []T, err error) {
 // Batcher is closed, or if the pool is and a new batch would be needed, though a pool's
 // tasks may add while it drains. If the Batcher has stopped at a failure, Add returns that.
 //
-// After an error the item is the caller's. Once warm, Add does not allocate.
+// Flush and OnError may call Add, as to try an item again, and are let past the bound.
+// After an error the item is the caller's.
 func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	if ctx == nil {
 		return errNilContext
@@ -166,7 +168,7 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 	err := b.refusal()
 	switch {
 	case err != nil:
-	case b.adders.Len() == 0 && b.hasRoom(size):
+	case b.adders.Len() == 0 && b.hasRoom(size) || b.flushes.HasCaller():
 		b.accept(item, size)
 	default:
 		w := b.spareWaiters.Get()
@@ -192,6 +194,7 @@ func (b *Batcher[T]) refusal() error {
 //
 // If there is an OnError, Flush returns the errors of the batches that it waited
 // for. Otherwise it returns the first error that any batch has had, with a count.
+// A flush gets an error instead of waiting for itself.
 func (b *Batcher[T]) Flush(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
@@ -205,10 +208,12 @@ func (b *Batcher[T]) flush(ctx context.Context) (gaveUp bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if last := b.batches.Back(); last != nil {
+		if b.seal(); b.flushes.HasCaller() {
+			return false, sched.ErrSelfWait
+		}
 		w := b.spareWaiters.Get()
 		defer b.recycle(w)
 		w.newest = last.serial
-		b.seal()
 		if err := b.await(ctx, &b.flushers, w); err != nil {
 			if b.firstErr != nil {
 				err = errors.Join(err, b.failure())
@@ -249,7 +254,9 @@ func (b *Batcher[T]) Shutdown(ctx context.Context) error {
 	if gaveUp {
 		b.abandon()
 	}
-	b.cancel(ErrClosed)
+	if err != sched.ErrSelfWait { //nolint:errorlint // a failed Flush may wrap it
+		b.cancel(ErrClosed)
+	}
 	return err
 }
 

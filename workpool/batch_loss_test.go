@@ -175,3 +175,76 @@ func TestAnOrderedBatcherStopsAtAnotherPoolsShutdown(t *testing.T) {
 		written.want(t)
 	})
 }
+
+func TestFlushAndOnErrorMayKeepTheirBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var flushed, failed [][]int
+		b, err := workpool.NewBatcher(newPool(t, workpool.Config{MaxWorkers: 1}), workpool.BatchConfig[int]{
+			MaxItems: 2,
+			MaxDelay: time.Second,
+			Flush: func(_ context.Context, batch []int) error {
+				flushed = append(flushed, batch)
+				return errBoom
+			},
+			OnError: func(batch []int, _ error) { failed = append(failed, batch) },
+		})
+		must(t, err)
+		for v := range 6 {
+			must(t, b.Add(background, v+1))
+			synctest.Wait()
+		}
+		must(t, b.Close())
+		wantEqual(t, "batches", fmt.Sprint(flushed, failed), "[[1 2] [3 4] [5 6]] [[1 2] [3 4] [5 6]]")
+	})
+}
+
+func TestOnErrorMayAddToAFullBatcher(t *testing.T) {
+	for name, fail := range map[string]func() error{
+		"error": func() error { return errBoom },
+		"panic": func() error { panic(errBoom) },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			const n = 100
+			var b *workpool.Batcher[int]
+			b, err := workpool.NewBatcher(newPool(t, workpool.Config{MaxWorkers: 2}), workpool.BatchConfig[int]{
+				MaxItems:   1,
+				MaxPending: 2,
+				MaxDelay:   time.Second,
+				Flush: func(_ context.Context, batch []int) error {
+					if time.Sleep(time.Millisecond); batch[0] < n {
+						return fail()
+					}
+					return nil
+				},
+				OnError: func(batch []int, _ error) { must(t, b.Add(background, batch[0]+n)) },
+			})
+			must(t, err)
+			for v := range n {
+				must(t, b.Add(background, v))
+			}
+			time.Sleep(time.Minute)
+			wantEqual(t, "Stats", b.Stats(), workpool.BatchStats{Flushed: n, Failed: n, Batches: 2 * n})
+		})
+	}
+}
+
+func TestAFlushDoesNotWaitForItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b *workpool.Batcher[int]
+		b, err := workpool.NewBatcher(newPool(t, workpool.Config{MaxWorkers: 2}), workpool.BatchConfig[int]{
+			MaxItems: 1,
+			MaxDelay: time.Second,
+			Flush: func(ctx context.Context, _ []int) error {
+				if b.Flush(ctx) == nil || b.Close() == nil {
+					t.Error("a flush was told that it had ended")
+				}
+				return ctx.Err()
+			},
+		})
+		must(t, err)
+		must(t, b.Add(background, 1))
+		synctest.Wait()
+		must(t, b.Close())
+		wantEqual(t, "Flushed", b.Stats().Flushed, 1)
+	})
+}

@@ -261,14 +261,13 @@ func TestSlowFlushFillsBatchesAndPilesUpNoGoroutines(t *testing.T) {
 	}
 }
 
-func TestWarmAddAllocatesNothing(t *testing.T) {
+func TestAddAllocatesOnlyEachBatch(t *testing.T) {
 	if checkmode.Enabled {
 		t.Skip("the race detector allocates")
 	}
 	b, err := workpool.NewBatcher(newPool(t, workpool.Config{MaxWorkers: 2}),
 		workpool.BatchConfig[int]{MaxItems: 10, MaxDelay: time.Hour, Flush: func(context.Context, []int) error { return nil }})
 	must(t, err)
-	// A flush may allocate its task's context, as any task does.
 	if n := testing.AllocsPerRun(20, func() {
 		for v := range 1000 {
 			_ = b.Add(background, v)

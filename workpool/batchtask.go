@@ -61,7 +61,7 @@ func (b *Batcher[T]) open() {
 	}
 	b.serial++
 	t := b.spareBatches.Get()
-	*t = batch[T]{serial: b.serial, items: t.items, deadline: time.Now().Add(b.cfg.MaxDelay)}
+	*t = batch[T]{serial: b.serial, items: make([]T, 0, b.length), deadline: time.Now().Add(b.cfg.MaxDelay)}
 	b.batches.PushBack(&t.node, t)
 	b.filling = t
 	if b.timer == nil {
@@ -92,7 +92,7 @@ func (b *Batcher[T]) drain() {
 // seal closes the batch that is filling, if any, to further items.
 func (b *Batcher[T]) seal() {
 	if t := b.filling; t != nil {
-		b.filling, t.due = nil, true
+		b.filling, b.length, t.due = nil, len(t.items), true
 		b.timer.Stop()
 		b.send(t)
 	}
@@ -185,7 +185,6 @@ func (f *flush[T]) contents() ([]T, error) {
 // end recycles the batch, and gives its room to the calls of Add that wait.
 func (f *flush[T]) end() {
 	b, t := f.b, f.batch
-	clear(t.items)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	t.node.Remove()
@@ -196,7 +195,7 @@ func (f *flush[T]) end() {
 		}
 		w.release(&f.released, nil)
 	}
-	f.batch, t.items, t.err = nil, t.items[:0], nil
+	f.batch, t.items, t.err = nil, nil, nil
 	if !b.closed && len(b.spareBatches) <= b.cfg.MaxPending/b.cfg.MaxItems {
 		b.spareBatches.Put(t)
 	}
