@@ -78,7 +78,7 @@ func (c *sweepCommand) Run(ctx context.Context, s cli.Streams, l Lab) error {
 func (c *sweepCommand) arrivals(set *result.Settings) ([]time.Duration, error) {
 	recording := c.Source.HTTP.Recording
 	if recording.Times == nil {
-		return nil, cli.Usagef("--load replay needs a time for every request, which %s lacks: use --load constant or poisson, with --rate", *c.Source.HTTP.Replay)
+		return nil, cli.Usagef("--load replay needs a time for every request, like 2026-03-14T09:30:00Z, which %s lacks: use --load constant or poisson, with --rate", *c.Source.HTTP.Replay)
 	}
 	var arrivals []time.Duration
 	for _, t := range recording.Times[:min(int64(len(recording.Times)), or(c.Tasks, maxTasks))] {

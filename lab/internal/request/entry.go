@@ -17,6 +17,7 @@ type entry struct {
 	bodyFile    string
 	bodyKnown   bool // a log has the body, or says that there was none
 	bodyLost    bool // the file shows that body is not what was sent
+	joined      bool // a log has its path apart from its query
 	local       bool // no server answered it
 	status      int
 	answerType  string
@@ -59,7 +60,8 @@ func (e *entry) target() (origin, target string) {
 	} else if target = e.url; target[0] != '/' {
 		origin, target = splitURL(e.url)
 	}
-	if strings.ContainsFunc(target, func(r rune) bool { return r <= ' ' || r == 0x7f }) ||
+	// A log in JSON may have the replacement character for any byte that is not UTF-8.
+	if strings.ContainsFunc(target, func(r rune) bool { return r <= ' ' || r == 0x7f }) || strings.Contains(target, "\uFFFD") ||
 		strings.HasPrefix(target, "//") && (Request{Target: target}).URL("", "").RequestURI() != target {
 		return "", ""
 	}

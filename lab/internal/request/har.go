@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -50,13 +49,15 @@ func (r *recorder) readHAR(in io.Reader, size int64) error {
 	return nil
 }
 
+var errTruncated = errors.New("the file is truncated: its JSON ends early")
+
 // whyInvalid returns what is wrong with data as JSON.
 func whyInvalid(data []byte) error {
 	switch err := json.NewDecoder(bytes.NewReader(data)).Decode(new(struct{})); {
 	case err == nil:
 		return errors.New("more text follows the end of its JSON")
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the file is truncated: its JSON ends early")
+		return errTruncated
 	default:
 		if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 			data = data[:min(int64(len(data)), e.Offset)]
@@ -82,7 +83,7 @@ func harEntry(h map[string]gjson.Result, firefox bool) entry {
 		method: strings.ToUpper(request["method"].Str), url: request["url"].Str,
 		status: parseStatus(response["status"].String()), answerType: response["content"].Get("mimeType").Str,
 	}
-	e.time, _ = time.Parse(time.RFC3339, h["startedDateTime"].Str) // only --load replay misses it
+	e.time = parseTime(h["startedDateTime"].String()) // only --load replay misses it
 	for header := range request["headers"].Values() {
 		e.addHeader(header.Get("name").Str, header.Get("value").String())
 	}

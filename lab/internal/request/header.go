@@ -3,6 +3,7 @@ package request
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,21 +121,21 @@ func withoutHeader(data string, names []string) (header, error) {
 	h := newHeader("", noSeparator, names)
 	h.cells = []string{""}
 	for _, separator := range choices {
-		first, splits := splitsRows(rows, separator)
+		first, _ := firstRows(rows, separator)
+		splits := first != nil && 2*count(first, func(cells []string) bool { return len(cells) > 1 }) >= len(first)
 		if splits && h.separator != noSeparator {
 			return h, fmt.Errorf(`both %q and %q could part its cells: say which in a first line like "sep=%c"`, h.separator, separator, separator)
 		} else if splits {
-			h.separator, h.cells = separator, first
+			h.separator, h.cells = separator, first[0]
 		}
 	}
 	h.absent, h.line, h.end = true, strings.Count(skipped, "\n"), len(skipped)
 	return h, nil
 }
 
-// splitsRows returns the first row that has a value, and whether most of the
-// first rows have several cells.
-func splitsRows(rows string, separator rune) (first []string, splits bool) {
-	r, votes := newReader(strings.NewReader(rows), separator), 0
+// firstRows returns the first rows that have a value, and the line of the very first.
+func firstRows(data string, separator rune) (rows [][]string, line int) {
+	r := newReader(strings.NewReader(data[:min(len(data), maxLine)]), separator)
 	r.LazyQuotes = true
 	for range headerLines {
 		cells, err := r.Read()
@@ -143,16 +144,43 @@ func splitsRows(rows string, separator rune) (first []string, splits bool) {
 		} else if filled(cells) == 0 {
 			continue
 		}
-		if first == nil {
-			first = cells
-		}
-		if len(cells) > 1 {
-			votes++
-		} else {
-			votes--
+		if rows = append(rows, cells); line == 0 {
+			line, _ = r.FieldPos(0)
 		}
 	}
-	return first, first != nil && votes >= 0
+	return rows, line
+}
+
+func count(rows [][]string, f func(cells []string) bool) (n int) {
+	for _, cells := range rows {
+		if f(cells) {
+			n++
+		}
+	}
+	return n
+}
+
+// isNumber reports whether a cell is an amount, a date or a time.
+var isNumber = regexp.MustCompile(`^\s*[-+]?\d[\d.,:/ -]*$`).MatchString
+
+// checkFirstRow returns an error if the first of the rows seems to describe the
+// others: it has only words where they have numbers, or stands alone as a title
+// does. It could also be odd data, so it is neither sent nor dropped on a guess.
+func (h header) checkFirstRow(data string) error {
+	rows, line := firstRows(data, h.separator)
+	if rows == nil || slices.ContainsFunc(rows[0], isNumber) {
+		return nil
+	}
+	most := func(f func(cells []string) bool) bool { return 2*count(rows, f) > len(rows) }
+	describes := h.absent && filled(rows[0]) == 1 && most(func(cells []string) bool { return filled(cells) > 1 })
+	for i, cell := range rows[0] {
+		describes = describes || cell != "" && most(func(cells []string) bool { return i < len(cells) && isNumber(cells[i]) })
+	}
+	if describes {
+		return fmt.Errorf("line %d: %.200q looks like a title, a header or units: delete it, or move it down if it is data",
+			h.line+line, strings.Join(rows[0], ", "))
+	}
+	return nil
 }
 
 var errEncoding = errors.New(`the text is not UTF-8: save the table as "CSV UTF-8"`)

@@ -2,7 +2,9 @@ package request
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -53,6 +55,45 @@ func (r *recorder) readLines(in *bufio.Reader) error {
 			open = &entry{kind: target, number: number, method: strings.ToUpper(m[1]), url: m[2]}
 		} else {
 			r.skip(number)
+		}
+	}
+}
+
+// readJSON reads a log whose objects are in one array, or else are indented.
+func (r *recorder) readJSON(in io.Reader, array bool) error {
+	item := &limited{r: in, limit: maxLine}
+	d := json.NewDecoder(item)
+	if array {
+		_, _ = d.Token() // the caller has seen it
+	}
+	for number := 1; ; number++ {
+		item.limit = item.read + maxLine
+		var object json.RawMessage
+		var err error
+		if array && !d.More() {
+			if _, err = d.Token(); errors.Is(err, io.EOF) {
+				err = io.ErrUnexpectedEOF
+			}
+			array = false
+		}
+		if err == nil {
+			err = d.Decode(&object)
+		}
+		switch {
+		case errors.Is(err, io.EOF) && !array:
+			return nil
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return errTruncated
+		case errors.Is(err, overLimit(item.limit)):
+			return fmt.Errorf("item %d is over the limit of %d MiB for one request", number, maxLine>>20)
+		case err != nil:
+			return fmt.Errorf("item %d: %w", number, err)
+		}
+		e, ok := parseJSONLine(string(object))
+		if e.number = number; !ok {
+			r.skip(number)
+		} else if err := r.add(e); err != nil {
+			return err
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package request
 
 import (
+	"cmp"
 	"encoding/base64"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -29,7 +32,7 @@ func parseCommonLine(line string) (e entry, ok bool) {
 			e.addLogged(referer, agent)
 		}
 	}
-	return e, len(status) == 3 && !e.time.IsZero()
+	return e, len(status) == 3 && strings.Trim(status, "0123456789") == "" && !e.time.IsZero()
 }
 
 // parseBalancerLine reads the log of an AWS load balancer. An application load
@@ -64,6 +67,7 @@ const (
 	fieldReferer
 	fieldAgent
 	fieldAnswerHeaders
+	fieldAnswerType
 	fieldBody
 	fieldBase64Body
 	fieldBodyType
@@ -81,9 +85,10 @@ var fieldNames = [numFields][]string{
 	fieldStatus:        {"status", "DownstreamStatus", "status_code", "response_status", "response_code", "code"},
 	fieldTime:          {"StartUTC", "start_time", "msec", "ts", "time_iso8601", "time_local", "@timestamp", "timestamp", "time"},
 	fieldHeaders:       {"request.headers", "header"},
-	fieldReferer:       {"http_referer", "request_Referer", "http_referrer", "referer", "referrer"},
-	fieldAgent:         {"http_user_agent", "request_User-Agent", "user_agent", "agent"},
+	fieldReferer:       {"http_referer", "http_referrer", "referer", "referrer"},
+	fieldAgent:         {"http_user_agent", "user_agent", "agent"},
 	fieldAnswerHeaders: {"resp_headers"},
+	fieldAnswerType:    {"downstream_Content-Type", "sent_http_content_type"},
 	fieldBody:          {"request_body"},
 	fieldBase64Body:    {"body"},
 	fieldBodyType:      {"content_type", "http_content_type"},
@@ -108,15 +113,20 @@ var spellings = func() map[string]spelling {
 
 // fields holds the values of one line.
 type fields struct {
-	values [numFields]gjson.Result
-	ranks  [numFields]int
+	values  [numFields]gjson.Result
+	ranks   [numFields]int
+	headers [][2]string // Traefik has a field for each, such as "request_Accept"
 }
 
 func (f *fields) collect(object gjson.Result, prefix string) {
 	for key, value := range object.All() {
 		s, known := spellings[prefix+key.Str]
 		switch {
-		case !known || value.Type == gjson.Null || value.Raw == `""` || value.Str == "-":
+		case value.Type == gjson.Null || value.Raw == `""` || value.Str == "-":
+		case !known:
+			if name, ok := strings.CutPrefix(key.Str, "request_"); ok && name != "" && 'A' <= name[0] && name[0] <= 'Z' {
+				f.headers = append(f.headers, [2]string{name, value.Str})
+			}
 		case s.field == fieldRequest && value.IsObject():
 			f.collect(value, "request.")
 		case !f.values[s.field].Exists() || s.rank < f.ranks[s.field]:
@@ -128,7 +138,9 @@ func (f *fields) collect(object gjson.Result, prefix string) {
 // parseJSONLine reads a line of a JSON log, or a vegeta target, which has no status.
 func parseJSONLine(line string) (e entry, ok bool) {
 	if !gjson.Valid(line) {
-		return e, false
+		if line = hexEscape.ReplaceAllStringFunc(line, asJSON); !gjson.Valid(line) {
+			return e, false
+		}
 	}
 	var f fields
 	f.collect(gjson.Parse(line), "")
@@ -137,9 +149,13 @@ func parseJSONLine(line string) (e entry, ok bool) {
 	e = logEntry(v[fieldRequest].Str, v[fieldStatus].String(), v[fieldTime].String())
 	if e.url == "" {
 		e.method, e.url = strings.ToUpper(v[fieldMethod].Str), v[fieldTarget].Str
-		if query := strings.TrimPrefix(v[fieldQuery].Str, "?"); query != "" && e.url != "" && !strings.Contains(e.url, "?") {
-			e.url += "?" + query
+		// Beside request_uri, which is whole, a query is one that nginx has rewritten.
+		if query := strings.TrimPrefix(v[fieldQuery].Str, "?"); query != "" && f.ranks[fieldTarget] > 0 && !strings.Contains(e.url, "?") {
+			e.url, e.joined = e.url+"?"+query, true
 		}
+	}
+	for _, h := range f.headers {
+		e.addHeader(h[0], h[1])
 	}
 	for name, values := range v[fieldHeaders].All() {
 		for value := range values.Values() {
@@ -155,7 +171,7 @@ func parseJSONLine(line string) (e entry, ok bool) {
 		return e, err == nil
 	}
 
-	e.body, e.answerType = v[fieldBody].Str, v[fieldAnswerHeaders].Get("Content-Type.0").Str
+	e.body, e.answerType = v[fieldBody].Str, cmp.Or(v[fieldAnswerType].Str, v[fieldAnswerHeaders].Get("Content-Type.0").Str)
 	length, _ := strconv.Atoi(e.header("Content-Length"))
 	size := max(v[fieldBodySize].Int(), int64(length))
 	e.bodyLost = size > 0 && size != int64(len(e.body))
@@ -164,6 +180,17 @@ func parseJSONLine(line string) (e entry, ok bool) {
 	}
 	e.bodyKnown = e.body != "" || v[fieldBodySize].Exists()
 	return e, true
+}
+
+// hexEscape matches what nginx makes of quotes and odd bytes, unless its format
+// says escape=json.
+var hexEscape = regexp.MustCompile(`\\x[0-9A-F]{2}`)
+
+func asJSON(escape string) string {
+	if c, _, _, _ := strconv.UnquoteChar(escape, '"'); c >= utf8.RuneSelf {
+		return string([]byte{byte(c)})
+	}
+	return `\u00` + escape[2:]
 }
 
 // logEntry reads the fields that every log has. What it cannot read stays zero.
@@ -191,14 +218,22 @@ func parseStatus(s string) int {
 	return max(status, 0)
 }
 
-// parseTime reads the common log's form, RFC 3339, or a number of seconds since
-// 1970 or of thousandths, millionths or billionths of them.
+// zones are the ways to end a time. One with no zone is taken as UTC, since only
+// the gaps between times matter.
+var zones = []string{"Z07:00", "", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " Z0700 MST"}
+
+// parseTime reads the common log's form, a date that begins with its year and a
+// time, or a number of seconds since 1970 or of thousandths, millionths or
+// billionths of them.
 func parseTime(s string) (t time.Time) {
 	switch {
+	case len(s) >= len(time.DateTime) && (s[4] == '-' || s[4] == '/'):
+		layout := "2006" + s[4:5] + "01" + s[4:5] + "02" + s[10:11] + time.TimeOnly
+		for i := 0; i < len(zones) && t.IsZero(); i++ {
+			t, _ = time.Parse(layout+zones[i], s)
+		}
 	case strings.Contains(s, "/"):
 		t, _ = time.Parse("02/Jan/2006:15:04:05 -0700", s)
-	case strings.Contains(s, ":"):
-		t, _ = time.Parse(time.RFC3339, s)
 	default:
 		if n, err := strconv.ParseFloat(s, 64); err == nil && n > 1e8 && n < 1e20 {
 			for n > 1e11 {

@@ -2,6 +2,7 @@ package request
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -50,7 +51,11 @@ func (r *Recording) Keep(n int) {
 	}
 }
 
-var isHAR = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`).Match
+var (
+	isHAR = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`).Match
+	// isJSON matches an array of objects, or objects that each take several lines.
+	isJSON = regexp.MustCompile(`^\s*(\[\s*[{\]]|\{\s*\n)`).Match
+)
 
 // ReadRecording reads a recording, and returns what the user should know about
 // the parts that it left out.
@@ -62,10 +67,14 @@ func ReadRecording(name string, consent Consent) (_ *Recording, notes []string, 
 			return err
 		}
 		in := bufio.NewReaderSize(text(file), maxLine)
-		if start, _ := in.Peek(1 << 10); isHAR(start) { // an error will come again
+		switch start, _ := in.Peek(1 << 10); { // an error will come again
+		case isHAR(start):
 			r.unit = "entry"
 			err = r.readHAR(&limited{r: in, limit: maxHAR}, size)
-		} else {
+		case isJSON(start):
+			r.unit = "item"
+			err = r.readJSON(in, bytes.TrimSpace(start)[0] == '[')
+		default:
 			err = r.readLines(in)
 		}
 		return cmp.Or(err, r.whyEmpty())
@@ -90,6 +99,7 @@ type recorder struct {
 	withheld, unsendable names // of headers
 	origin               string
 	origins              bool // there is more than one
+	joined               bool // as in an entry
 }
 
 // names holds enough names for a note.
@@ -131,6 +141,7 @@ func (r *recorder) add(e entry) (err error) {
 		}
 	}
 	r.total++
+	r.joined = r.joined || e.joined
 	r.origin = cmp.Or(r.origin, origin)
 	r.origins = r.origins || origin != "" && origin != r.origin
 	if !e.time.IsZero() {
@@ -179,7 +190,7 @@ func (r *recorder) whyEmpty() error {
 		return errors.New("it has no GET or HEAD to send, and other methods are sent only with --replay-writes")
 	case r.total > 0:
 		return fmt.Errorf("it has no request to send. %s", strings.TrimSuffix(strings.Join(r.notes(), " "), "."))
-	case r.unreadable > 0 && r.unit == "line":
+	case r.unreadable > 0 && r.unit != "entry":
 		return errFormat
 	case r.unreadable > 0:
 		return errors.New(`none of its entries has a "request" with a "method" and a "url"`)
@@ -187,11 +198,11 @@ func (r *recorder) whyEmpty() error {
 	return errors.New("it has no HTTP requests")
 }
 
-var errFormat = errors.New("it is not an access log (common, combined, AWS or a JSON object on each line), a HAR file or vegeta targets")
+var errFormat = errors.New("it is not an access log (common, combined, AWS or JSON with a method and a path), a HAR file or vegeta targets")
 
 func (r *recorder) notes() (list []string) {
 	if r.unreadable > 0 {
-		units := map[string]string{"line": "lines", "entry": "entries"}[r.unit]
+		units := map[string]string{"line": "lines", "item": "items", "entry": "entries"}[r.unit]
 		list = append(list, fmt.Sprintf("Unreadable %s were left out of the recording: %d, the first at %s %d.", units, r.unreadable, r.unit, r.firstBad))
 	}
 	for why, n := range r.leftOut {
@@ -204,6 +215,9 @@ func (r *recorder) notes() (list []string) {
 	}
 	if r.unsendable != nil {
 		list = append(list, fmt.Sprintf("Headers that are malformed or redacted were left out of their requests (%s).", r.unsendable))
+	}
+	if r.joined {
+		list = append(list, "The log has each path apart from its query. If that is nginx's $uri, which is decoded and rewritten, log $request_uri instead.")
 	}
 	if r.origins {
 		list = append(list, "The recording names several hosts, and the requests to all of them go to --url.")
@@ -227,7 +241,7 @@ func (r *recorder) recording() *Recording {
 
 	// A log has only whole seconds. Sending a second's requests at its start
 	// would make bursts that never happened, so they are spread over it.
-	coarse := !slices.ContainsFunc(r.times, func(t int64) bool { return t%1e6 != 0 }) && r.unit == "line"
+	coarse := !slices.ContainsFunc(r.times, func(t int64) bool { return t%1e6 != 0 }) && r.unit != "entry"
 	times := make([]time.Duration, 0, len(r.times))
 	for rest := r.times; len(rest) > 0; {
 		n, _ := slices.BinarySearch(rest, rest[0]+1)

@@ -48,6 +48,9 @@ func (t *Template) parseTable(data string) (notes []string, err error) {
 	}
 
 	data = data[h.end:]
+	if err := h.checkFirstRow(data); err != nil {
+		return nil, err
+	}
 	in := &limited{r: strings.NewReader(data)}
 	r := newReader(in, h.separator)
 	gaps := 0

@@ -163,7 +163,10 @@ func TestNumbersNameTheColumnsOfATableWithNoHeader(t *testing.T) {
 		asUTF16("a b\t5\" wide\r\nc\td\r\n"): "/a%20b?5%22+wide /c?d ",
 		"\"Lee; A\",red\n":                   "/Lee%3B%20A?red ",
 		"1;2,5\n":                            `say which in a first line like "sep=;"`,
-		"Users\nann,red\nbob,blue":           `line 1: it ends before the column "2"`,
+		"Users\nann,red\nbob,blue":           `line 1: "Users" looks like a title`,
+		"\nUsers,\n,\nann,red\nbob,blue":     `line 2: "Users, " looks like a title`,
+		"id,name\n1,ann\n2,bob":              `line 1: "id, name" looks like a title, a header`,
+		"root,0\n1,\n2,3":                    "/root?0 /1? /2?3 ",
 		"ann,red\nbob\n":                     "line 2: it has 1 cells and the first row has 2",
 		"\n,,\n":                             "the table is empty",
 	} {
@@ -194,12 +197,14 @@ func TestWideRowIsRefusedBeforeItIsSplit(t *testing.T) {
 
 func TestBadTableNamesItsLineAndCause(t *testing.T) {
 	for table, cause := range map[string]string{
-		"":                           "the table is empty",
-		"PK\x03\x04\x00":             `save the table as "CSV UTF-8"`,
-		"id,key\n":                   "no rows below its header",
-		"Title\nid;token\n1;a":       `no column is named "key": line 2 has "id, token"`,
-		"id,key,KEY\n1,a,b":          `two columns are named "key"`,
-		"id,key\n1,a\n\n2\n":         `line 4: it ends before the column "key"`,
+		"":                                  "the table is empty",
+		"PK\x03\x04\x00":                    `save the table as "CSV UTF-8"`,
+		"id,key\n":                          "no rows below its header",
+		"Title\nid;token\n1;a":              `no column is named "key": line 2 has "id, token"`,
+		"id,key,KEY\n1,a,b":                 `two columns are named "key"`,
+		"id,key\n1,a\n\n2\n":                `line 4: it ends before the column "key"`,
+		"T\nid,key,w\n\n,,kg\n1,a,2\n2,b,3": `line 4: ", , kg" looks like a title, a header or units`,
+		"id,key,w\nNo.,Key,Weight\n,,kg\n1,a,2\n2,b,3\n3,c,4": `line 2: "No., Key, Weight" looks like`,
 		"id,key\n1,a,b\n":            "line 2: it has 3 cells and the header has 2",
 		"id,key\n1,a\n2,\"b\n3,c\n":  "line 3: a quoted cell is not closed",
 		"id,key\n1,Zo\xeb\n":         "line 2: the text is not UTF-8",
