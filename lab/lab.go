@@ -38,10 +38,14 @@
 // after a longer one. Work that changes only later needs --warmup. A warm-up may
 // take the arm's share of the budget for five trials, and at least 2 s, or 20 s
 // with no budget. If most of an arm's trials ran out of that, or of 2 GiB
-// of fresh memory, the arm is cold and has no ratio.
+// of fresh memory, the arm is cold and has no ratio. Nor has one whose heap
+// stays under 16 MiB, with over 100 collections and 60,000 page faults a second.
+// Go gives such a heap back to the system in some processes, and not in others.
 //
-// The arms run one after another instead if one is idle for over a quarter of
-// the time, if its Setup or Teardown fails beside the others, on an overloaded
+// Turns slow an arm that collects often, and so would distort a large ratio. If
+// the first and last arms differ by 40% in a first trial, that is set aside, and
+// the arms run one after another. They also do if one is idle for over a quarter
+// of the time, if its Setup or Teardown fails beside the others, on an overloaded
 // machine, and on Windows. Give --turn 0 for that if they would disturb one
 // another in some other way, as by writing to the same file.
 //
@@ -89,10 +93,10 @@
 // --sleep and --cpu go up to a minute, and --downstream to 100,000.
 //
 // A request's body may have 16 MiB, a table 64 MiB, a HAR file 256 MiB, and a
-// log 2 GiB. A line or row may have 1 MiB, a row 16,384 cells, and a table's
-// header must be in its first 100 lines. Up to 5 million rows or requests, and
-// 256 MiB of them, are held in memory. A saved result may have 64 MiB, 1,000
-// points, and 300,000 objects and list items.
+// log 2 GiB. A line, a JSON object or a row may have 1 MiB, a row 16,384 cells,
+// and a table's header must be in its first 100 lines. Up to 5 million rows or
+// requests, and 256 MiB of them, are held in memory. A saved result may have
+// 64 MiB, 1,000 points, and 300,000 objects and list items.
 package lab
 
 import (

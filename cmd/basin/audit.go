@@ -17,13 +17,14 @@ import (
 )
 
 type auditCommand struct {
-	Packages []string        `arg:"" optional:"" name:"package" help:"Packages (default: .), and after -- the arguments of the program or of the test binaries."`
-	Bench    string          `placeholder:"REGEXP" xor:"what" help:"Time each pool, on and off, in the benchmarks that match."`
-	Main     bool            `xor:"what" help:"Run a main package itself, even if it has tests."`
-	All      bool            `help:"Include the pools of dependencies and of the standard library."`
-	Budget   time.Duration   `placeholder:"TIME" help:"How long --bench may take after the build (default: 100s, or 10s a pool if that is more)."`
-	Flags    userbench.Flags `embed:""`
-	Output   command.Output  `embed:""`
+	Packages []string         `arg:"" optional:"" name:"package" help:"Packages (default: .), and after -- the arguments of the program or of the test binaries."`
+	Bench    string           `placeholder:"REGEXP" xor:"what" help:"Time each pool, on and off, in the benchmarks that match."`
+	Main     bool             `xor:"what" help:"Run a main package itself, even if it has tests."`
+	All      bool             `help:"Include the pools of dependencies and of the standard library."`
+	Budget   time.Duration    `placeholder:"TIME" help:"How long --bench may take after the build (default: 100s, or 10s a pool if that is more)."`
+	LiveHeap command.ByteSize `placeholder:"SIZE" help:"Live data for the collector to trace while --bench times (default: none)."`
+	Flags    userbench.Flags  `embed:""`
+	Output   command.Output   `embed:""`
 
 	args []string
 }
@@ -41,6 +42,11 @@ func (c *auditCommand) Run(ctx context.Context, s cli.Streams) error {
 	if c.Budget < 0 || c.Budget > 0 && c.Bench == "" {
 		return cli.Usagef("--budget needs --bench, and a positive time")
 	}
+	if c.LiveHeap > 0 && c.Bench == "" {
+		return cli.Usagef("--live-heap needs --bench")
+	}
+	set := turns.Defaults(1)
+	set.LiveHeap = int64(c.LiveHeap)
 	plan := audit.Plan{
 		Packages: c.Packages, Args: c.args, Flags: c.Flags, Bench: c.Bench, Budget: c.Budget, Main: c.Main, All: c.All,
 		Stdin: os.Stdin, Progress: s.Err,
@@ -54,7 +60,7 @@ func (c *auditCommand) Run(ctx context.Context, s cli.Streams) error {
 		defer stop()
 	}
 	// An interrupt is the usual end of a program, so the plan says what it means.
-	return c.Output.Deliver(context.WithoutCancel(ctx), s, turns.Defaults(1), func(_ context.Context, f *result.File) error {
+	return c.Output.Deliver(context.WithoutCancel(ctx), s, set, func(_ context.Context, f *result.File) error {
 		return plan.Run(ctx, f)
 	})
 }

@@ -228,7 +228,7 @@ func TestAProgramIsCountedUntilItEnds(t *testing.T) {
 func TestBenchmarksGiveVerdictsAndAReport(t *testing.T) {
 	p := newProject(t)
 	saved := filepath.Join(t.TempDir(), "audit")
-	text, _ := p.run(0, "audit --bench . --budget 10m ./... --out "+saved+".json --html "+saved+".html")
+	text, _ := p.run(0, "audit --bench . --budget 10m --live-heap 16MiB ./... --out "+saved+".json --html "+saved+".html")
 	f, err := result.Read(saved + ".json")
 	p.must(err)
 	page, err := os.ReadFile(saved + ".html")

@@ -37,7 +37,7 @@ func TestTheWorkingTreeIsJudgedAgainstARevision(t *testing.T) {
 	p.write("speed/moved.go", strings.Replace(string(src), "last = new(page)", "Render()", 1))
 	p.write("fresh/new_test.go", "package fresh\nimport \"testing\"\nfunc BenchmarkWastefulToo(*testing.B) {}\n")
 
-	f := p.json(0, "compare --base HEAD --bench Wasteful ./...")
+	f := p.json(0, "compare --base HEAD --bench Wasteful --live-heap 16MiB ./...")
 	if len(f.Results) != 1 || f.Results[0].Verdict != result.Pays || f.Results[0].Arms[0].Summary.BytesPerOp < 256<<10 {
 		t.Errorf("the results are %+v, want one that pays", f.Results)
 	}
@@ -113,6 +113,21 @@ func BenchmarkN(b *testing.B) { n := 0; for range b.N { n += each }; report(b, n
 	}
 	if len(f.Results) != 2 {
 		t.Errorf("%d benchmarks ran", len(f.Results))
+	}
+}
+
+func TestABenchmarkIsGivenALiveHeapOnlyIfAsked(t *testing.T) {
+	p := newProject(t)
+	p.change("", "", map[string]string{"m/m_test.go": `package m
+import ("runtime"; "testing")
+func BenchmarkHeap(b *testing.B) { for b.Loop() {}; var m runtime.MemStats; runtime.ReadMemStats(&m); b.ReportMetric(float64(m.HeapAlloc>>24), "16MiB") }
+`})
+	for flag, want := range map[string]float64{"": 0, "--live-heap 32MiB": 2} {
+		for _, arm := range p.json(0, "compare --base HEAD --bench . --trials 1 --duration 1ms ./m "+flag).Results[0].Arms {
+			if got, ok := arm.Summary.Own["16MiB"]; !ok || got != want || float64(arm.Summary.HeapGoal>>25) != want {
+				t.Errorf("with %q, %s holds %v times 16 MiB, with a goal of %d", flag, arm.Name, got, arm.Summary.HeapGoal)
+			}
+		}
 	}
 }
 

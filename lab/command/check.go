@@ -46,10 +46,10 @@ func or[T any](flag *T, fallback T) T {
 	return *flag
 }
 
-// A byteSize is a flag like 64MiB.
-type byteSize int64
+// A ByteSize is a flag like 64MiB.
+type ByteSize int64
 
-func (b *byteSize) UnmarshalText(text []byte) error {
+func (b *ByteSize) UnmarshalText(text []byte) error {
 	number := strings.TrimRightFunc(string(text), unicode.IsLetter)
 	unit := strings.ToLower(string(text[len(number):]))
 	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
@@ -65,7 +65,7 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 	case n*scale > maxLiveHeap:
 		return fmt.Errorf("%q is over the limit of %s", text, present.Bytes(maxLiveHeap))
 	}
-	*b = byteSize(n * scale)
+	*b = ByteSize(n * scale)
 	return nil
 }
 

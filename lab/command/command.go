@@ -74,12 +74,12 @@ func (o formats) print(w io.Writer, f *result.File) error {
 
 // common are the flags that compare and sweep share.
 type common struct {
-	LiveHeap byteSize `default:"16MiB" help:"Live data for the collector to trace in each trial."`
+	LiveHeap *ByteSize `placeholder:"SIZE" help:"Live data for the collector to trace in each trial (default: 16MiB, or none for Go benchmarks)."`
 	Output   `embed:""`
 }
 
 func (c common) run(ctx context.Context, s cli.Streams, set result.Settings, measure func(context.Context, *result.File)) error {
-	set.LiveHeap = int64(c.LiveHeap)
+	set.LiveHeap = int64(or(c.LiveHeap, 16<<20))
 	return c.Deliver(ctx, s, set, func(ctx context.Context, f *result.File) error {
 		measure(ctx, f)
 		return nil

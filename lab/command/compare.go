@@ -30,7 +30,7 @@ type compareCommand struct {
 	Trials    *int           `placeholder:"N" help:"Take exactly this many trials, or with --budget at most this many. A verdict needs 5."`
 	Duration  *time.Duration `placeholder:"TIME" help:"How long each arm works in a trial (default: 100ms, or 300ms if the arms are nearly even; longer if a collection is slow)."`
 	Warmup    *time.Duration `placeholder:"TIME" help:"The least warm-up before each trial, which goes on until the arm is steady (default: 20ms, or half of --duration)."`
-	Turn      *time.Duration `placeholder:"TIME" help:"How long one arm works while the others are frozen, or 0 to run each arm's trial whole (default: 5ms)."`
+	Turn      *time.Duration `placeholder:"TIME" help:"How long one of nearly even arms works while the others are frozen, or 0 to run each arm's trial whole (default: 5ms)."`
 	Profile   string         `placeholder:"DIR" help:"Save each arm's CPU and allocation profiles."`
 	Full      bool           `xor:"format" group:"Output" help:"Print each arm's figures as well."`
 	Revision  revisionFlags  `embed:""`

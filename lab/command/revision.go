@@ -27,7 +27,7 @@ func (c *compareCommand) againstRevision(ctx context.Context, k *kong.Context, s
 		return cli.Usagef("to judge a change, give both --base REV and --bench REGEXP")
 	}
 	for _, p := range k.Path {
-		if f := p.Flag; f != nil && (f.Name == "list" || f.Name == "profile" || f.Name == "live-heap") {
+		if f := p.Flag; f != nil && (f.Name == "list" || f.Name == "profile") {
 			return cli.Usagef("--%s is for scenarios, and does not go with --base", f.Name)
 		}
 	}
@@ -35,11 +35,11 @@ func (c *compareCommand) againstRevision(ctx context.Context, k *kong.Context, s
 	if err != nil {
 		return err
 	}
-	plan := revision.Plan{Base: r.Base, Bench: r.Bench, Packages: c.Scenarios, Flags: r.Build, Progress: s.Err}
+	set.Base, set.LiveHeap = r.Base, int64(or(c.Common.LiveHeap, 0))
+	plan := revision.Plan{Base: r.Base, Bench: r.Bench, Packages: c.Scenarios, LiveHeap: set.LiveHeap, Flags: r.Build, Progress: s.Err}
 	if len(plan.Packages) == 0 {
 		plan.Packages = []string{"."}
 	}
-	set.Base = r.Base
 	return c.Common.Deliver(ctx, s, set, func(ctx context.Context, f *result.File) error {
 		sides, err := plan.Build(ctx)
 		if err != nil {

@@ -40,7 +40,7 @@ func Method(f *result.File) []Fact {
 	facts := []Fact{
 		{"Machine", fmt.Sprintf("%s/%s, %s", m.OS, m.Arch, Count(m.Cores, "core")) + when(m.CPU != "", ", "+m.CPU)},
 		{"Runtime", fmt.Sprintf("%s, GOMAXPROCS=%d", m.Go, m.GOMAXPROCS) + when(m.GOGC != "", ", GOGC="+m.GOGC) +
-			when(m.GOMEMLIMIT != "", ", GOMEMLIMIT="+m.GOMEMLIMIT) + when(f.Audit == nil && s.Base == "", ", live heap "+Bytes(float64(s.LiveHeap)))},
+			when(m.GOMEMLIMIT != "", ", GOMEMLIMIT="+m.GOMEMLIMIT) + when(s.LiveHeap > 0 || f.Audit == nil && s.Base == "", ", live heap "+Bytes(float64(s.LiveHeap)))},
 	}
 	if f.Audit != nil {
 		if facts = append(facts, Fact{"Ran", f.Ran}); f.Compare == nil {

@@ -28,7 +28,7 @@ type Comparison struct {
 	Against  string    `json:"against"`
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason,omitempty"` // why it is inconclusive
-	Ratio    float64   `json:"ratio"`            // 0 if either arm has no throughput, or is cold
+	Ratio    float64   `json:"ratio"`            // 0 if either arm has no throughput, or is not steady
 	Interval *Interval `json:"interval"`         // nil then too, or if there are too few trials
 	P        float64   `json:"p"`
 	Changes  []Change  `json:"changes,omitempty"`
@@ -36,8 +36,9 @@ type Comparison struct {
 
 // These reasons for an inconclusive comparison have a remedy.
 const (
-	TooWide   = "the interval is too wide to tell"           // more trials
-	NotSteady = "an arm did not warm up in the time allowed" // a larger budget
+	TooWide   = "the interval is too wide to tell"                             // more trials
+	NotSteady = "an arm did not warm up in the time allowed"                   // a larger budget
+	TinyHeap  = "an arm's speed depends on where its tiny heap happens to lie" // a larger heap
 )
 
 // A Change is how something other than throughput differs between two arms.

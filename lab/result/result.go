@@ -98,6 +98,8 @@ type Metrics struct {
 
 	// PageFaults is the number in a second, on Unix. It is compare's only.
 	PageFaults float64 `json:"page_faults_per_s,omitempty"`
+	// HeapGoal is the size at which the heap is collected. It is compare's only.
+	HeapGoal int64 `json:"heap_goal_bytes,omitempty"`
 	// Own has the work's own metrics by their units, as from testing.B.ReportMetric.
 	Own map[string]float64 `json:"own_metrics,omitempty"`
 	// Cold means that the work had not warmed up: its heap was still growing, or

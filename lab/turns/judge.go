@@ -1,6 +1,7 @@
 package turns
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -84,8 +85,7 @@ func judge(arm, against result.Arm, risk float64) result.Comparison {
 	if sound && len(pairs) >= minTrials {
 		c.Changes = leanness(pairs, look)
 	}
-	if arm.Summary.Cold || against.Summary.Cold {
-		c.Reason = result.NotSteady
+	if c.Reason = cmp.Or(unsteady(against), unsteady(arm)); c.Reason != "" {
 		return c
 	}
 	xs, ys := columns(pairs, func(m result.Metrics) float64 { return m.Throughput })
@@ -115,6 +115,27 @@ func judge(arm, against result.Arm, risk float64) result.Comparison {
 	}
 	c.Changes = append(c.Changes, timings(pairs, look)...)
 	return c
+}
+
+// unsteady returns the reason why an arm has no speed worth quoting, or "".
+//
+// Go gives free pages back to the system, except from any 4 MiB of its heap that
+// were nearly full. So where a tiny heap happens to lie decides whether its pages
+// are faulted in again after each collection. One benchmark was seen to take 65 µs
+// in some processes and 300 µs in others, also under "go test".
+func unsteady(arm result.Arm) string {
+	const (
+		manyFaults      = 60_000 // a second: at 4 µs each, a quarter of the time
+		manyCollections = 100    // a second: with fewer, the faults have another cause
+		tinyHeap        = 16 << 20
+	)
+	switch m := arm.Summary; {
+	case m.Cold:
+		return result.NotSteady
+	case m.HeapGoal < tinyHeap && m.PageFaults > manyFaults && float64(m.GCCycles) > manyCollections*m.Elapsed.Seconds():
+		return result.TinyHeap
+	}
+	return ""
 }
 
 // rough reports whether a comparison is worth a few more trials even if its

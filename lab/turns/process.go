@@ -193,7 +193,7 @@ func (p *process) work(ctx context.Context, length time.Duration, round int) tal
 func (p *process) turn(ctx context.Context, verb string, length time.Duration, round int) (t tally) {
 	p.send(fmt.Sprintf("%s %d %d", verb, length, round))
 	if figures := p.await(ctx, "done", "the work", length); p.err == nil {
-		if _, err := fmt.Sscan(figures, &t.ops, &t.timed, &t.wall, &t.cpu, &t.collections, &t.collector, &t.allocated, &t.grown, &t.faults); err != nil {
+		if _, err := fmt.Sscan(figures, &t.ops, &t.timed, &t.wall, &t.cpu, &t.collections, &t.collector, &t.allocated, &t.grown, &t.faults, &t.goal); err != nil {
 			p.fail(fmt.Errorf("its figures are unreadable: %w", err), 0)
 		}
 	}

@@ -28,6 +28,7 @@ func summarize(trials []result.Metrics) (sum result.Metrics) {
 		CPUTime:     mean(trials, func(t m) time.Duration { return t.CPUTime }),
 		CPUPerOp:    geoMean(trials, func(t m) float64 { return t.CPUPerOp }),
 		PageFaults:  mean(trials, func(t m) float64 { return t.PageFaults }),
+		HeapGoal:    mean(trials, func(t m) int64 { return t.HeapGoal }),
 		PeakMemory:  mean(trials, func(t m) int64 { return t.PeakMemory }),
 		Latency: result.Latency{
 			Mean: geoMean(trials, func(t m) time.Duration { return t.Latency.Mean }),

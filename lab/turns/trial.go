@@ -43,12 +43,13 @@ type starter func(ctx context.Context, a Arm, timeout time.Duration) runner
 type tally struct {
 	ops, collections, faults    int64
 	allocated, grown            int64 // as in a steady.Window
+	goal                        int64 // of the heap, at the end
 	timed, wall, cpu, collector time.Duration
 }
 
 func (t *tally) add(u tally) {
 	*t = tally{
-		t.ops + u.ops, t.collections + u.collections, t.faults + u.faults, t.allocated + u.allocated, t.grown + u.grown,
+		t.ops + u.ops, t.collections + u.collections, t.faults + u.faults, t.allocated + u.allocated, t.grown + u.grown, u.goal,
 		t.timed + u.timed, t.wall + u.wall, t.cpu + u.cpu, t.collector + u.collector,
 	}
 }
@@ -69,7 +70,7 @@ type outcome struct {
 // trial measures every arm that has not failed. The first trial also finds out
 // whether they can take turns.
 func (c *contest) trial(ctx context.Context) []outcome {
-	if c.Whole != "" || c.set.Turn == 0 {
+	if !c.takesTurns() {
 		return c.whole(ctx)
 	}
 	outcomes := c.inTurns(ctx)
@@ -84,6 +85,8 @@ func (c *contest) trial(ctx context.Context) []outcome {
 	}
 	return outcomes
 }
+
+func (c *contest) takesTurns() bool { return c.set.Turn > 0 && c.Whole == "" && !c.apart }
 
 // draw returns the arms that have not failed, in a new order.
 func (c *contest) draw() []int {
@@ -188,7 +191,7 @@ func end(ctx context.Context, r runner, t tally, warm bool) outcome {
 	m.Throughput = result.Ratio(float64(t.ops), t.timed.Seconds())
 	m.CPUTime, m.CPUPerOp = t.cpu, result.Ratio(float64(t.cpu), float64(m.Completed+m.Errors))
 	m.GCCycles, m.GCTime = t.collections, t.collector
-	m.PageFaults = result.Ratio(float64(t.faults), t.wall.Seconds())
+	m.PageFaults, m.HeapGoal = result.Ratio(float64(t.faults), t.wall.Seconds()), t.goal
 	if m.Throughput == 0 {
 		failure = &result.Failure{Reason: strings.TrimSuffix("every operation failed: "+m.FirstError, ": ")}
 	}

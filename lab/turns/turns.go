@@ -12,7 +12,8 @@
 // Some arms cannot take turns. Work that waits would gain from the time that
 // passes while it is frozen, two set-ups may need the same port, and not every
 // system can freeze a process. Each arm of a trial then runs whole, from its
-// start to its exit, and the trials are still judged in pairs.
+// start to its exit, and the trials are still judged in pairs. So do arms that
+// are far from even, whose ratio turns would distort.
 //
 // This file shares the time among contests, trial.go takes one trial, warmup.go
 // brings an arm to its steady state, process.go talks to one arm, and judge.go
@@ -144,6 +145,7 @@ type contest struct {
 	round    int
 	duration time.Duration   // of each arm's work in a trial
 	tried    bool            // it has had a trial, though perhaps one that did not count
+	apart    bool            // its arms are far from even, and so run whole
 	costs    []time.Duration // what each trial took, from start to exit
 	setAside time.Duration   // what the trials took that did not count
 	failed   []bool          // such an arm gets no more trials: ten hangs say no more than one
@@ -236,8 +238,12 @@ func (c *contest) adjust(outcomes []outcome) (changed bool) {
 			changed = true
 		}
 	}
-	if first && c.set.Longer > c.duration && nearlyEven(outcomes) {
+	switch even := nearlyEven(outcomes); {
+	case !first:
+	case even && c.set.Longer > c.duration:
 		c.duration, changed = c.set.Longer, true
+	case !even && c.judge == nil && c.takesTurns():
+		c.apart, changed = true, true
 	}
 	return changed
 }
@@ -245,6 +251,12 @@ func (c *contest) adjust(outcomes []outcome) (changed bool) {
 // nearlyEven reports whether a trial leaves the verdict in doubt. Longer trials
 // then serve better: less of their time goes to starting processes, and one
 // collection more or fewer matters less.
+//
+// Other arms need no turns, and are unlike in what they lose by them. After a
+// freeze, caches are cold, threads crowd on one processor, and the runtime's
+// scavenger has had its sleep for nothing. An arm that collects often was seen to
+// take up to 40% longer for that, and twice as long on a busy machine, while one
+// with a pool lost next to nothing.
 func nearlyEven(outcomes []outcome) bool {
 	ratio := outcomes[len(outcomes)-1].metrics.Throughput / outcomes[0].metrics.Throughput
 	return ratio > 1/1.4 && ratio < 1.4
@@ -282,26 +294,21 @@ func (c *contest) look(risk float64) (settled bool) {
 	return settled
 }
 
-// churns reports whether an arm has a tiny heap, and spends a tenth of its time or
-// more on page faults. Whether it does is a matter of how its heap happens to lie.
-func churns(m result.Metrics) bool {
-	return m.PageFaults > 40_000 && float64(m.GCCycles) > 400*m.Elapsed.Seconds()
-}
-
-// warnings names the arms that did not warm up, or whose speed is a matter of luck.
+// warnings names the arms that have no steady speed, and says what to do.
 func (c *contest) warnings() (list []string) {
 	remedy := "--budget"
 	if c.set.Budget == 0 {
 		remedy = "--warmup"
 	}
 	for _, arm := range c.Arms {
-		if arm.Summary.Cold {
+		switch unsteady(arm) {
+		case result.NotSteady:
 			list = append(list, fmt.Sprintf("%s has no ratio, because %s did not warm up in the time allowed: its heap kept growing, "+
 				"or its speed changing. If that ever ends, raise %s.", c.Name, arm.Name, remedy))
-		} else if churns(arm.Summary) {
-			list = append(list, fmt.Sprintf("Do not quote the ratio of %s: %s keeps faulting pages in, as Go gives its tiny heap back to the "+
+		case result.TinyHeap:
+			list = append(list, fmt.Sprintf("%s has no ratio to quote, because %s kept faulting pages in: Go gave its tiny heap back to the "+
 				"system between collections. Another run of the same code may escape that, and be several times as fast. "+
-				"Measure with a larger heap, as with --live-heap or GOGC.", c.Name, arm.Name))
+				"Set --live-heap to what your program holds, such as 64MiB.", c.Name, arm.Name))
 		}
 	}
 	return list

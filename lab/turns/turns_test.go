@@ -185,6 +185,7 @@ func TestTurnsAreSeededAndEachRoundHasEveryArm(t *testing.T) {
 	inTurns(t, func(t *testing.T) {
 		order := func(seed uint64) []string {
 			m := abc()
+			m.models["c"].speed = 110
 			m.run(t.Context(), exactly(2), seed, "abc")
 			return m.turns
 		}
@@ -222,7 +223,7 @@ func TestOtherArmsCatchUpWithOneThatOverruns(t *testing.T) {
 		m := abc()
 		m.models["a"].overrun = 20 * time.Millisecond
 		set := exactly(1)
-		for _, arm := range m.run(t.Context(), set, 1, "ac").Results[0].Arms {
+		for _, arm := range m.run(t.Context(), set, 1, "ab").Results[0].Arms {
 			if e := arm.Summary.Elapsed; e < set.Duration || e > set.Duration+20*time.Millisecond {
 				t.Errorf("%s worked for %v", arm.Name, e)
 			}
@@ -281,6 +282,16 @@ func TestNearlyEvenArmsGetLongerTrials(t *testing.T) {
 	})
 }
 
+func TestArmsThatAreFarFromEvenLoseNothingToTurns(t *testing.T) {
+	inTurns(t, func(t *testing.T) {
+		m := abc()
+		m.models["a"].shape = func(_ *modelRunner, t *tally) { t.ops -= 150_000 } // 1.5 ms of each turn
+		if s := m.run(t.Context(), Defaults(1), 1, "ac").Results[0]; math.Abs(s.Comparisons[0].Ratio-2) > 0.05 || s.Whole != "" {
+			t.Errorf("got %+v, want a ratio of 2", s.Comparisons[0])
+		}
+	})
+}
+
 func TestEveryContestGetsAVerdictHoweverSmallTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		set := Defaults(2)
@@ -329,8 +340,8 @@ func TestArmThatFailsFastDoesNotWin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := abc()
 		m.models["c"].report = `{"errors": 1000000}`
-		if c := m.run(t.Context(), Defaults(1), 1, "ac").Results[0].Comparisons[0]; c.Verdict != result.Inconclusive || m.models["c"].started != minTrials {
-			t.Errorf("got %+v after %d trials", c, m.models["c"].started)
+		if s := m.run(t.Context(), Defaults(1), 1, "ac").Results[0]; s.Verdict != result.Inconclusive || len(s.Arms[1].Trials) != minTrials {
+			t.Errorf("got %+v after %d trials", s.Comparisons[0], len(s.Arms[1].Trials))
 		}
 	})
 }
@@ -340,7 +351,7 @@ func TestInterruptKeepsAndJudgesFinishedTrials(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		m := abc()
 		m.swing = func() float64 {
-			if m.models["c"].started == 7 {
+			if m.models["c"].started == 8 { // the first trial is set aside
 				cancel()
 			}
 			return 1

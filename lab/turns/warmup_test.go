@@ -101,14 +101,20 @@ func TestTrialSpansSeveralSlowCollections(t *testing.T) {
 	})
 }
 
-func TestArmThatKeepsFaultingIsWarnedOf(t *testing.T) {
+func TestArmWhoseTinyHeapKeepsFaultingHasNoRatio(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := abc()
-		m.models["a"].shape = func(_ *modelRunner, t *tally) {
-			t.faults, t.collections = t.wall.Microseconds()/10, t.wall.Milliseconds()
+		for arm, goal := range map[string]int64{"a": 4 << 20, "b": 32 << 20} {
+			m.models[arm].shape = func(_ *modelRunner, t *tally) {
+				t.faults, t.collections, t.goal = t.wall.Microseconds()/10, t.wall.Milliseconds(), goal
+			}
 		}
-		if got := m.run(t.Context(), Defaults(2), 1, "ac", "bc").Warnings; len(got) != 1 || !strings.Contains(got[0], "ratio of ac: a keeps faulting") {
-			t.Errorf("the warnings are %q", got)
+		f := m.run(t.Context(), Defaults(2), 1, "ac", "bc")
+		if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "ac has no ratio to quote, because a kept faulting") {
+			t.Errorf("the warnings are %q", f.Warnings)
+		}
+		if c := f.Results[0].Comparisons[0]; c.Reason != result.TinyHeap || c.Ratio != 0 || c.Interval != nil || f.Results[1].Verdict != result.Pays {
+			t.Errorf("got %+v, and with a larger heap %s", c, f.Results[1].Verdict)
 		}
 	})
 }

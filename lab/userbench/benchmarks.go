@@ -113,12 +113,13 @@ func (b Benchmark) Run(ctx context.Context, d time.Duration, env []string, args 
 	return found[0].ops, err
 }
 
-// Arm returns the benchmark as an arm of a contest, with more environment.
-func (b Benchmark) Arm(name string, env ...string) turns.Arm {
+// Arm returns the benchmark as an arm of a contest, with so many more bytes of
+// live heap, and more environment.
+func (b Benchmark) Arm(name string, liveHeap int64, env ...string) turns.Arm {
 	return turns.Arm{Name: name, Command: func() *exec.Cmd {
 		cmd := exec.Command(b.Path, slices.Concat(b.args, only(b.pattern()), []string{"-test.benchtime=1x"})...)
 		cmd.Dir = b.Package.Dir
-		cmd.Env = slices.Concat(cmd.Environ(), env, []string{"BASIN_BENCHMARK=" + b.Name})
+		cmd.Env = slices.Concat(cmd.Environ(), env, []string{"BASIN_BENCHMARK=" + b.Name, fmt.Sprint("BASIN_LIVE_HEAP=", liveHeap)})
 		return cmd
 	}}
 }

@@ -21,7 +21,7 @@
 //
 //	                    hello
 //	                    ready [once]
-//	warm LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR ALLOCATED GROWN FAULTS
+//	warm LENGTH ROUND   done OPS TIMED WALL CPU COLLECTIONS COLLECTOR ALLOCATED GROWN FAULTS GOAL
 //	turn LENGTH ROUND   the same
 //	age RATE            aged COLLECTION
 //	end                 exit JSON
@@ -237,7 +237,7 @@ func (c *Conn) Done(ops int64, timed time.Duration) {
 	}
 	allocated, grown := c.Memory()
 	c.line = append(c.line[:0], "done"...)
-	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), allocated, grown, pageFaults() - c.faults} {
+	for _, n := range [...]int64{ops, int64(timed), int64(wall), int64(cpu), int64(gc.ended - c.before.ended), int64(spent), allocated, grown, pageFaults() - c.faults, gc.goal} {
 		c.line = strconv.AppendInt(append(c.line, ' '), n, 10)
 	}
 	c.line = append(c.line, '\n')

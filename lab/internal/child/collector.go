@@ -12,6 +12,7 @@ type collections struct {
 	ended  uint64
 	pauses uint64
 	time   time.Duration // on all processors, in the collections that have ended
+	goal   int64         // the size of heap by which the next one should end
 }
 
 // A collector watches the garbage collector.
@@ -21,14 +22,16 @@ type collections struct {
 // that a collection is under way. Once in a while the runtime needs a second
 // try to end one, which the watcher learns of by way of rests.
 type collector struct {
-	samples [3]metrics.Sample
+	samples [4]metrics.Sample
 	extra   int64 // pauses beyond two for each collection, when none is under way
 }
 
 func (c *collector) read() (gc collections) {
 	s := c.samples[:]
 	s[0].Name, s[1].Name, s[2].Name = "/gc/cycles/total:gc-cycles", "/sched/pauses/stopping/gc:seconds", "/cpu/classes/gc/total:cpu-seconds"
+	s[3].Name = "/gc/heap/goal:bytes"
 	metrics.Read(s)
+	gc.goal = int64(min(s[3].Value.Uint64(), 1<<50)) // the collector may be off
 	gc.ended, gc.time = s[0].Value.Uint64(), time.Duration(s[2].Value.Float64()*1e9)
 	for _, n := range s[1].Value.Float64Histogram().Counts {
 		gc.pauses += n

@@ -1,4 +1,6 @@
-package trial
+//go:build go1.22
+
+package child
 
 import (
 	"runtime"
@@ -14,12 +16,14 @@ type node struct {
 	_        [nodeSize - 4*8]byte
 }
 
-// newHeap returns a tree of about size bytes, which the collector has seen.
-func newHeap(size int64) *node {
+var live *node
+
+// Hold keeps about size bytes alive until the process ends. The collector has
+// seen them when it returns.
+func Hold(size int64) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // there is nothing to collect yet
-	root := newTree(size / nodeSize)
+	live = newTree(size / nodeSize)
 	runtime.GC()
-	return root
 }
 
 func newTree(nodes int64) *node {

@@ -27,6 +27,7 @@ type Plan struct {
 	Base     string   // the revision
 	Bench    string   // a pattern, as for "go test -bench"
 	Packages []string // patterns, as for the go command
+	LiveHeap int64    // bytes that each side holds besides its own
 	Flags    userbench.Flags
 	Progress io.Writer
 }
@@ -161,7 +162,7 @@ func (p Plan) pair(g *Pairing, then, now []userbench.Benchmark) error {
 			added = append(added, titles[i])
 			continue
 		}
-		g.Contests = append(g.Contests, turns.Contest{Name: titles[i], Arms: []turns.Arm{then[j].Arm(p.Base), b.Arm("working tree")}})
+		g.Contests = append(g.Contests, turns.Contest{Name: titles[i], Arms: []turns.Arm{then[j].Arm(p.Base, p.LiveHeap), b.Arm("working tree", p.LiveHeap)}})
 		then = slices.Delete(then, j, j+1)
 	}
 	if len(g.Contests) == 0 {

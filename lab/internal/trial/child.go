@@ -25,11 +25,10 @@ func Serve(e Experiment) {
 		child.Connect().Exit("", fmt.Errorf("reading the trial from standard input: %w", err))
 	}
 	runtime.MemProfileRate = 0 // until a profile starts
-	live := newHeap(s.LiveHeap)
+	child.Hold(s.LiveHeap)
 
 	c := child.Connect()
 	run, err := s.run(c, e)
-	runtime.KeepAlive(live)
 	report, jsonErr := json.Marshal(run)
 	c.Exit(string(report), errors.Join(err, jsonErr))
 }

@@ -104,6 +104,8 @@ func (p *pool) advice(timed bool) string {
 		return "no advice: this run used it too little"
 	case hits < poorHitRate:
 		return fmt.Sprintf("remove it: only %s of Gets find a value", percent(hits))
+	case slices.ContainsFunc(p.timings, func(t result.Timing) bool { return t.Reason == result.TinyHeap }):
+		return "keep it for now: the benchmark's heap is too small to time it, so give --live-heap"
 	case len(p.timings) > 0:
 		return "keep it for now: the timing is inconclusive, so raise --budget"
 	case timed && len(p.uses) > 0:

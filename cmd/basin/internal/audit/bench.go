@@ -154,12 +154,13 @@ func (r *run) time(ctx context.Context, pools []*pool, deadline time.Time) {
 
 func (r *run) round(ctx context.Context, pools []*pool, budget time.Duration) {
 	var contests []turns.Contest
+	liveHeap := r.file.Settings.LiveHeap
 	for _, p := range pools {
 		u := p.uses[0]
 		contests = append(contests, turns.Contest{
 			Name:  p.name + " in " + u.title,
 			About: p.position,
-			Arms:  []turns.Arm{u.Arm(off, probe.OffEnv(r.census.offKeys(p, u.Binary))), u.Arm(on)},
+			Arms:  []turns.Arm{u.Arm(off, liveHeap, probe.OffEnv(r.census.offKeys(p, u.Binary))), u.Arm(on, liveHeap)},
 		})
 	}
 	part := result.File{Seed: r.file.Seed, Settings: r.file.Settings}
