@@ -23,17 +23,17 @@ type column[T any] struct {
 }
 
 // A key is a name in a column. It lasts while it has pending jobs, or has yet to rest.
+// The fields that every job writes come first, and fill one cache line.
 type key[T any] struct {
-	column *column[T]
-	name   string
-	hash   uint64
-	next   *key[T] // in its bucket
-	held   amount
+	column  *column[T]
+	name    string
+	hash    uint64
+	next    *key[T] // in its bucket
+	held    amount
+	running int // jobs; for a key of Order, 1 from a job's turn until it is done
 
 	tenant *tenant[T] // for the name of one
-
-	running int     // jobs; for a key of Order, 1 from a job's turn until it is done
-	behind  fifo[T] // the jobs that wait for a key of Order
+	behind fifo[T]    // the jobs that wait for a key of Order
 
 	// For the key of a limit:
 	gate   *gate[T]      // while it has shares
