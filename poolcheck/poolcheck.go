@@ -15,7 +15,7 @@
 //   - Calls through an interface that its package gives several types, and
 //     through function values other than those in package variables and fields.
 //   - A helper's Put that depends on a reference count, an atomic flag or a
-//     dynamic type.
+//     dynamic type, and values that pass through an atomic pointer.
 //   - Fields that may be borrowed. A slice or map counts as pooled memory only
 //     if its package empties it for reuse, or never replaces it.
 //   - Paths taken by a panic, and some paths of a function with very many that
