@@ -165,10 +165,17 @@ func (b *Batcher[T]) Add(ctx context.Context, item T) error {
 		}
 		b.mu.Lock()
 	}
+	fits := b.adders.Len() == 0 && b.hasRoom(size)
+	if !fits {
+		b.mu.Unlock()
+		own := b.flushes.HasCaller(core.Caller(ctx))
+		b.mu.Lock()
+		fits = own || b.adders.Len() == 0 && b.hasRoom(size)
+	}
 	err := b.refusal()
 	switch {
 	case err != nil:
-	case b.adders.Len() == 0 && b.hasRoom(size) || b.flushes.HasCaller():
+	case fits:
 		b.accept(item, size)
 	default:
 		w := b.spareWaiters.Get()
@@ -205,10 +212,11 @@ func (b *Batcher[T]) Flush(ctx context.Context) error {
 
 // flush is Flush, and also reports whether it gave up.
 func (b *Batcher[T]) flush(ctx context.Context) (gaveUp bool, err error) {
+	own := b.flushes.HasCaller(b.pool.core.Caller(ctx))
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if last := b.batches.Back(); last != nil {
-		if b.seal(); b.flushes.HasCaller() {
+		if b.seal(); own {
 			return false, sched.ErrSelfWait
 		}
 		w := b.spareWaiters.Get()

@@ -248,3 +248,53 @@ func TestAFlushDoesNotWaitForItself(t *testing.T) {
 		wantEqual(t, "Flushed", b.Stats().Flushed, 1)
 	})
 }
+
+func TestOnErrorOfABatchThatWasNeverSentDoesNotWaitForItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		stuck := newGate(t)
+		var b *workpool.Batcher[int]
+		b, err := workpool.NewBatcher(p, workpool.BatchConfig[int]{
+			MaxItems: 1, MaxDelay: time.Second, Ordered: true,
+			Flush: func(context.Context, []int) error { stuck.wait(); return nil },
+			OnError: func([]int, error) {
+				ctx, cancel := context.WithTimeout(background, time.Hour) // Close would hang for good
+				defer cancel()
+				if b.Flush(ctx) == nil || ctx.Err() != nil {
+					t.Error("Flush waited for the batch whose OnError called it")
+				}
+			},
+		})
+		must(t, err)
+		must(t, b.Add(background, 1))
+		must(t, b.Add(background, 2))
+		time.AfterFunc(time.Minute, stuck.open)
+		ctx, cancel := context.WithTimeout(background, time.Second)
+		defer cancel()
+		wantErr(t, b.Shutdown(ctx), context.DeadlineExceeded)
+	})
+}
+
+func TestWorkThatAFlushWaitsForMayAddToItsBatcher(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		var b *workpool.Batcher[int]
+		b, err := workpool.NewBatcher(p, workpool.BatchConfig[int]{
+			MaxItems: 1, MaxPending: 1, MaxDelay: time.Second,
+			Flush: func(ctx context.Context, items []int) error {
+				if items[0] > 0 {
+					return nil
+				}
+				ctx, cancel := context.WithTimeout(ctx, time.Hour) // or it would hang for good
+				defer cancel()
+				g, ctx := p.Group(ctx)
+				g.Go(func() error { return b.Add(ctx, 1) })
+				time.Sleep(time.Second) // so that another worker runs it
+				return g.Wait()
+			},
+		})
+		must(t, err)
+		must(t, b.Add(background, 0))
+		must(t, b.Flush(background))
+	})
+}

@@ -155,9 +155,8 @@ func (f *flush[T]) Finish(error) { punch(&f.released) }
 
 // refused fails a batch that the pool will never see. It takes the lock.
 func (f *flush[T]) refused(err error) {
-	core := f.b.pool.core
-	core.CallBack("OnError", func() { f.Lost(err) })
-	core.Locked(func() { f.Finish(err) })
+	f.b.flushes.CallBack("OnError", func() { f.Lost(err) })
+	f.b.pool.core.Locked(func() { f.Finish(err) })
 }
 
 func (f *flush[T]) report(err error) {

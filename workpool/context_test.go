@@ -142,3 +142,41 @@ func TestAGroupTaskThatTwoCausesEndKeepsOneError(t *testing.T) {
 		wantErr(t, g.Wait(), context.DeadlineExceeded)
 	})
 }
+
+// A nosyContext looks at a pool whenever it is used.
+type nosyContext struct {
+	context.Context
+	pool *workpool.Pool
+}
+
+func (c nosyContext) Err() error            { c.pool.Stats(); return c.Context.Err() }
+func (c nosyContext) Done() <-chan struct{} { c.pool.Stats(); return c.Context.Done() }
+func (c nosyContext) Value(any) any         { c.pool.Stats(); return nil }
+
+func TestAContextMayUseThePool(t *testing.T) {
+	task := func(context.Context) error { return nil }
+	for name, call := range map[string]func(context.Context, *workpool.Pool) error{
+		"Do": func(ctx context.Context, p *workpool.Pool) error { return p.Do(ctx, task) },
+		"Async": func(ctx context.Context, p *workpool.Pool) error {
+			_, err := workpool.Async(ctx, p, func(context.Context) (int, error) { return 0, nil }).Wait(background)
+			return err
+		},
+		"Group": func(ctx context.Context, p *workpool.Pool) error {
+			g, _ := p.Group(ctx)
+			g.SetLimit(1)
+			g.Submit(ctx, task)
+			g.Submit(ctx, task)
+			return g.Wait()
+		},
+	} {
+		for _, queue := range []int{workpool.NoQueue, 2} {
+			bubble(t, name, func(t *testing.T) {
+				p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: queue})
+				hold(t, p, 1)
+				ctx, cancel := context.WithTimeout(background, time.Second)
+				defer cancel()
+				wantErr(t, call(nosyContext{ctx, p}, p), context.DeadlineExceeded)
+			})
+		}
+	}
+}

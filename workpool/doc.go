@@ -73,6 +73,7 @@
 //   - Detached work for another pool of the tree obeys that pool's Reject or DropOldest.
 //   - Once 4096 of the task's submissions are queued past the bound, it waits for room.
 //
+// A keyed task that passes the bound takes along the blocked ones ahead of it.
 // Detached work that a task submits without its context, as with Go, obeys Overflow and
 // Close. A task that waits for room is let past the bound if nothing else can make any.
 package workpool

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -213,5 +214,28 @@ func TestQueueMemoryIsReleasedAfterABurst(t *testing.T) {
 		time.Sleep(11 * time.Second)
 		wantFlatHeap(t, before)
 		runtime.KeepAlive(k)
+	})
+}
+
+func TestAPoolThatOnlyDoesGivesBackItsQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		burst := func(p *workpool.Pool) {
+			var callers sync.WaitGroup
+			for range 5000 {
+				callers.Go(func() { must(t, p.Do(background, func(context.Context) error { time.Sleep(1); return nil })) })
+			}
+			callers.Wait()
+			time.Sleep(time.Hour)
+		}
+		cfg := workpool.Config{MaxWorkers: 2, QueueSize: 5000}
+		burst(newPool(t, cfg)) // the runtime keeps its goroutines
+		p := newPool(t, cfg)
+		burst(p)
+		runtime.GC() // the second empties any sync.Pool
+		open := liveHeap()
+		must(t, p.Close())
+		if kept := open - liveHeap(); kept > 100<<10 {
+			t.Errorf("an idle pool kept %d KB", kept>>10)
+		}
 	})
 }

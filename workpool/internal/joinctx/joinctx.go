@@ -77,12 +77,12 @@ func (c *Context) Value(key any) any {
 var CancelKey = KeyOf(func(ctx context.Context) { _ = context.Cause(ctx) })
 
 // owner returns the context that made the Done channel of ctx, if that can be found,
-// and otherwise ctx.
-func owner(ctx context.Context) context.Context {
+// and otherwise the fallback.
+func owner(ctx, fallback context.Context) context.Context {
 	if o, ok := ctx.Value(CancelKey).(context.Context); ok && o.Done() == ctx.Done() {
 		return o
 	}
-	return ctx
+	return fallback
 }
 
 // Bare returns a context that ends when ctx does, though perhaps with another error. To
@@ -92,10 +92,7 @@ func Bare(ctx context.Context) context.Context {
 	if done == nil {
 		return context.Background()
 	}
-	if o, ok := ctx.Value(CancelKey).(context.Context); ok && o.Done() == done {
-		return o
-	}
-	return channel(done)
+	return owner(ctx, channel(done))
 }
 
 // A channel is a context that has nothing but its Done channel.

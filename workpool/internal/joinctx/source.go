@@ -85,7 +85,7 @@ func (s *Source) join(parent context.Context) *link {
 }
 
 func (s *Source) newLink(parent context.Context) *link {
-	l := &link{Context: owner(parent)} // so as not to keep alive the values that one caller has added
+	l := &link{Context: owner(parent, parent)} // so as not to keep alive the values that one caller has added
 	l.child, l.cancel = context.WithCancelCause(l)
 	if deadline, ok := s.Context().Deadline(); ok {
 		// Only a deadline of its own can give the child DeadlineExceeded.

@@ -1,11 +1,6 @@
 package sched
 
-import (
-	"cmp"
-	"context"
-
-	"github.com/basin/basin/internal/base/list"
-)
+import "github.com/basin/basin/internal/base/list"
 
 // A submitter is the part of a wait that is for room.
 type submitter struct {
@@ -14,7 +9,7 @@ type submitter struct {
 	inPool  list.Node[*wait] // in pool.blocked or pool.outside
 	ongoing bool             // its task is nested, or joins a group that had other work
 	number  int64            // as in a turn
-	ahead   uint64           // the tasks that came to the pool before it
+	ahead   uint64           // the tasks that the pool had accepted when it came
 	pass    func()           // letPast
 }
 
@@ -27,7 +22,7 @@ func (p *Pool) block(r *Request) error {
 		w = p.s.spareSubmitters.Get().init(p)
 	}
 	joined, _ := p.progress()
-	w.request, w.ongoing, w.ahead = *r, r.sponsor.live() != nil || r.ongoing(), joined+uint64(p.blocked.Len())
+	w.request, w.ongoing, w.ahead = *r, r.sponsor.live() != nil || r.ongoing(), joined
 	p.countBlocked(w, 1)
 	makers := &p.all // of room
 	if s.full() {
@@ -46,8 +41,9 @@ func (p *Pool) block(r *Request) error {
 		p.s.reveal()
 		f.nest.AwaitRoom(&w.edge, makers, w.pass)
 	}
-	if p.settle(); !w.await(cmp.Or(r.Ctx, context.Background())) {
-		w.turnAway(r.Ctx.Err())
+	p.settle()
+	if err := w.await(r.Ctx); err != nil {
+		w.turnAway(err)
 	}
 	p.admitted--
 	p.settle()
@@ -93,26 +89,35 @@ func (p *Pool) admit() {
 // are queued past the bound could keep the pool full for ever.
 func (p *Pool) overdue(w *wait) bool {
 	_, left := p.progress()
-	return p.admitted == 0 && left >= w.ahead
+	return p.admitted == 0 && left >= max(w.ahead, p.letIn)
 }
 
 // letIn accepts w's task.
 func (w *wait) letIn() {
 	r := &w.request
-	s := r.queue
-	if s.pool.add(r, w.answer()); s.key != nil && r.lost == nil {
-		s.backdate(w.number) // ahead of any that were accepted meanwhile
+	p := r.queue.pool
+	p.add(r, w.answer())
+	r.queue.review()
+	p.letIn, _ = p.progress()
+}
+
+// keyBlocked reports whether s is a key's, and has a blocked task, which no other may pass.
+func (s *Set) keyBlocked() bool { return s.key != nil && s.blocked.Len() > 0 }
+
+// admitAhead accepts the blocked tasks that are ahead of w on a key, or all if w is nil,
+// because a later one is about to pass the bound.
+func (s *Set) admitAhead(w *wait) {
+	for s.keyBlocked() && s.blocked.Front() != w {
+		s.blocked.Front().letIn()
 	}
-	s.review()
 }
 
 // letPast accepts w's task past the bound, because nothing else can make room.
 func (w *wait) letPast() {
-	if w.request.queue.outside.Has(&w.node) {
-		w.knock()
-	}
+	s := w.request.queue
+	s.admitAhead(w)
 	w.letIn()
-	w.request.queue.pool.update()
+	s.pool.update()
 }
 
 // start accepts w's task, to run at once.
@@ -162,12 +167,7 @@ func (s *Set) holdsProducer(r *Request) bool {
 		return false
 	}
 	f, _ := s.pool.submitter(r)
-	for owner := s.owner.live(); f != nil && f != owner; f = f.parent() {
-		if f.set == s {
-			return false
-		}
-	}
-	return true
+	return !f.nestedIn(s, s.owner.live())
 }
 
 // awaitPlace waits until s is not busy, which is to wait for every task that could
@@ -181,9 +181,10 @@ func (s *Set) awaitPlace(r *Request) error {
 	p.countBlocked(w, 1)
 	defer p.countBlocked(w, -1)
 	w.begin(s, f, blocked)
-	if p.settle(); !w.await(cmp.Or(r.Ctx, context.Background())) {
+	p.settle()
+	if err := w.await(r.Ctx); err != nil {
 		w.end()
-		return r.Ctx.Err()
+		return err
 	}
 	s.reserved--
 	r.Owed = true

@@ -47,7 +47,7 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 // startsAtOnce reports whether a new task of p has a slot that no other wants.
 func (p *Pool) startsAtOnce() bool {
 	for q := p; q != nil; q = q.parent {
-		if q.free() <= 0 || q.paused || q.hasWork() || q.hasOwnWork {
+		if q.free() <= 0 || q.paused || q.hasWork() {
 			return false
 		}
 	}
@@ -95,19 +95,10 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 			defer reported.Wait()
 		}
 	}
-	switch s.dispatch(); {
-	case w.next != nil || w.over:
+	if s.dispatch(); w.next != nil {
 		s.unlock()
-	case w.park(r.Ctx):
-	case w.request.Task != nil:
-		w.turnAway(r.Ctx.Err())
-		p.settle()
-		s.unlock()
-	default:
-		lost := w.entry.set.evict(w.entry.place, r.Ctx.Err())
-		p.settle()
-		s.unlock()
-		s.lose(r.Caller, lost)
+	} else if err := w.park(r.Ctx); err != nil {
+		w.giveUp(err)
 	}
 	if w.next == nil { // the report may still use w
 		_ = w.own.Await(context.Background(), r.Caller, nil)
@@ -116,6 +107,20 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 	err := w.next.runHere(r.Ctx)
 	w.free()
 	return err
+}
+
+// giveUp withdraws the task of w, a doer. It releases the lock.
+func (w *wait) giveUp(err error) {
+	p := w.own.pool
+	var lost []loss
+	if w.request.Task != nil {
+		w.turnAway(err)
+	} else {
+		lost = append(lost, w.entry.set.evict(w.entry.place, err))
+	}
+	p.settle()
+	p.s.unlock()
+	p.s.lose(w.caller, lost...)
 }
 
 // dispatch gives free slots to the doers whose turn it is, which takes no worker.
@@ -216,7 +221,7 @@ func (p *Pool) runOutside(r *Request) (err error) {
 	}
 	// A goroutine's labels cannot be read, so the submitter's could not be put
 	// back. It waits for a goroutine that has the task's.
-	p.CallBack("a task", func() { _ = p.runUncounted(context.Background(), t, set, &w.own) })
+	p.shield("a task", func() { _ = p.runUncounted(context.Background(), t, set, &w.own) })
 	return nil
 }
 

@@ -174,7 +174,7 @@ func (s *scheduler) shrink(keep int) {
 			p.ring.Shrink()
 		}
 		p.unlockDoor()
-		if p.entries+p.blocked.Len() == 0 {
+		if p.inLanes+p.blocked.Len() == 0 {
 			p.line, p.knocking, p.aged = nil, nil, nil
 		}
 	}

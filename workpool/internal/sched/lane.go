@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"slices"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -25,7 +24,7 @@ type lane struct {
 	ready    int             // accepted tasks that need only a slot
 	knockers int             // blocked ones that could use a slot
 	inner    list.List[*Set] // the inner sets that have either
-	turn     uint64          // the position on the ring that the next task goes before
+	barrier  uint64          // the position on the ring that the next task goes before
 
 	inLine, inKnocking, inAged rank.Node[*Set] // in the pool's heaps
 	inOuter                    list.Node[*Set] // in outer.inner
@@ -92,7 +91,7 @@ func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 		q.n.accepted++
 		q.n.queued++
 	}
-	p.entries++
+	p.inLanes++
 	p.serial++
 	place := s.cells.Push(&p.s.spareChunks)
 	c := place.Value()
@@ -108,24 +107,6 @@ func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 	return place
 }
 
-// backdate moves the newest task in the lane of s to where it would be with an earlier number.
-func (s *Set) backdate(number int64) {
-	spares := &s.pool.s.spareChunks
-	var moved []cell
-	for s.cells.Len() > 0 && s.cells.Back().Value().turn.number > number {
-		moved = append(moved, *s.cells.Back().Value())
-		s.cells.Remove(s.cells.Back(), spares)
-	}
-	moved[0].turn.number = number
-	slices.Reverse(moved[1:])
-	for _, c := range moved {
-		place := s.cells.Push(spares)
-		if *place.Value() = c; c.entry != nil {
-			c.entry.place = place
-		}
-	}
-}
-
 // remove takes a task out of the lane of s.
 func (s *Set) remove(place fifo.Place[cell]) (Task, *entry, time.Duration) {
 	p, c := s.pool, place.Value()
@@ -134,7 +115,7 @@ func (s *Set) remove(place fifo.Place[cell]) (Task, *entry, time.Duration) {
 	for q := p; q != nil; q = q.parent {
 		q.n.queued--
 	}
-	p.entries--
+	p.inLanes--
 	if e != nil {
 		if f := e.sponsor.live(); f != nil {
 			f.excess--
@@ -161,7 +142,7 @@ func (s *Set) source() *Set {
 
 // next returns the place of the accepted task that is to start next.
 func (s *Set) next() fifo.Place[cell] {
-	if s.pool.cfg.LIFO && s.limit == Unlimited {
+	if s.pool.cfg.LIFO && s.key == nil {
 		return s.cells.Back()
 	}
 	return s.cells.Front()
@@ -218,7 +199,7 @@ func (s *Set) review() {
 		p.aged.Remove(&s.inAged)
 		s.unwatched.Remove()
 	} else if !s.inAged.Ranked() {
-		p.aged.Put(&s.inAged, s, 0)
+		p.aged.Put(&s.inAged, s, 0) // costs nothing unless Pool.oldest is used
 		if s.listener != nil && !s.watched {
 			p.s.unwatched.PushBack(&s.unwatched, s)
 		}
@@ -234,14 +215,11 @@ func (s *Set) review() {
 }
 
 func (s *Set) reviewBlocked() {
-	p, first := s.pool, s.blocked.Front()
-	if s.key != nil && s.ready > 0 && first != nil && first.number < s.cells.Front().Value().turn.number {
-		s.ready = 0 // a key's task must not pass one that is blocked
-	}
+	p := s.pool
 	p.knockers -= s.knockers
 	s.knockers = min(s.blocked.Len(), s.limit-s.running-s.ready)
 	if p.knockers += s.knockers; s.knockers > 0 {
-		p.knocking.Put(&s.inKnocking, s, first.number)
+		p.knocking.Put(&s.inKnocking, s, s.blocked.Front().number)
 	} else {
 		p.knocking.Remove(&s.inKnocking)
 	}
@@ -284,7 +262,7 @@ func (s *Set) lineUp(t turn) {
 		key = 1<<62 - key
 	}
 	p.line.Put(&s.inLine, s, key)
-	if s.turn = t.tail; p.ring.Gate() > t.tail {
+	if s.barrier = t.tail; p.ring.Gate() > t.tail {
 		p.ring.SetGate(t.tail)
 	}
 }

@@ -203,21 +203,7 @@ func (s *scheduler) logDrops(losses []loss) {
 // reporter, waits for them. It takes the lock.
 func (l *loss) callBack(reporter *nest.Set) {
 	p, s, err := l.pool, l.pool.s, l.err
-	call := func(name string, callback func()) {
-		p.CallBack(name, func() {
-			s.lock()
-			f := p.enter(nest.Slotless, l.set, l.also, reporter)
-			f.set = l.set
-			f.moveIn(goroutine.Current())
-			s.unlock()
-			defer p.Locked(func() {
-				f.leave()
-				reporter.Touch()
-				p.settle()
-			})
-			callback()
-		})
-	}
+	call := func(name string, f func()) { p.callBackFor(name, l.set, l.also, reporter, f) }
 	ctx := context.WithoutCancel(p.values(l.task.Call(), l.set))
 	switch {
 	case l.panicked:
@@ -232,6 +218,26 @@ func (l *loss) callBack(reporter *nest.Set) {
 		call("a callback", func() { loser.Lost(err) })
 	}
 }
+
+// callBackFor is shield, as a task with no slot in some sets, any of which may be nil.
+func (p *Pool) callBackFor(name string, set, also *Set, reporter *nest.Set, callback func()) {
+	p.shield(name, func() {
+		p.s.lock()
+		f := p.enter(nest.Slotless, set, also, reporter)
+		f.set = set
+		f.moveIn(goroutine.Current())
+		p.s.unlock()
+		defer p.Locked(func() {
+			if f.leave(); reporter != nil {
+				reporter.Touch() // f may have been all that kept it from a standstill
+			}
+		})
+		callback()
+	})
+}
+
+// CallBack calls f, on behalf of s, and waits for it. f may panic or call Goexit.
+func (s *Set) CallBack(name string, f func()) { s.pool.callBackFor(name, s, nil, nil, f) }
 
 // finish ends the waits for a task that has been reported. It takes the lock.
 func (l *loss) finish() {
@@ -250,9 +256,9 @@ func (l *loss) finish() {
 	p.settle()
 }
 
-// CallBack calls f and waits for it. It does so on another goroutine, which is
-// the only shield against Goexit. It is called without the lock.
-func (p *Pool) CallBack(name string, f func()) {
+// shield calls f and waits for it. It does so on another goroutine, which is
+// the only guard against Goexit. It is called without the lock.
+func (p *Pool) shield(name string, f func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -32,9 +32,10 @@ type queue struct {
 	aged     rank.Heap[*Set] // those with an accepted task, oldest first
 	ready    int             // the sum of lane.ready
 	knockers int             // the sum of lane.knockers
-	entries  int             // tasks in cells
-	serial   uint64          // tasks ever put in one
+	inLanes  int             // accepted tasks in lanes
+	serial   uint64          // those ever accepted there
 	turns    int64           // the last turn.number
+	letIn    uint64          // how many tasks had been accepted, once the last that was blocked had
 	expiry   alarm           // enforces MaxQueueDelay
 
 	blocked list.List[*wait] // submitters that need room in the pool, oldest first
@@ -106,7 +107,7 @@ func (p *Pool) choose() (s *Set, blocked bool) {
 	switch {
 	case knocker != nil && (s == nil && head == tail || p.overdue(knocker.blocked.Front())):
 		return knocker, true
-	case s != nil && (head == tail || !p.cfg.LIFO && head >= s.turn || p.cfg.LIFO && tail <= s.turn):
+	case s != nil && (head == tail || !p.cfg.LIFO && head >= s.barrier || p.cfg.LIFO && tail <= s.barrier):
 		return s, false
 	}
 	return nil, false
@@ -146,7 +147,7 @@ func (p *Pool) popRing() (j job, ok bool) {
 	if p.cfg.LIFO {
 		var floor uint64
 		if s := p.line.Top(); s != nil {
-			floor = s.turn
+			floor = s.barrier
 		}
 		p.lockDoor()
 		popped = p.ring.Pushed() - uint64(p.ring.Len())
@@ -179,7 +180,7 @@ func (p *Pool) popNewest() (t Task, at time.Duration, ok bool) {
 func (p *Pool) refresh() {
 	room := 0
 	if free := p.free(); p.stop == open && free >= 0 {
-		room = p.cfg.QueueSize - p.entries
+		room = p.cfg.QueueSize - p.inLanes
 		if room >= 0 && p.s.root.shares == nil && !p.paused && p.ready+p.knockers == 0 {
 			room += min(free, Unlimited-room) // the free slots are all the ring's
 		}
@@ -208,7 +209,7 @@ func (p *Pool) refresh() {
 			s.shutGates()
 		}
 	}
-	if p.cfg.MaxQueueDelay > 0 && !p.expiry.set && (has || p.entries > 0) {
+	if p.cfg.MaxQueueDelay > 0 && !p.expiry.set && (has || p.inLanes > 0) {
 		p.armExpiry()
 	}
 }
@@ -232,13 +233,13 @@ func (p *Pool) ringLen() (n int, ever uint64) {
 func (p *Pool) progress() (joined, left uint64) {
 	n, ever := p.ringLen()
 	joined = ever + p.serial
-	return joined, joined - uint64(n+p.entries)
+	return joined, joined - uint64(n+p.inLanes)
 }
 
 // hasRoom reports whether p is not full, for a task that could or could not use
 // a free slot. So that the answer stays true, Post takes the lock until p is settled.
 func (p *Pool) hasRoom(held bool) bool {
-	room := p.cfg.QueueSize - p.entries
+	room := p.cfg.QueueSize - p.inLanes
 	if !p.paused && room > 0 {
 		room += min(p.free(), 0) // after a Resize down, the excess takes up room
 	}
@@ -267,7 +268,7 @@ const noBarrier = math.MaxUint64
 // the first in line.
 func (p *Pool) barrier() uint64 {
 	if s := p.line.Top(); s != nil {
-		return s.turn
+		return s.barrier
 	}
 	return noBarrier
 }

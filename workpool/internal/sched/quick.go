@@ -18,11 +18,11 @@ func (p *Pool) addQuickly(r *Request) bool {
 		s = r.Inner
 	}
 	if s == nil || s.cells.Len() == 0 || r.entry != nil || p.stop != open || r.Set.dropped != nil || p.cfg.LIFO ||
-		s.nest.Awaited() || s.busy() && (s.key == nil || s.full()) {
+		s.nest.Awaited() || s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
 		return false
 	}
 	p.lockDoor()
-	ok := r.IfFull == Insist || p.ring.Below(min(p.room, p.cfg.QueueSize-p.entries))
+	ok := r.IfFull == Insist || p.ring.Below(min(p.room, p.cfg.QueueSize-p.inLanes))
 	if ok {
 		p.room--
 	}

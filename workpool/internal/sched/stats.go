@@ -21,7 +21,7 @@ type counts struct {
 	running   int // tasks that have a slot and are not waiting
 	waiting   int // those that are
 	visitors  int // those of both kinds that have no worker of their own
-	queued    int // tasks with entries or in backlogs
+	queued    int // tasks in lanes
 	working   int // pools that have work of their own
 	inline    int // tasks that CallerRuns is running
 	blocked   int // submitters

@@ -38,21 +38,26 @@ func (f *frame) mayStay() bool {
 		return false
 	case s.nest.Awaited() || f.set.nest.Awaited():
 		return false // a wait could end, and leave f behind
-	case p.spare() != 0:
-		return p.spare() > 0
+	case p.spare() < 0:
+		return false
+	case p.hasSlotsBeside(s):
+		return true
 	}
 	next, _ := p.choose()
 	return next == s && !p.slots.Claimed() && (p.s.root.n.working == 1 || !p.s.exactShares && !f.turnIsOver())
 }
 
+// hasSlotsBeside reports whether every task that needs a slot, other than those of s, has one free.
+func (p *Pool) hasSlotsBeside(s *Set) bool { return p.slotsLeft() > p.ownDemand()-s.ready }
+
 // A lease is a copy of the next tasks of a worker's lane, which it may run one after
-// another with no lock. It lasts while nothing changes: whoever takes the lock, except to
-// add a task quickly, ends it and counts what it has run. So a tree has at most one, and
-// no other code ever sees it.
+// another with no lock. To the rest of the engine they are still queued. That does no harm to
+// code that only adds a later task. All other code calls scheduler.lock, which ends the lease
+// and takes out of the lane the tasks that have started. So a tree has at most one lease.
 type lease struct {
 	tasks []leased
-	most  int          // how many more than a few are worth copying, to judge by the last
-	used  atomic.Int64 // how many the worker has asked for, or more than all once it has ended
+	used  atomic.Int64 // how many the worker has asked for, or maxLease or more once it has ended
+	last  int          // how many of the last lease it used
 }
 
 type leased struct {
@@ -60,7 +65,8 @@ type leased struct {
 	at   time.Duration
 }
 
-const maxLease = 64
+// A lease is about twice as long as what was used of the last, within these bounds.
+const minLease, maxLease = 4, 64
 
 // takeLease gives w, which has a task, as long a lease as it can use.
 func (w *worker) takeLease() {
@@ -70,10 +76,10 @@ func (w *worker) takeLease() {
 		return
 	}
 	tasks := w.lease.tasks
-	next, anyOrder := l.next().Value().turn, p.spare() > 0
+	next, anyOrder := l.next().Value().turn, p.hasSlotsBeside(l)
 	for place := range l.cells.All() {
 		c := place.Value()
-		if len(tasks) == w.lease.most+4 || c.entry != nil || !leasable(c.task) || c.turn != next && !anyOrder {
+		if len(tasks) == min(minLease+2*w.lease.last, maxLease) || c.entry != nil || !leasable(c.task) || c.turn != next && !anyOrder {
 			break
 		}
 		tasks = append(tasks, leased{c.task, c.at})
@@ -83,7 +89,7 @@ func (w *worker) takeLease() {
 	w.lease.used.Store(0)
 }
 
-// leasable reports whether t's Finish can wait, because nobody waits for t by itself.
+// leasable reports whether t can do without Finish.
 func leasable(t Task) bool { return t.Call().follower() == nil }
 
 // next returns the next task of the lease, unless that has ended. It needs no lock.
@@ -112,7 +118,7 @@ func (s *scheduler) endLease() {
 func (w *worker) endLease() {
 	f, l := w.frame, w.frame.lane()
 	used := min(int(w.lease.used.Swap(maxLease)), len(w.lease.tasks))
-	w.s.lessee, w.lease.most = nil, min(2*used, maxLease-4)
+	w.s.lessee, w.lease.last = nil, used
 	for range used {
 		l.remove(l.next())
 	}

@@ -93,8 +93,14 @@ func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
 	return f.runsIn(p, set)
 }
 
-// HasCaller reports whether the calling goroutine runs a task of s, or a callback for one.
-func (s *Set) HasCaller() bool { return s.pool.awaitsItself(nil, s) }
+// HasCaller reports whether the calling task is in s, is a callback for it, or is nested in
+// either. caller is as in [Request].
+func (s *Set) HasCaller(caller *Call) bool {
+	s.pool.s.lock()
+	defer s.pool.s.unlock()
+	f, _ := s.pool.s.caller(goroutine.Current(), caller)
+	return f.nestedIn(s, nil)
+}
 
 // Shutdown closes p and its sub-pools, and waits for their tasks. If ctx ends
 // first, it gives up on them and returns ctx.Err().

@@ -52,7 +52,7 @@ func (s *scheduler) reportStuck() {
 	dump := stacks.Capture("/sched.(*frame).") // each task is called by a method of its frame
 	for _, f := range findings {
 		f.Stacks = dump.Group(f.frames)
-		root.CallBack("OnStuck", func() { s.cfg.OnStuck(*f) })
+		root.shield("OnStuck", func() { s.cfg.OnStuck(*f) })
 	}
 
 	s.lock()

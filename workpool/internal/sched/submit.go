@@ -31,7 +31,8 @@ type Task interface {
 	// Finish is called once for each accepted task that is in a Set, after the
 	// task has given up its slot and been counted. err is what Run returned,
 	// or why the task was dropped, or its panic. The engine's lock is held, so
-	// Finish must not block, use the pool or reach the user's code.
+	// Finish must not block, use the pool or reach the user's code. It may be left
+	// out if the task's Call has no Follower.
 	Finish(err error)
 }
 
@@ -202,7 +203,7 @@ func (p *Pool) offer(r *Request) error {
 		return ErrNoRoom
 	case p.stop != open && !p.drains(r):
 		return ErrClosed
-	case r.IfFull == Insist || !s.full() && p.hasRoom(s.busy()) || r.Set != nil && r.Set.dropped != nil:
+	case r.IfFull == Insist || !s.full() && !s.keyBlocked() && p.hasRoom(s.busy()) || r.Set != nil && r.Set.dropped != nil:
 		p.add(r, r.Task)
 	default:
 		if t := p.s.tuner; t != nil && !s.busy() {
@@ -226,6 +227,7 @@ func (p *Pool) overflow(r *Request) error {
 	// Nested work passes the bound, except what a task leaves for another pool that sheds.
 	case f != nil && (!r.detached() || f.pool == p || policy == Block || policy == CallerRuns):
 		if r.sponsor = f.ref(); f.excess < maxExcess || r.doer() != nil {
+			r.queue.admitAhead(nil)
 			p.add(r, r.Task)
 			return nil
 		}
@@ -294,6 +296,7 @@ func (p *Pool) displace(r *Request) error {
 	} else if full || !p.hasRoom(s.busy()) { // unless a worker has just made some
 		return p.reject()
 	}
+	s.admitAhead(nil)
 	p.add(r, r.Task)
 	return nil
 }

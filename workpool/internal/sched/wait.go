@@ -121,6 +121,14 @@ func (f *frame) parent() *frame {
 	return f.outer
 }
 
+// nestedIn reports whether f, which may be nil, is in s or nested in a task that is, short of top.
+func (f *frame) nestedIn(s *Set, top *frame) bool {
+	for f != nil && f != top && f.set != s {
+		f = f.parent()
+	}
+	return f != nil && f != top
+}
+
 // begin makes w a wait of f, which may be nil, for s.
 func (w *wait) begin(s *Set, f *frame, blocked bool) {
 	if w.set = s; f == nil {
@@ -180,54 +188,50 @@ func (w *wait) wake() {
 	}
 }
 
-// park releases the lock, and reports true once w is woken. If ctx ends first, it
-// takes the lock again and reports false.
-func (w *wait) park(ctx context.Context) (woken bool) {
+// park releases the lock, and blocks until w is woken. If ctx, which may be nil, ends first,
+// it takes the lock again and returns ctx.Err().
+func (w *wait) park(ctx context.Context) error {
 	s := w.own.pool.s
 	w.parked = true
 	s.unlock()
-	done := ctx.Done()
-	if done == nil {
+	if ctx == nil || ctx.Done() == nil {
 		<-w.signal // cheaper than a select
-		return true
+		return nil
 	}
 	select {
 	case <-w.signal:
-		return true
-	case <-done:
+		return nil
+	case <-ctx.Done():
 	}
-	s.lock()
-	if !w.parked {
-		s.unlock()
-		<-w.signal
-		return true
+	err := ctx.Err()
+	if s.lock(); w.parked {
+		w.parked = false
+		return err
 	}
-	w.parked = false
-	return false
-}
-
-// await blocks until w is over or else ctx ends, and reports whether it is over.
-// Meanwhile it releases the lock.
-func (w *wait) await(ctx context.Context) bool {
-	if !w.over && w.park(ctx) {
-		w.own.pool.s.lock()
-	}
-	return w.over
-}
-
-// sleep releases the lock, and blocks until w is over or else ctx ends, when it ends
-// w and returns ctx.Err(). It then recycles w.
-func (w *wait) sleep(ctx context.Context) error {
-	s := w.own.pool.s
-	defer w.free()
-	if w.over {
-		s.unlock()
-	} else if !w.park(ctx) {
-		w.end()
-		s.unlock()
-		return ctx.Err()
-	}
+	s.unlock()
+	<-w.signal
 	return nil
+}
+
+// await blocks until w is over, or else returns the error of ctx. Meanwhile it releases the lock.
+func (w *wait) await(ctx context.Context) (err error) {
+	if !w.over {
+		if err = w.park(ctx); err == nil {
+			w.own.pool.s.lock()
+		}
+	}
+	return err
+}
+
+// sleep is await, but releases the lock for good, and ends and recycles w.
+func (w *wait) sleep(ctx context.Context) error {
+	defer w.free()
+	err := w.park(ctx)
+	if err != nil {
+		w.end()
+		w.own.pool.s.unlock()
+	}
+	return err
 }
 
 // Await blocks until cond reports true, or else until ctx ends, when it returns

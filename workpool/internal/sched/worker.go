@@ -51,7 +51,7 @@ const (
 // that or a panic the worker carries on in a new goroutine.
 func (w *worker) main(how start) {
 	s, id := w.s, goroutine.Current()
-	s.lock()
+	s.mu.Lock()
 	s.homes.Add(&w.home, id)
 	s.mu.Unlock()
 	running := false
@@ -59,7 +59,7 @@ func (w *worker) main(how start) {
 		if running {
 			w.frame.abandon(s.cfg.PanicError(recover()), true)
 		}
-		s.lock()
+		s.mu.Lock()
 		s.homes.Remove(&w.home)
 		w.frame = nil
 		s.mu.Unlock()
