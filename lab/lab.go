@@ -43,11 +43,11 @@
 // Go gives such a heap back to the system in some processes, and not in others.
 //
 // Turns slow an arm that collects often, and so would distort a large ratio. If
-// the first and last arms differ by 40% in a first trial, that is set aside, and
-// the arms run one after another. They also do if one is idle for over a quarter
-// of the time, if its Setup or Teardown fails beside the others, on an overloaded
-// machine, and on Windows. Give --turn 0 for that if they would disturb one
-// another in some other way, as by writing to the same file.
+// the first and last arms differed by 40% in a trial, the arms of the next run one
+// after another, and a first trial is set aside. They always run so if one is idle
+// for over a quarter of the time, if its Setup or Teardown fails beside the others,
+// on an overloaded machine, and on Windows. Give --turn 0 for that if they would
+// disturb one another in some other way, as by writing to the same file.
 //
 // A trial gives one ratio of throughputs. The estimate is the geometric mean of
 // these, and the interval is Student's on their logarithms. Allocation, the

@@ -202,5 +202,5 @@ func trialsOfCompare(s result.Settings) string {
 	if s.Budget > 0 {
 		text = "until clear, within " + Duration(s.Budget)
 	}
-	return text + ", each " + Duration(s.Duration) + when(s.Longer > 0, " or "+Duration(s.Longer)) + when(s.Turn > 0, " in turns of "+Duration(s.Turn))
+	return text + ", each " + Duration(s.Duration) + when(s.Longer > 0, " or "+Duration(s.Longer)) + when(s.Turn > 0, ", whole or in turns of "+Duration(s.Turn))
 }

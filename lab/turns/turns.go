@@ -145,7 +145,7 @@ type contest struct {
 	round    int
 	duration time.Duration   // of each arm's work in a trial
 	tried    bool            // it has had a trial, though perhaps one that did not count
-	apart    bool            // its arms are far from even, and so run whole
+	apart    bool            // the last trial was far from even, so the next runs whole
 	costs    []time.Duration // what each trial took, from start to exit
 	setAside time.Duration   // what the trials took that did not count
 	failed   []bool          // such an arm gets no more trials: ten hangs say no more than one
@@ -238,14 +238,12 @@ func (c *contest) adjust(outcomes []outcome) (changed bool) {
 			changed = true
 		}
 	}
-	switch even := nearlyEven(outcomes); {
-	case !first:
-	case even && c.set.Longer > c.duration:
+	even, tookTurns := nearlyEven(outcomes), c.takesTurns()
+	c.apart = !even && c.judge == nil
+	if first && even && c.set.Longer > c.duration {
 		c.duration, changed = c.set.Longer, true
-	case !even && c.judge == nil && c.takesTurns():
-		c.apart, changed = true, true
 	}
-	return changed
+	return changed || first && tookTurns && c.apart
 }
 
 // nearlyEven reports whether a trial leaves the verdict in doubt. Longer trials

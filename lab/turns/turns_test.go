@@ -292,6 +292,21 @@ func TestArmsThatAreFarFromEvenLoseNothingToTurns(t *testing.T) {
 	})
 }
 
+func TestEvenArmsTakeTurnsAgainAfterAnOddTrial(t *testing.T) {
+	inTurns(t, func(t *testing.T) {
+		m, set := abc(), exactly(5)
+		m.models["a"].shape = func(r *modelRunner, t *tally) {
+			if r.started == 1 {
+				t.ops /= 2
+			}
+		}
+		m.run(t.Context(), set, 1, "ab")
+		if want := 2 * (1 + 5*int(set.Duration/set.Turn)); len(m.turns) != want {
+			t.Errorf("%d turns, want %d: only the second trial runs whole", len(m.turns), want)
+		}
+	})
+}
+
 func TestEveryContestGetsAVerdictHoweverSmallTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		set := Defaults(2)
