@@ -49,6 +49,7 @@ func or[T any](flag *T, fallback T) T {
 // A ByteSize is a flag like 64MiB.
 type ByteSize int64
 
+// UnmarshalText reads a number with its unit.
 func (b *ByteSize) UnmarshalText(text []byte) error {
 	number := strings.TrimRightFunc(string(text), unicode.IsLetter)
 	unit := strings.ToLower(string(text[len(number):]))

@@ -16,7 +16,7 @@ type node struct {
 	_        [nodeSize - 4*8]byte
 }
 
-var live *node
+var live *node //nolint:unused // only the collector reads it
 
 // Hold keeps about size bytes alive until the process ends. The collector has
 // seen them when it returns.
