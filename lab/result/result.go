@@ -3,6 +3,8 @@
 // The JSON names are a public format. Fields may be added to it; any other
 // change needs a new [Format], and a reader for the old one. The Go API serves
 // Basin's command and benchmarks, and makes no promise of stability.
+//
+// Names that end in _ns are nanoseconds.
 package result
 
 import (
