@@ -23,15 +23,13 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/basin/basin/connpool"
 	"github.com/basin/basin/objpool"
 	"github.com/basin/basin/slab"
-	"github.com/basin/basin/workpool"
 )
 
-var _ = []any{gzip.NewWriter, context.TODO, json.Marshal, io.EOF, http.Get, time.Now, connpool.ErrClosed, objpool.Of[int], slab.Slab[int]{}, workpool.New}
+var _ = []any{gzip.NewWriter, context.TODO, json.Marshal, io.EOF, http.Get, connpool.ErrClosed, objpool.Of[int], slab.Slab[int]{}}
 
 var pool, users sync.Pool
 

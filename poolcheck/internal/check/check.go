@@ -31,7 +31,7 @@ type Check struct {
 // All is the table of checks.
 var All = []*Check{
 	escape, useAfterPut, doublePut, noReset, closeTwice, pooledContext, writer, wrongType, noReuse, nonPointer, perCall,
-	lease, slab, batch, zeroing,
+	lease, slab, zeroing,
 	sizeCap, partialReset, goroutine,
 }
 
