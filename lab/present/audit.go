@@ -123,7 +123,10 @@ func AuditNotes(f *result.File) (notes []string) {
 	} else if len(f.Pools) > 0 && !slices.ContainsFunc(f.Pools, func(p result.Pool) bool { return p.Verdict != "" }) {
 		notes = append(notes, "Counts show whether a pool works. To see whether it pays, add --bench.")
 	}
-	if slices.ContainsFunc(f.Pools, func(p result.Pool) bool { return len(p.Benchmarks) > 0 && p.Verdict == result.Inconclusive }) {
+	needsTime := func(t result.Timing) bool { return t.Verdict == result.Inconclusive && t.Reason != result.TinyHeap }
+	if slices.ContainsFunc(f.Pools, func(p result.Pool) bool {
+		return p.Verdict == result.Inconclusive && slices.ContainsFunc(p.Benchmarks, needsTime)
+	}) {
 		notes = append(notes, "To settle an inconclusive timing, raise --budget, narrow --bench, or use a quieter machine.")
 	}
 	if slices.ContainsFunc(f.Pools, func(p result.Pool) bool { return p.Untimed > 0 }) {

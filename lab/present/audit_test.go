@@ -40,9 +40,11 @@ func TestAuditFromBeforeConnectionsClaimsNothingOfThem(t *testing.T) {
 }
 
 func TestAnUnsteadyTimingHasNoRatioButANextStep(t *testing.T) {
-	text := auditOf(t, `"pools": [{"name": "p", "advice": "keep it", "verdict": "inconclusive", "benchmarks":
-		[{"benchmark": "B", "verdict": "inconclusive", "reason": "`+result.NotSteady+`"}]}]`)
-	if strings.Contains(text, "×") || !strings.Contains(text, "raise --budget") {
-		t.Errorf("got:\n%s", text)
+	for reason, timeHelps := range map[string]bool{result.NotSteady: true, result.TinyHeap: false} {
+		text := auditOf(t, `"pools": [{"name": "p", "advice": "keep it", "verdict": "inconclusive", "benchmarks":
+			[{"benchmark": "B", "verdict": "inconclusive", "reason": "`+reason+`"}]}]`)
+		if strings.Contains(text, "×") || strings.Contains(text, "raise --budget") != timeHelps {
+			t.Errorf("got:\n%s", text)
+		}
 	}
 }

@@ -301,10 +301,10 @@ func (c *contest) warnings() (list []string) {
 	for _, arm := range c.Arms {
 		switch unsteady(arm) {
 		case result.NotSteady:
-			list = append(list, fmt.Sprintf("%s has no ratio, because %s did not warm up in the time allowed: its heap kept growing, "+
+			list = append(list, fmt.Sprintf("%s has no ratio, because the arm %q did not warm up in the time allowed: its heap kept growing, "+
 				"or its speed changing. If that ever ends, raise %s.", c.Name, arm.Name, remedy))
 		case result.TinyHeap:
-			list = append(list, fmt.Sprintf("%s has no ratio to quote, because %s kept faulting pages in: Go gave its tiny heap back to the "+
+			list = append(list, fmt.Sprintf("%s has no ratio to quote, because the arm %q kept faulting pages in: Go gave its tiny heap back to the "+
 				"system between collections. Another run of the same code may escape that, and be several times as fast. "+
 				"Set --live-heap to what your program holds, such as 64MiB.", c.Name, arm.Name))
 		}

@@ -57,7 +57,7 @@ func TestArmThatNeverWarmsUpHasNoRatioButIsStillLeanerOrNot(t *testing.T) {
 		a.report, a.shape = `{"bytes_per_op": 1000}`, func(_ *modelRunner, t *tally) { t.allocated, t.grown = t.ops*2, t.ops*2 }
 		set, began := Defaults(1), time.Now()
 		f := m.run(t.Context(), set, 1, "ac")
-		if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "because a did not warm up") {
+		if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], `the arm "a" did not warm up`) {
 			t.Errorf("the warnings are %q", f.Warnings)
 		}
 		s := f.Results[0]
@@ -110,7 +110,7 @@ func TestArmWhoseTinyHeapKeepsFaultingHasNoRatio(t *testing.T) {
 			}
 		}
 		f := m.run(t.Context(), Defaults(2), 1, "ac", "bc")
-		if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "ac has no ratio to quote, because a kept faulting") {
+		if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], `ac has no ratio to quote, because the arm "a" kept faulting`) {
 			t.Errorf("the warnings are %q", f.Warnings)
 		}
 		if c := f.Results[0].Comparisons[0]; c.Reason != result.TinyHeap || c.Ratio != 0 || c.Interval != nil || f.Results[1].Verdict != result.Pays {
