@@ -21,8 +21,8 @@ var errNilContext = errors.New("dispatch: nil context")
 //
 // Run and OnDone never wait, and nor does a goroutine that passes the context of a Run
 // under way: their jobs are accepted past the bounds, also while Close drains the queue.
-// The pool cannot see that any other caller is waiting, so its other tasks must use
-// [Queue.TryAdd].
+// The pool's other tasks keep their workers while they wait, as at a semaphore, and wait
+// for ever if they hold them all. They must use [Queue.TryAdd].
 func (q *Queue[T]) Add(ctx context.Context, jobs ...T) error {
 	if ctx == nil {
 		return errNilContext
@@ -51,13 +51,13 @@ func (q *Queue[T]) add(ctx context.Context, jobs []T, wait bool) error {
 	o.names, o.sizes = names, sizes
 
 	q.mu.Lock()
-	admitted := !q.closed && !q.poolClosed() && (len(jobs) == 0 || q.plan.admit(ctx, &o, true) == nil)
+	open := q.open()
+	admitted := open && (len(jobs) == 0 || q.plan.admit(ctx, &o, true) == nil)
 	q.unlock()
 	if admitted {
 		return nil
 	}
-	// Only now is it worth asking the pool who calls, which may not be done under the lock.
-	own := wait && isTaskOf(ctx, q.pool)
+	own := (wait || !open) && q.isOwn(ctx) // only now is it worth asking
 	w, err := q.insist(ctx, &o, wait, own)
 	if w == nil {
 		return err
@@ -72,19 +72,20 @@ func callIfSet[T, R any](f func(T) R, job T) (r R) {
 	return r
 }
 
-// poolClosed reports whether the pool has closed, unless a ticket is on its way to find out.
-func (q *Queue[T]) poolClosed() bool { return !q.ticket && q.pool.Closed() }
+// open reports whether neither q nor its pool is closed. A ticket that is on its way will
+// find out about the pool, which saves asking.
+func (q *Queue[T]) open() bool { return !q.closed && (q.ticket || !q.pool.Closed()) }
 
 // insist settles an offer that was refused once, or returns the waiter that it has become.
 // own says that the caller is one of q's jobs.
 func (q *Queue[T]) insist(ctx context.Context, o *offer[T], wait, own bool) (*waiter[T], error) {
 	q.mu.Lock()
 	defer q.unlock()
-	if q.stopped || q.closed && !own || q.poolClosed() {
+	if q.stopped || !own && !q.open() {
 		return nil, workpool.ErrClosed
 	}
 	tooLarge := slices.ContainsFunc(o.sizes, func(size int) bool { return size > q.cfg.MaxBytes })
-	lack := q.plan.admit(ctx, o, !own || tooLarge)
+	lack := q.plan.admit(ctx, o, !own || !wait || tooLarge)
 	if lack == nil {
 		return nil, nil
 	}

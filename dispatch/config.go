@@ -61,8 +61,9 @@ type Limit[T any] struct {
 	MaxRunning int
 	// PerSecond is how many of a key's attempts may start in a second.
 	PerSecond float64
-	// Burst is how many may start together after a lull. Zero means 1. Timers can be a
-	// millisecond late, so a rate of hundreds a second needs a larger Burst to be reached.
+	// Burst is how many may start together after a lull. Zero means 1, except that jobs which
+	// a late timer held up may catch up by 10 ms, so that any PerSecond is reached. A Burst
+	// that is set is never passed, and needs to hold what a millisecond or two earn.
 	Burst int
 }
 
@@ -111,6 +112,14 @@ func (l Limit[T]) interval() float64 {
 		return 0
 	}
 	return math.Ceil(float64(time.Second) / l.PerSecond)
+}
+
+// slack returns how late a timer may be without costing l any of its rate.
+func (l Limit[T]) slack() time.Duration {
+	if l.Burst > 0 {
+		return 0
+	}
+	return 10 * time.Millisecond
 }
 
 func negative[N int | time.Duration](name string, got N) error {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-
-	"github.com/basin/basin/workpool"
 )
 
 // Attempt returns which attempt, from 1, the Run that was given ctx is making.
@@ -21,6 +19,7 @@ func Attempt(ctx context.Context) int {
 // if it suits them, so that a job need not allocate.
 type runContext struct {
 	context.Context                 // of the ticket
+	member          context.Context // of the ticket, in the crew
 	values          context.Context // as given to Add
 	attempt         int
 }
@@ -55,11 +54,15 @@ func valuesOf(ctx context.Context) context.Context {
 	return ctx
 }
 
-// isTaskOf reports whether the caller, known by its goroutine or by ctx, is one of pool's
-// tasks. Wait tells such a task that it would wait for itself, however late it is.
-func isTaskOf(ctx context.Context, pool *workpool.Pool) bool {
-	ended, end := context.WithCancel(context.WithoutCancel(ctx))
+// isOwn reports whether the caller, known by its goroutine or by ctx, is q's Run or OnDone.
+// Wait tells a pool's task that it would wait for itself, however late it is.
+func (q *Queue[T]) isOwn(ctx context.Context) bool {
+	member := context.Background()
+	if c, ok := ctx.Value(runKey{}).(*runContext); ok {
+		member = context.WithoutCancel(c.member)
+	}
+	ended, end := context.WithCancel(member)
 	end()
-	err := pool.Wait(ended)
+	err := q.crew.Wait(ended)
 	return err != nil && !errors.Is(err, context.Canceled)
 }

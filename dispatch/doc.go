@@ -25,6 +25,7 @@
 // share its TaskTimeout, and count once in the pool's Stats. A task that is queued when a
 // Shutdown expires reaches the pool's OnDrop, or its log. The jobs themselves reach OnDone.
 //
-// If the pool is closed first, the queue stops as it does when [Queue.Shutdown] expires,
-// but leaves running jobs to the pool.
+// If the pool is closed first, that closes the queue too, and waits for as long as any job
+// is running or could start. Jobs that then wait for a rate or a retry are dropped, with those
+// behind them. OnDone is told, and [Queue.Close] waits for that and returns an error.
 package dispatch

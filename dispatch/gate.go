@@ -26,9 +26,10 @@ type gate[T any] struct {
 	// At a limit:
 	key    *key[T]
 	shares map[*tenant[T]]*share[T]
-	called int  // shares that it has sent on to the workers, and keeps a start for
-	jobs   int  // in the lanes of its shares
-	tally  *int // the field of Stats that counts those jobs
+	called int           // shares that it has sent on to the workers, and keeps a start for
+	jobs   int           // in the lanes of its shares
+	tally  *int          // the field of Stats that counts those jobs
+	late   time.Duration // how much of its last alarm's lateness the rate makes up for
 }
 
 // A share is one tenant's part in one gate.

@@ -16,6 +16,7 @@ type column[T any] struct {
 	// For a limit:
 	maxRunning, burst int
 	interval          time.Duration // between starts; 0 for no rate
+	slack             time.Duration // the most lateness of an alarm that the rate makes up for
 
 	buckets []*key[T]
 	len     int

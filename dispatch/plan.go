@@ -70,7 +70,7 @@ func (p *plan[T]) init(c *Config[T]) {
 	for _, l := range c.Limits {
 		p.columns = append(p.columns, &column[T]{
 			namer: l.Key, greed: 1,
-			maxRunning: cmp.Or(l.MaxRunning, math.MaxInt), burst: max(l.Burst, 1), interval: time.Duration(l.interval()),
+			maxRunning: cmp.Or(l.MaxRunning, math.MaxInt), burst: max(l.Burst, 1), interval: time.Duration(l.interval()), slack: l.slack(),
 		})
 	}
 	if c.Order != nil {
@@ -87,7 +87,7 @@ func (p *plan[T]) init(c *Config[T]) {
 func (p *plan[T]) advance(now time.Duration) {
 	p.now = max(p.now, now)
 	for len(p.alarms) > 0 && p.alarms[0].rank <= p.now {
-		a := p.alarms[0].value
+		a, late := p.alarms[0].value, p.now-p.alarms[0].rank
 		p.alarms.remove(p.alarms[0])
 		switch {
 		case a.job != nil:
@@ -95,7 +95,8 @@ func (p *plan[T]) advance(now time.Duration) {
 			p.enqueue(a.job)
 		case a.key.held.jobs == 0:
 			p.forget(a.key)
-		default:
+		case a.key.gate != nil:
+			a.key.gate.late = min(late, a.key.column.slack)
 			p.wake(a.key)
 		}
 	}
@@ -264,13 +265,15 @@ func (p *plan[T]) begin(t *turn[T], j *job[T]) {
 	}
 	for _, k := range j.keys[:p.limits] {
 		k.running++
-		if interval := k.column.interval; interval > 0 {
-			k.rested = max(k.rested, p.now) + interval
-		}
+		due := p.now
 		if k.gate != nil {
+			due -= k.gate.late
 			s := k.gate.shareOf(j.tenant)
 			s.start()
 			t.shares = append(t.shares, s)
+		}
+		if interval := k.column.interval; interval > 0 {
+			k.rested = max(k.rested, due) + interval
 		}
 	}
 	p.stats.Running++

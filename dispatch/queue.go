@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
@@ -19,10 +20,14 @@ type Queue[T any] struct {
 	pool  *workpool.Pool // its own sub-pool, which never blocks, rejects or sheds
 	task  func(context.Context)
 	epoch time.Time
-	done  chan struct{} // closed once the queue is closed and has nothing pending
 
-	// reporters lets Close know an OnDone that is told of a dropped job. It has no goroutines.
-	reporters *workpool.Pool
+	// crew knows the goroutines that call Run and OnDone, as each does so inside its Do. It is
+	// apart from pool, where to ask about a task would be to lend that task's worker.
+	crew *workpool.Pool
+
+	done   context.Context // ends once the queue is closed and has nothing pending
+	finish context.CancelFunc
+	asked  atomic.Pointer[chan struct{}] // from the first Close on, closed and replaced as each ticket reaches pool
 
 	_ [64]byte // what is read without mu shares no cache line with what every job writes
 
@@ -31,8 +36,7 @@ type Queue[T any] struct {
 	mu   lock.Mutex
 	plan plan[T]
 
-	ticket  bool        // a task has been submitted that has not yet looked for a job
-	unwatch func() bool // stops watching for the end of the pool
+	ticket bool // a task has been submitted that has not yet looked for a job
 
 	timer *time.Timer
 	due   time.Duration // when timer will fire, or 0
@@ -40,9 +44,9 @@ type Queue[T any] struct {
 	lines map[place[T]]*line[T]
 	turns list.List[*line[T]] // the same lines, next to be looked at first
 
-	closed  bool // it accepts jobs only from its own Run
-	stopped bool // it accepts and starts none
-	drained bool // done is closed
+	closed   bool // it accepts jobs only from its own Run
+	stopped  bool // it accepts and starts none
+	orphaned bool // it was the pool that stopped it
 }
 
 // New returns a queue that runs its jobs on pool, or an error that names the field of cfg
@@ -55,7 +59,7 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	reporters, err := workpool.New(workpool.Config{MaxWorkers: workpool.Unlimited, OnPanic: func(context.Context, *workpool.PanicError) {}})
+	crew, err := workpool.New(workpool.Config{MaxWorkers: workpool.Unlimited, OnPanic: func(context.Context, *workpool.PanicError) {}})
 	if err != nil {
 		return nil, err
 	}
@@ -67,16 +71,15 @@ func New[T any](pool *workpool.Pool, cfg Config[T]) (*Queue[T], error) {
 	if cfg.OnDone == nil {
 		cfg.OnDone = func(_ T, err error) { logFailure(pool, err) }
 	}
-	q := &Queue[T]{cfg: cfg, pool: sub, reporters: reporters, epoch: time.Now(), done: make(chan struct{}), lines: map[place[T]]*line[T]{}}
+	q := &Queue[T]{cfg: cfg, pool: sub, crew: crew, epoch: time.Now(), lines: map[place[T]]*line[T]{}}
+	q.done, q.finish = context.WithCancel(context.Background())
 	q.task = q.serve
 	q.plan.init(&cfg)
 	q.timer = time.AfterFunc(forever, q.ring)
 	q.timer.Stop()
 	// A group's context is how a pool tells that it has closed, and will run no more tickets.
 	_, open := sub.Group(context.Background())
-	q.mu.Lock() // it may have already
-	defer q.mu.Unlock()
-	q.unwatch = context.AfterFunc(open, q.stop)
+	context.AfterFunc(open, q.stop)
 	return q, nil
 }
 
@@ -86,13 +89,15 @@ func (q *Queue[T]) now() time.Duration { return time.Since(q.epoch) }
 // one. So while a job can start, a ticket is on its way.
 //
 // One ticket at a time is enough, as each asks for the next before it runs its job.
-func (q *Queue[T]) unlock() {
-	if q.closed && q.plan.held.jobs == 0 && !q.drained {
-		q.drained, q.stopped = true, true
+func (q *Queue[T]) unlock() { q.unlockFor(context.Background()) }
+
+// unlockFor is unlock for a caller that may be a ticket, with the given context.
+func (q *Queue[T]) unlockFor(ticket context.Context) {
+	if q.closed && q.plan.held.jobs == 0 && q.done.Err() == nil {
+		q.stopped = true
 		q.plan.advance(q.plan.now + forever) // no rate matters now, so forget the keys that rest
 		q.timer.Stop()
-		q.unwatch()
-		close(q.done)
+		q.finish()
 	}
 	if alarms := q.plan.alarms; len(alarms) > 0 && (q.due == 0 || alarms[0].rank < q.due) {
 		q.due = alarms[0].rank
@@ -101,9 +106,20 @@ func (q *Queue[T]) unlock() {
 	ask := !q.ticket && q.plan.workers.busy()
 	q.ticket = q.ticket || ask
 	q.mu.Unlock()
-	if ask && q.pool.Submit(context.Background(), q.task) != nil {
-		go q.stop() // not here: the caller may be an Add that holds a lock which OnDone takes
+	if !ask {
+		return
 	}
+	if q.pool.Submit(context.Background(), q.task) != nil {
+		q.askClosedPool(ticket)
+	}
+	if q.asked.Load() != nil {
+		close(*q.asked.Swap(newSignal()))
+	}
+}
+
+func newSignal() *chan struct{} {
+	c := make(chan struct{})
+	return &c
 }
 
 // ring is called by the timer.

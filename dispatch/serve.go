@@ -22,6 +22,7 @@ var errGoexit = errors.New("runtime.Goexit was called")
 
 // A turn is one attempt at a job, and what came of it.
 type turn[T any] struct {
+	ticket   context.Context // of the task that takes it
 	job      *job[T]
 	started  time.Duration
 	shares   []*share[T] // at limits, that count the job as running
@@ -42,14 +43,22 @@ const (
 
 // serve is a ticket: a task of the pool that chooses its jobs only once it has a worker.
 func (q *Queue[T]) serve(ctx context.Context) {
-	var t turn[T]
+	_ = q.crew.Do(context.Background(), func(member context.Context) error { // refuses nothing
+		q.run(ctx, member)
+		return nil
+	})
+}
+
+// run runs a ticket's jobs. It is given its contexts in the pool and in the crew.
+func (q *Queue[T]) run(ctx, member context.Context) {
+	t := turn[T]{ticket: ctx}
 	var c *runContext
 	defer q.rescue(&t)
 	began := q.now()
 	for q.step(&t, began, true); t.job != nil; {
 		j := t.job
 		if !c.suits(j.values, j.attempts) {
-			c = &runContext{Context: ctx, values: j.values, attempt: j.attempts}
+			c = &runContext{Context: ctx, member: member, values: j.values, attempt: j.attempts}
 		}
 		j.err = q.cfg.Run(c, j.value)
 		if j.err != nil && q.cfg.Retry.allows(j.attempts, j.err) {
@@ -127,7 +136,7 @@ func (q *Queue[T]) step(t *turn[T], now time.Duration, more bool) {
 	if q.turns.Len() > 0 {
 		q.letIn()
 	}
-	q.unlock()
+	q.unlockFor(t.ticket)
 	if dropped.len > 0 {
 		q.drop(dropped)
 	}

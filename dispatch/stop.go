@@ -17,11 +17,12 @@ var (
 
 // Close refuses new jobs, fails the calls of Add that wait with [workpool.ErrClosed], and
 // blocks until every accepted job is done, through all its retries. It leaves the pool
-// open, and does not resume it if it is paused.
+// open. If that is paused, the jobs and Close wait until it is resumed.
 //
-// Close may be called repeatedly and concurrently. It returns nil, except to Run and OnDone,
-// for which it closes the queue and cannot wait. Another of the pool's tasks holds its worker
-// while it waits, so it must not be the last that the jobs could have.
+// Close may be called repeatedly and concurrently, and by the pool's tasks, which lend the
+// jobs their workers meanwhile. If jobs were dropped because the pool was closed first, it
+// returns an error that matches [workpool.ErrDropped]. To Run and OnDone it returns an
+// error at once: it closes the queue, and cannot wait.
 func (q *Queue[T]) Close() error { return q.Shutdown(context.Background()) }
 
 // Shutdown is [Queue.Close] until ctx ends. Then it cancels the contexts of the running
@@ -34,21 +35,16 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	q.mu.Lock()
 	q.close()
 	q.unlock()
-	if ctx.Done() == nil && (isTaskOf(ctx, q.pool) || isTaskOf(ctx, q.reporters)) {
+	if ctx.Done() == nil && q.isOwn(ctx) {
 		go q.Close()
 		return errSelfWait
 	}
-	if q.pool.Closed() {
-		q.stop()
-	}
-	select {
-	case <-q.done:
-	case <-ctx.Done():
-	}
+	q.drain(ctx)
 	q.mu.Lock()
-	drained, jobs := q.drained, q.evict()
+	drained, jobs := q.done.Err() != nil, q.evict()
 	ticket := q.ticket && drained // or else the pool is about to drop it
 	q.ticket = ticket
+	orphaned, dropped := q.orphaned, q.plan.stats.Dropped
 	q.unlock()
 	switch {
 	case !drained:
@@ -58,9 +54,45 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	case ticket:
 		// It has no job left to run, but may be queued behind others' tasks for any length of time.
 		go q.pool.Close()
-		return nil
+	default:
+		q.pool.Close()
 	}
-	return q.pool.Close()
+	if orphaned && dropped > 0 {
+		return fmt.Errorf("dispatch: the pool was closed before the queue, which dropped %d of its jobs%.0w", dropped, errDropped)
+	}
+	return nil
+}
+
+// drain waits until the queue is done or ctx ends. It waits for each ticket through the
+// pool, so that a caller which holds a worker lends it.
+func (q *Queue[T]) drain(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(q.done, cancel)()
+	q.asked.CompareAndSwap(nil, newSignal())
+	for ctx.Err() == nil && q.done.Err() == nil {
+		asked := *q.asked.Load()
+		if closed := q.pool.Closed(); q.pool.Wait(ctx) == nil && closed {
+			q.stop()
+		}
+		select {
+		case <-asked:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// askClosedPool is for a ticket that the pool has refused. While the pool drains, it takes
+// one only from another, so the queue goes on for as long as any job is running.
+func (q *Queue[T]) askClosedPool(ticket context.Context) {
+	refused := q.pool.Submit(ticket, q.task) != nil
+	q.mu.Lock()
+	defer q.mu.Unlock() // unlock would ask again
+	if q.close(); refused {
+		if q.ticket = false; q.plan.stats.Running == 0 {
+			go q.stop() // not here: the caller may be an Add that holds a lock which OnDone takes
+		}
+	}
 }
 
 // close refuses new jobs, and those that wait for room.
@@ -80,9 +112,10 @@ func (q *Queue[T]) evict() fifo[T] {
 	return q.plan.evict()
 }
 
-// stop stops the queue, and drops the jobs that wait.
+// stop stops the queue, as its pool will run no more, and drops the jobs that wait.
 func (q *Queue[T]) stop() {
 	q.mu.Lock()
+	q.orphaned = q.orphaned || !q.stopped
 	jobs := q.evict()
 	q.unlock()
 	q.drop(jobs)
@@ -91,7 +124,7 @@ func (q *Queue[T]) stop() {
 // drop reports and releases jobs that count as running, but will not run.
 func (q *Queue[T]) drop(jobs fifo[T]) {
 	report := func(context.Context) error {
-		var t turn[T]
+		t := turn[T]{ticket: context.Background()}
 		defer q.rescue(&t)
 		for jobs.len > 0 {
 			t.job, t.stage = jobs.pop(), dropping
@@ -107,7 +140,7 @@ func (q *Queue[T]) drop(jobs fifo[T]) {
 	for jobs.len > 0 {
 		// OnDone may end the goroutine with runtime.Goexit. Do refuses nothing.
 		var reporter sync.WaitGroup
-		reporter.Go(func() { _ = q.reporters.Do(context.Background(), report) })
+		reporter.Go(func() { _ = q.crew.Do(context.Background(), report) })
 		reporter.Wait()
 	}
 }
