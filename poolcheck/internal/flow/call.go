@@ -273,18 +273,6 @@ func (w *walker) applyUnknown(inv invocation, sum *summary.Summary) {
 	}
 }
 
-// forgetCaptured allows for a closure that unknown code may call.
-func (w *walker) forgetCaptured(closure *value) {
-	for i, variable := range closure.bindings {
-		if len(code.Assignments(closure.fn.FreeVars[i])) > 0 {
-			w.handOver(variable)
-			w.forget(variable)
-		} else if variable.content != nil {
-			w.blur(variable.content)
-		}
-	}
-}
-
 func (w *walker) builtin(name string, call *ssa.CallCommon, args []*value) *value {
 	switch {
 	case name == "len" || name == "cap":

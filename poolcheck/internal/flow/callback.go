@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"cmp"
+	"go/token"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -85,4 +87,41 @@ func (w *walker) lend(f *frame, inv invocation, sum *summary.Summary, next func(
 		w.release(&release{Free: summary.Unnamed(l.Kind), at: inv.site, value: lent})
 		next()
 	})
+}
+
+// forgetCaptured allows for a closure that unknown code may call. Flags that it flips and nil variables
+// that it fills, all in one block, change together or not at all: a test of one answers for the others.
+func (w *walker) forgetCaptured(closure *value) {
+	skipped := map[*ssa.BasicBlock]*value{} // the condition that the block has not run
+	for i, variable := range closure.bindings {
+		assigned, stores := code.Assignments(closure.fn.FreeVars[i]), code.Users[*ssa.Store](closure.fn.FreeVars[i])
+		if len(assigned) == 0 {
+			if variable.content != nil {
+				w.blur(variable.content)
+			}
+			continue
+		}
+		t := assigned[0].Type()
+		was, now := w.load(variable, t).literal, code.LiteralOf(assigned[0])
+		w.handOver(variable)
+		w.forget(variable)
+		flips := was == "false" && now == "true" || was == "true" && now == "false"
+		fills := was == "nil" && now == "" && !code.IsError(t) // an error that is assigned is often nil
+		if len(assigned) > 1 || len(stores) != 1 || !flips && !fills {
+			continue
+		}
+		b, v := stores[0].Block(), w.load(variable, t)
+		switch {
+		case fills && skipped[b] == nil:
+			skipped[b] = w.operate(token.EQL, v, w.constant("nil"))
+		case fills:
+			w.operations[operation{token.EQL, v, w.constant("nil")}] = skipped[b]
+		default:
+			skipped[b] = cmp.Or(skipped[b], new(value))
+			if v = skipped[b]; now == "true" {
+				v = negate(v)
+			}
+			set(&w.trail, &variable.content, v)
+		}
+	}
 }
