@@ -15,7 +15,10 @@
 //   - Calls through an interface that its package gives several types, and
 //     through function values other than those in package variables and fields.
 //   - A helper's Put that depends on a reference count, an atomic flag or a
-//     dynamic type, and values that pass through an atomic pointer.
+//     dynamic type.
+//   - Values that pass through an atomic pointer, unless one function replaces
+//     a value and puts it back, and another loads it and uses a field.
+//   - Memory that two pooled values share, as after a shallow copy.
 //   - Fields that may be borrowed. A slice or map counts as pooled memory only
 //     if its package empties it for reuse, or never replaces it.
 //   - Paths taken by a panic, and some paths of a function with very many that
@@ -26,9 +29,9 @@
 //     around them, and exported pools that nothing is put into.
 //
 // It knows that two conditions exclude each other if they test the same flag,
-// error or number, and it takes fields such as Config.Storage and storage for one
-// setting. If they are related in some other way, it can report a path that
-// never runs.
+// error or number, or variables that a callback sets together, and it takes fields
+// such as Config.Storage and storage for one setting. If they are related in some
+// other way, it can report a path that never runs.
 package poolcheck
 
 import (

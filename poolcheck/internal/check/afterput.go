@@ -24,6 +24,7 @@ var useAfterPut = &Check{
 					p.where(e.Send), p.where(put))
 			}
 		}
+		p.reportAtomicLoads()
 	},
 }
 
