@@ -220,3 +220,49 @@ func TestAWaitTakesBackTheGuestOfAnEarlierOneBeforeItStartsAnother(t *testing.T)
 		wantEqual(t, "peak", m.peak.Load(), 1)
 	})
 }
+
+func TestASubPoolsTaskPassesTheBoundOfAPoolWhoseCallersRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.CallerRuns})
+		var ran journal[string]
+		must(t, newSub(t, p, workpool.SubConfig{}).Do(background, func(ctx context.Context) error {
+			defer ran.add("submitter")
+			return p.Submit(ctx, func(context.Context) { ran.add("task") })
+		}))
+		ran.want(t, "submitter", "task")
+	})
+}
+
+func TestAHelperOfATaskPassesTheBoundForItsGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.Reject})
+		must(t, p.Do(background, func(context.Context) error {
+			g, _ := p.Group(background)
+			fromOutside(func() { g.Submit(background, func(context.Context) error { return nil }) })
+			return g.Wait()
+		}))
+	})
+}
+
+func TestACallbackObeysTheBound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		var errs journal[error]
+		p = newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.Reject, OnPanic: func(ctx context.Context, _ *workpool.PanicError) {
+			p.Pause()
+			errs.add(p.Do(ctx, func(context.Context) error { return nil }))
+		}})
+		must(t, p.Go(func() { panic(errBoom) }))
+		errs.want(t, workpool.ErrFull)
+	})
+}
+
+func TestAFullKeyWithNoQueueRefusesUnderDropOldest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, Overflow: workpool.DropOldest})
+		k := workpool.NewKeyed[int](p)
+		k.SetKeyQueue(0)
+		must(t, k.Go(0, newGate(t).wait))
+		wantErr(t, k.Go(0, nothing), workpool.ErrFull)
+	})
+}

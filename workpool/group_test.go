@@ -238,3 +238,83 @@ func TestCancellingAGroupSparesTheTasksAmongItsOwn(t *testing.T) {
 		})
 	}
 }
+
+func TestAProducerAtTheLimitHeedsItsContextAndItsGroup(t *testing.T) {
+	for _, whose := range []string{"own", "group's"} {
+		bubble(t, whose, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 2})
+			ctx, cancel := context.WithTimeout(background, time.Second)
+			defer cancel()
+			own, parent := ctx, background
+			if whose == "group's" {
+				own, parent = parent, own
+			}
+			g, _ := p.Group(parent)
+			g.SetLimit(1)
+			g.Go(func() error { time.Sleep(time.Hour); return nil })
+			start := time.Now()
+			g.Submit(own, func(context.Context) error { t.Error("it ran"); return nil })
+			g.Go(func() error { t.Error("a later task ran"); return nil })
+			wantEqual(t, "the wait", time.Since(start), time.Second)
+			wantErr(t, g.Wait(), context.DeadlineExceeded)
+		})
+	}
+}
+
+func TestARefusedProducerPassesItsPlaceOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.Reject})
+		g, _ := p.Group(background)
+		g.SetLimit(1)
+		g.KeepGoing()
+		g.Go(func() error { time.Sleep(time.Second); p.Pause(); return nil })
+		for range 2 {
+			go g.Submit(background, func(context.Context) error { return nil })
+		}
+		synctest.Wait()
+		wantErr(t, g.Wait(), workpool.ErrFull)
+		wantEqual(t, "Rejected", p.Stats().Rejected, 2)
+	})
+}
+
+func TestAGroupDropsWhatComesAfterItsWaitWithoutWaitingForOnDrop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d drops
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: func(ctx context.Context, err error) { time.Sleep(time.Hour); d.onDrop(ctx, err) }})
+		g, _ := p.Group(background)
+		must(t, g.Wait())
+		start := time.Now()
+		g.Go(func() error { t.Error("it ran"); return nil })
+		wantEqual(t, "the time in Go", time.Since(start), 0)
+		must(t, p.Wait(background))
+		d.wantAll(t, 1, context.Canceled)
+	})
+}
+
+func TestCloseCancelsAGroupThatWasNeverWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		_, ctx := p.Group(background) //basin:ignore never waited for, on purpose
+		must(t, p.Close())
+		wantErr(t, context.Cause(ctx), workpool.ErrClosed)
+	})
+}
+
+func TestAGroupInATaskEndsWithThatTasksContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := newPool(t, workpool.Config{MaxWorkers: 1}), newPool(t, workpool.Config{MaxWorkers: 1})
+		_, outer := b.Group(background) //basin:ignore only its context is wanted
+		var inner context.Context
+		workpool.Async(outer, a, func(ctx context.Context) (int, error) {
+			var g *workpool.Group
+			g, inner = b.Group(ctx)
+			g.Go(func() error { time.Sleep(time.Minute); return nil })
+			return 0, g.Wait()
+		})
+		synctest.Wait()
+		ctx, cancel := context.WithCancel(background)
+		cancel()
+		wantErr(t, a.Shutdown(ctx), context.Canceled)
+		wantErr(t, inner.Err(), context.Canceled)
+	})
+}

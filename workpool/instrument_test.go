@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"fmt"
 	"runtime/pprof"
 	"strings"
 	"testing"
@@ -189,4 +190,77 @@ func TestTimingsIncludeWhatABusyWorkerHasRun(t *testing.T) {
 		got, _ := p.Timings()
 		wantEqual(t, "seconds run", got.Run.Seconds(), 1)
 	})
+}
+
+func TestDoAddsToItsCallersLabelsAndPutsThemBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{Name: "api", MaxWorkers: 1, Labels: true})
+		sub, g := newSub(t, p, workpool.SubConfig{Name: "db"}), newGate(t)
+		go pprof.Do(background, pprof.Labels("user", "caller"), func(ctx context.Context) {
+			must(t, p.Do(ctx, func(context.Context) error {
+				g.wait()
+				must(t, sub.Do(background, func(ctx context.Context) error {
+					pool, _ := pprof.Label(ctx, "pool")
+					wantEqual(t, "the context's label", pool, "api/db")
+					g.wait()
+					return nil
+				}))
+				g.wait()
+				return nil
+			}))
+			g.wait()
+		})
+		const both = `{"pool":"api", "user":"caller"}`
+		for _, want := range []string{both, `{"pool":"api/db"}`, both, `{"user":"caller"}`} {
+			wantEqual(t, "labels", labelsAtGate(t), want)
+			g.releaseOne()
+		}
+	})
+}
+
+func TestTimingsCoverTasksThatTheirWaitersRunAndTasksThatPanic(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, Timings: true})
+		must(t, p.Do(background, func(context.Context) error { time.Sleep(time.Second); return nil }))
+		must(t, p.Go(func() { time.Sleep(time.Second); panic(errBoom) }))
+		must(t, p.Wait(background))
+		timings, _ := p.Timings()
+		wantEqual(t, "tasks timed", timings.Run.Count(), 2)
+	})
+}
+
+func TestATaskThatWaitsIsNotStuckButItsGuestIs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reports journal[string]
+		p := newPool(t, workpool.Config{MaxWorkers: 1, StuckAfter: time.Second, OnStuck: func(r workpool.Stuck) {
+			reports.add(fmt.Sprint(len(r.Stacks), r.Stats.Running, r.Stalled))
+		}})
+		must(t, p.Go(func() {
+			_, _ = workpool.Async(background, p, func(context.Context) (int, error) { time.Sleep(time.Minute); return 0, nil }).Wait(background)
+		}))
+		time.Sleep(10 * time.Second)
+		reports.want(t, "1 1 false")
+		must(t, p.Go(nothing))
+		time.Sleep(10 * time.Second)
+		reports.want(t, "1 1 false", "1 1 true")
+	})
+}
+
+func TestAPausedPoolOrOneWithAFreshTaskIsNotStalled(t *testing.T) {
+	for _, paused := range []bool{false, true} {
+		bubble(t, fmt.Sprint("paused ", paused), func(t *testing.T) {
+			var stalls journal[bool]
+			p := newPool(t, workpool.Config{MaxWorkers: 2, StuckAfter: time.Second, OnStuck: func(r workpool.Stuck) { stalls.add(r.Stalled) }})
+			hold(t, p, 1)
+			if paused {
+				hold(t, p, 1)
+				p.Pause()
+			}
+			for range 100 {
+				must(t, p.Go(func() { time.Sleep(100 * time.Millisecond) }))
+			}
+			time.Sleep(5 * time.Second)
+			stalls.want(t, false)
+		})
+	}
 }

@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"testing"
 	"testing/synctest"
@@ -192,5 +193,77 @@ func TestBoundTryGoNeverBlocks(t *testing.T) {
 		wantErr(t, b.TryGo(2), workpool.ErrFull)
 		g.open()
 		ran.want(t, 1)
+	})
+}
+
+func TestKeyedDoWaitsForItsKeyBesideAFreeSlot(t *testing.T) {
+	for _, nested := range []bool{false, true} {
+		bubble(t, fmt.Sprint("nested ", nested), func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 4})
+			k := workpool.NewKeyed[int](p)
+			var ran journal[int]
+			must(t, k.Go(0, func() { time.Sleep(time.Second); ran.add(1) }))
+			synctest.Wait()
+			second := func(ctx context.Context) error {
+				return k.Do(ctx, 0, func(context.Context) error { ran.add(2); return nil })
+			}
+			if nested {
+				must(t, p.Do(background, second))
+			} else {
+				must(t, second(background))
+			}
+			ran.want(t, 1, 2)
+		})
+	}
+}
+
+func TestATaskThatPassesTheBoundTakesItsKeysBlockedTasksAlong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1})
+		k, busy := workpool.NewKeyed[int](p), newGate(t)
+		var ran journal[int]
+		must(t, p.Submit(background, func(ctx context.Context) {
+			busy.wait()
+			must(t, k.Submit(ctx, 0, func(context.Context) { ran.add(4) }))
+		}))
+		must(t, k.Go(0, ran.task(1)))
+		inBackground(func() error { return k.Go(0, ran.task(2)) })
+		inBackground(func() error { return k.Go(0, ran.task(3)) })
+		busy.open()
+		ran.want(t, 1, 2, 3, 4)
+	})
+}
+
+func TestOnDropMayUseTheKeyOfItsTaskButNotWaitForItsKeyed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var k *workpool.Keyed[int]
+		var ran journal[string]
+		p := newPool(t, workpool.Config{MaxWorkers: 1, MaxQueueDelay: time.Second, OnDrop: func(ctx context.Context, _ error) {
+			if k.Wait(ctx) == nil {
+				t.Error("Wait returned before the drop was reported")
+			}
+			time.Sleep(time.Minute)
+			must(t, k.Do(ctx, 0, func(context.Context) error { ran.add("retry"); return nil }))
+		}})
+		k = workpool.NewKeyed[int](p)
+		must(t, p.Go(func() { time.Sleep(2 * time.Second) }))
+		must(t, k.Go(0, ran.task("stale")))
+		must(t, k.Wait(background))
+		ran.want(t, "retry")
+	})
+}
+
+func TestATaskMayWaitForAKeyedOfItsOwnPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, Order: workpool.LIFO})
+		k := workpool.NewKeyed[int](p)
+		var ran journal[int]
+		must(t, p.Do(background, func(ctx context.Context) error {
+			for key := range 3 {
+				must(t, k.Go(key, ran.task(key)))
+			}
+			return k.Wait(ctx)
+		}))
+		ran.want(t, 2, 1, 0)
 	})
 }

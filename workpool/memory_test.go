@@ -239,3 +239,30 @@ func TestAPoolThatOnlyDoesGivesBackItsQueue(t *testing.T) {
 		}
 	})
 }
+
+func TestATaskThatWaitsForItsKeyIsSmall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 20_000
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: n})
+		k := workpool.NewKeyed[int](p)
+		hold(t, p, 1)
+		before := liveHeap()
+		for range n {
+			must(t, k.Go(0, nothing))
+		}
+		if each := (liveHeap() - before) / n; each > 64 {
+			t.Errorf("a task takes %d bytes", each)
+		}
+	})
+}
+
+func TestABacklogThatHasRunIsNotRetained(t *testing.T) {
+	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		v := new([1 << 10]byte)
+		ref := weak.Make(v)
+		queueUp(p, to(p), 10, func(int) { v[0]++ })
+		runtime.GC()
+		wantEqual(t, "collected", ref.Value() == nil, true)
+	})
+}

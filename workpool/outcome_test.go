@@ -164,3 +164,44 @@ func TestATimedContextEndsWhenItsTaskReturnsWhetherOrNotItWasLookedAt(t *testing
 		}
 	})
 }
+
+func TestATaskHasOneOutcome(t *testing.T) {
+	for name, tt := range map[string]struct {
+		task func(context.Context) error
+		want workpool.Stats
+	}{
+		"its own error, late":    {func(ctx context.Context) error { <-ctx.Done(); return errBoom }, workpool.Stats{Completed: 1, TimedOut: 1}},
+		"another's deadline":     {func(context.Context) error { return context.DeadlineExceeded }, workpool.Stats{Completed: 1, TimedOut: 1}},
+		"a panic after its time": {func(ctx context.Context) error { <-ctx.Done(); panic(errBoom) }, workpool.Stats{Panicked: 1}},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, TaskTimeout: time.Second})
+			_ = p.Do(background, tt.task)
+			tt.want.Limit, tt.want.Accepted = 1, 1
+			wantEqual(t, "Stats", p.Stats(), tt.want)
+		})
+	}
+}
+
+func TestOnlyDropsThatNobodyHearsOfAreLoggedByPool(t *testing.T) {
+	defer slog.SetDefault(slog.Default())
+	var log strings.Builder
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{Name: "root", MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { panic("again") }})
+		must(t, p.Go(func() { panic(errBoom) }))
+		hold(t, p, 1)
+		must(t, p.Go(nothing))
+		workpool.Async(background, p, func(context.Context) (int, error) { return 0, nil })
+		k := workpool.NewKeyed[int](newSub(t, p, workpool.SubConfig{Name: "sub"}))
+		must(t, k.Go(1, nothing))
+		must(t, k.Go(2, nothing))
+		ctx, cancel := context.WithCancel(background)
+		cancel()
+		wantErr(t, p.Shutdown(ctx), context.Canceled)
+	})
+	for _, want := range []string{"OnPanic panicked", "pool=root tasks=1", "pool=root/sub tasks=2"} {
+		wantEqual(t, "lines with "+want, strings.Count(log.String(), want), 1)
+	}
+	wantEqual(t, "lines", strings.Count(log.String(), "\n"), 3)
+}

@@ -299,3 +299,13 @@ func TestStatsHasAWorkerForEachRunningTask(t *testing.T) {
 		wantEqual(t, "Stats", p.Stats(), workpool.Stats{Limit: 1000, Workers: 500, Running: 500, Accepted: 500})
 	})
 }
+
+func TestResizeStartsAndRetiresStandingWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4, MinWorkers: 4})
+		for _, limit := range []int{2, 4} {
+			must(t, p.Resize(limit))
+			wantEqual(t, "Workers", p.Stats().Workers, limit)
+		}
+	})
+}

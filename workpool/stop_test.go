@@ -168,3 +168,50 @@ func TestPausedAndClosedIncludeThePoolsAbove(t *testing.T) {
 		wantEqual(t, "draining", state(), [4]bool{false, false, true, true})
 	})
 }
+
+func TestAnExpiredShutdownRefusesAGroupsBlockedSubmitter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue})
+		g, _ := p.Group(background)
+		g.Go(func() error { time.Sleep(time.Hour); return nil })
+		go g.Submit(background, func(context.Context) error { t.Error("it ran"); return nil })
+		synctest.Wait()
+		ctx, cancel := context.WithTimeout(background, time.Second)
+		defer cancel()
+		wantErr(t, p.Shutdown(ctx), context.DeadlineExceeded)
+		wantErr(t, g.Wait(), workpool.ErrClosed)
+	})
+}
+
+func TestATaskMayShutDownItsOwnPoolWithADeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		var ran journal[int]
+		must(t, p.Do(background, func(context.Context) error {
+			must(t, p.Go(ran.task(1)))
+			ctx, cancel := context.WithTimeout(background, time.Second)
+			defer cancel()
+			wantErr(t, p.Shutdown(ctx), context.DeadlineExceeded)
+			return nil
+		}))
+		ran.want(t, 1)
+	})
+}
+
+func TestCloseLetsInATaskThatWaitsForRoomPastItsExcess(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 4100
+		p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: 1})
+		busy := hold(t, p, 1)
+		must(t, p.Submit(background, func(ctx context.Context) {
+			for range n {
+				must(t, p.Submit(ctx, func(context.Context) {}))
+			}
+		}))
+		wantLoad(t, p, 2, 4097, 1)
+		closed := inBackground(p.Close)
+		busy.open()
+		must(t, <-closed)
+		wantEqual(t, "Completed", p.Stats().Completed, n+2)
+	})
+}

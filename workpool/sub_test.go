@@ -303,3 +303,25 @@ func TestSubPoolTasksMakeRoomInTheirParent(t *testing.T) {
 		wantLoad(t, p, 2, 1, 0)
 	})
 }
+
+func TestResizingASubPoolLeavesAnAdaptiveCeilingAlone(t *testing.T) {
+	p := newPool(t, workpool.Config{MaxWorkers: 1000, MinWorkers: 8, Adaptive: true})
+	before, sub := p.Stats().Limit, newSub(t, p, workpool.SubConfig{})
+	must(t, sub.Resize(1))
+	wantEqual(t, "limits", [2]int{p.Stats().Limit, sub.Stats().Limit}, [2]int{before, 1})
+}
+
+func TestDoOnAParentCountsTowardsItsShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		sub, busy := newSub(t, p, workpool.SubConfig{}), newGate(t)
+		inBackground(func() error { return p.Do(background, func(context.Context) error { busy.wait(); return nil }) })
+		var ran journal[string]
+		must(t, sub.Go(func() { time.Sleep(time.Second) }))
+		synctest.Wait()
+		must(t, p.Go(ran.task("parent")))
+		must(t, sub.Go(ran.task("sub")))
+		time.Sleep(time.Minute)
+		ran.want(t, "sub", "parent")
+	})
+}

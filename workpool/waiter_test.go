@@ -175,3 +175,61 @@ func TestAStandstillPassesALimitByOneTask(t *testing.T) {
 		wantEqual(t, "peak", m.peak.Load(), 1)
 	})
 }
+
+func TestATaskMayWaitForItsOwnPoolThroughAnother(t *testing.T) {
+	for _, through := range []string{"Async", "Map"} {
+		bubble(t, through, func(t *testing.T) {
+			a, b := newPool(t, workpool.Config{MaxWorkers: 1}), newPool(t, workpool.Config{MaxWorkers: 1})
+			back := func(ctx context.Context) (int, error) {
+				return workpool.Async(ctx, b, func(ctx context.Context) (int, error) {
+					return 7, a.Do(ctx, func(context.Context) error { return nil })
+				}).Wait(ctx)
+			}
+			must(t, a.Do(background, func(ctx context.Context) error {
+				if through == "Async" {
+					_, err := workpool.Async(ctx, b, back).Wait(ctx)
+					return err
+				}
+				for n, err := range workpool.Map(ctx, b, count(2, new(int)), func(ctx context.Context, _ int) (int, error) { return back(ctx) }) {
+					must(t, err)
+					wantEqual(t, "result", n, 7)
+				}
+				return nil
+			}))
+		})
+	}
+}
+
+func TestATaskThatItsWaiterRunsCanUseASlotThatFallsVacantLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 3})
+		narrow := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		met := make(chan struct{})
+		outer := workpool.Async(background, p, func(ctx context.Context) (int, error) {
+			g, _ := p.Group(ctx)
+			g.Go(func() error { <-met; return nil })
+			g.Go(func() error {
+				time.Sleep(time.Minute)
+				return narrow.Do(ctx, func(context.Context) error { close(met); return nil })
+			})
+			return 0, g.Wait()
+		})
+		time.Sleep(time.Second)
+		must(t, narrow.Do(background, func(ctx context.Context) error { _, err := outer.Wait(ctx); return err }))
+	})
+}
+
+func TestAGroupThatATaskWaitsForGoesBeforeOlderWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		var ran journal[string]
+		g, _ := p.Group(background)
+		must(t, p.Go(func() { time.Sleep(time.Second); must(t, g.Wait()) }))
+		must(t, p.Go(func() { time.Sleep(2 * time.Second) }))
+		must(t, p.Go(ran.task("older")))
+		g.Go(func() error { time.Sleep(time.Minute); return nil })
+		g.Go(func() error { ran.add("awaited"); return nil })
+		must(t, p.Wait(background))
+		ran.want(t, "awaited", "older")
+	})
+}

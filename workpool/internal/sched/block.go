@@ -46,7 +46,6 @@ func (p *Pool) block(r *Request) error {
 		w.turnAway(err)
 	}
 	p.admitted--
-	p.settle()
 	r.lost, r.queue = w.request.lost, nil // a key's may have gone
 	err := w.err
 	if w.reset(); len(p.s.spareSubmitters) < keepCapacity {
@@ -163,7 +162,7 @@ func (p *Pool) countBlocked(w *wait, n int) {
 // holdsProducer reports whether r's submitter must wait for the limit of s. The set's own
 // tasks, and those nested in them, never do, because they may be what fills it.
 func (s *Set) holdsProducer(r *Request) bool {
-	if s.key != nil || s.limit == 0 || r.IfFull == Try || s.dropped != nil || s.pool.stop > draining {
+	if s.key != nil || s.limit == 0 || r.IfFull == Try || s.dropped != nil {
 		return false
 	}
 	f, _ := s.pool.submitter(r)

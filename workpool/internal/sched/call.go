@@ -31,7 +31,7 @@ func (c *Call) Init(p *Pool, ctx context.Context) {
 	if from, ok := ctx.(*Call); ok {
 		ctx = from.values
 	}
-	if l, ok := ctx.(*labelled); ok && p.s.cfg.Labels {
+	if l, ok := ctx.(*labelled); ok {
 		ctx = l.without
 	}
 	if p.s.cfg.Labels && ctx.Value(labelKey) != nil {

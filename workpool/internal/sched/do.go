@@ -38,7 +38,7 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	t, caller := p.newDoTask(ctx, fn)
 	s, id := p.s, goroutine.Current()
 	s.lock()
-	if p.plain && p.shares == nil && p.startsAtOnce() && caller.running() == nil && s.frameOf(id) == nil {
+	if p.plain && p.shares == nil && p.startsAtOnce() && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
 	}
 	return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)

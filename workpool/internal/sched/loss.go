@@ -43,8 +43,9 @@ type loss struct {
 	panicked  bool
 }
 
+// cancelled reports whether the task, which was dropped, was given up by its caller or group.
 func (l *loss) cancelled() bool {
-	return !l.panicked && !slices.Contains([]error{ErrDisplaced, ErrStale, ErrShutdown}, l.err)
+	return !slices.Contains([]error{ErrDisplaced, ErrStale, ErrShutdown}, l.err)
 }
 
 // detached reports whether nobody waits for the task.

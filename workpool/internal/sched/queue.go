@@ -273,21 +273,20 @@ func (p *Pool) barrier() uint64 {
 	return noBarrier
 }
 
-// openGate lets the workers that have slots in p pop its ring without the lock,
-// if nothing has a better claim to their slots. A task of p has just started,
-// so p is neither paused nor over a limit.
+// disputed reports whether something other than the next in p's order has a claim to the
+// slot of a task of p that ends.
+func (p *Pool) disputed() bool {
+	s, first := p.s, p.line.Top()
+	rivals := s.root.n.working > 1 || s.root.n.working == 1 && !p.hasOwnWork
+	return first != nil && first.begun() || p.slots.Claimed() || p.crowded() || s.exactShares && rivals || s.tuner != nil && s.tuner.open
+}
+
+// openGate lets the workers that have slots in p pop its ring without the lock. A task of
+// the ring has just started, so p is neither paused nor over a limit.
 func (p *Pool) openGate() {
-	s := p.s
-	rivals := s.root.n.working
-	if p.hasOwnWork {
-		rivals--
-	}
-	if first := p.first(); first != nil && first.begun() || p.slots.Claimed() || p.crowded() || s.exactShares && rivals > 0 || s.tuner != nil && s.tuner.open {
-		return
-	}
-	if barrier := p.barrier(); p.ring.Gate() != barrier {
+	if barrier := p.barrier(); p.ring.Gate() != barrier && !p.disputed() {
 		p.ring.SetGate(barrier)
-		include(&s.gates, &p.gate, p, true)
+		include(&p.s.gates, &p.gate, p, true)
 	}
 }
 

@@ -54,7 +54,7 @@ func (f *frame) releaseQuickly() bool {
 	p := f.pool
 	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0
 	watched := p.stop != open || p.whole != nil && p.whole.waits.Len() > 0
-	if wanted || watched || !p.plain || f.set != nil || f.entry != nil || f.err != nil || f.nested.Load() {
+	if wanted || watched || !p.plain || f.set != nil || f.err != nil || f.nested.Load() {
 		return false
 	}
 	f.nest.LeaveRoot()

@@ -87,7 +87,6 @@ package sched
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -200,16 +199,6 @@ func (s *scheduler) unlock() {
 	}
 	if summoned != nil {
 		summoned.rouse()
-	}
-}
-
-// check panics if an invariant does not hold.
-func (s *scheduler) check() {
-	nest.Check(&s.root.slots)
-	n := &s.root.n
-	if min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.visitors, s.doers, s.waking) < 0 ||
-		n.visitors > n.running+n.waiting || s.granted.Len() > n.running {
-		panic(fmt.Sprintf("workpool: internal error: the counts are %+v", *n))
 	}
 }
 

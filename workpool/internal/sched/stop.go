@@ -27,13 +27,13 @@ func (p *Pool) Closed() bool {
 	return p.stop != open
 }
 
-// Accepts reports whether the pool of s is open, or drains and still takes work from the calling
+// Accepts reports whether the pool of s, which is closed, still takes work from the calling
 // task. caller is as in [Request].
 func (s *Set) Accepts(caller *Call) bool {
 	p := s.pool
 	p.s.lock()
 	defer p.s.unlock()
-	return p.stop == open || p.drains(&Request{Set: s, Caller: caller})
+	return p.drains(&Request{Set: s, Caller: caller})
 }
 
 // A Sink gathers work for a pool, and submits it later. The pool calls one of its
