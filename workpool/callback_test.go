@@ -332,3 +332,13 @@ func TestASlowCallbackReleasesATaskWhoseOtherWaitHadItsSlot(t *testing.T) {
 		must(t, p.Wait(background))
 	})
 }
+
+func TestADroppedDoReturnsOnlyAfterOnDrop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, MaxQueueDelay: time.Second, OnDrop: func(context.Context, error) { time.Sleep(time.Second) }})
+		hold(t, p, 1)
+		start := time.Now()
+		wantErr(t, p.Do(background, func(context.Context) error { return nil }), workpool.ErrStale)
+		wantEqual(t, "the time in Do", time.Since(start), 2*time.Second)
+	})
+}

@@ -318,3 +318,17 @@ func TestAGroupInATaskEndsWithThatTasksContext(t *testing.T) {
 		wantErr(t, inner.Err(), context.Canceled)
 	})
 }
+
+func TestACancelledGroupThatNobodyWaitsForDropsItsQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d drops
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: d.onDrop})
+		hold(t, p, 1)
+		ctx, cancel := context.WithCancel(background)
+		g, _ := p.Group(ctx)
+		g.Go(func() error { return nil })
+		cancel()
+		d.wantAll(t, 1, context.Canceled)
+		wantErr(t, g.Wait(), context.Canceled)
+	})
+}

@@ -195,11 +195,11 @@ func TestTimingsIncludeWhatABusyWorkerHasRun(t *testing.T) {
 func TestDoAddsToItsCallersLabelsAndPutsThemBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{Name: "api", MaxWorkers: 1, Labels: true})
-		sub, g := newSub(t, p, workpool.SubConfig{Name: "db"}), newGate(t)
+		g := newGate(t)
 		go pprof.Do(background, pprof.Labels("user", "caller"), func(ctx context.Context) {
 			must(t, p.Do(ctx, func(context.Context) error {
 				g.wait()
-				must(t, sub.Do(background, func(ctx context.Context) error {
+				must(t, newSub(t, p, workpool.SubConfig{Name: "db"}).Do(background, func(ctx context.Context) error {
 					pool, _ := pprof.Label(ctx, "pool")
 					wantEqual(t, "the context's label", pool, "api/db")
 					g.wait()

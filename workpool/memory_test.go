@@ -112,6 +112,19 @@ func TestLongRunningUseLeavesNothingBehind(t *testing.T) {
 			sub.Group(ctx) //basin:ignore never waited for, on purpose
 			return errors.Join(sub.Do(ctx, watch), sub.Close())
 		},
+		"closed sub-pools that had work": func(_ context.Context, p *workpool.Pool, _ *workpool.Keyed[int], _ int) error {
+			sub, err := p.Sub(workpool.SubConfig{MaxQueueDelay: time.Hour})
+			if err != nil {
+				return err
+			}
+			return errors.Join(sub.Go(nothing), sub.Close())
+		},
+		"cancelled groups": func(ctx context.Context, p *workpool.Pool, _ *workpool.Keyed[int], _ int) error {
+			g, _ := p.Group(ctx) //basin:ignore never waited for, on purpose
+			g.Go(func() error { return errBoom })
+			synctest.Wait()
+			return nil
+		},
 		"keys": func(_ context.Context, _ *workpool.Pool, k *workpool.Keyed[int], i int) error {
 			return k.Go(i, nothing)
 		},

@@ -180,7 +180,6 @@ func (s *Set) awaitPlace(r *Request) error {
 	p.countBlocked(w, 1)
 	defer p.countBlocked(w, -1)
 	w.begin(s, f, blocked)
-	p.settle()
 	if err := w.await(r.Ctx); err != nil {
 		w.end()
 		return err

@@ -8,6 +8,9 @@ import (
 	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
+// keepKeys is how many sets of idle keys a Keys keeps for reuse.
+const keepKeys = 128
+
 // Keys is a set whose tasks run one at a time, in order, for each key.
 type Keys[K comparable] struct {
 	set   Set
@@ -94,12 +97,12 @@ func (k *Keys[K]) Wait(ctx context.Context) error {
 func (l *keyLane[K]) forget() {
 	k := l.keys
 	delete(k.lanes, l.name)
-	if k.peak > 4096 && len(k.lanes) < min(k.peak/16, 4096) {
+	if k.peak > 1024 && len(k.lanes) < min(k.peak/16, 4096) {
 		k.lanes, k.peak = maps.Collect(maps.All(k.lanes)), len(k.lanes)
 	}
 	var none K
 	l.name = none
-	if len(k.spare) < keepCapacity {
+	if len(k.spare) < keepKeys {
 		k.spare.Put(l)
 	}
 }

@@ -169,13 +169,14 @@ func (s *Set) start(place fifo.Place[cell]) (j job) {
 // vacate is review, after a task has given up its place in the lane of s.
 func (s *Set) vacate() {
 	for w := s.outside.Front(); w != nil; w = s.outside.Front() {
-		if s.key != nil && !s.full() {
+		if s.key != nil && s.full() || s.key == nil && s.busy() && s.dropped == nil {
+			break
+		}
+		if s.key != nil {
 			w.knock()
-		} else if s.key == nil && (!s.busy() || s.dropped != nil) {
+		} else {
 			s.reserved++
 			w.end()
-		} else {
-			break
 		}
 	}
 	if s.review(); s.key != nil && s.load() == 0 {
