@@ -22,43 +22,39 @@ type Watcher interface{ Ended() }
 // One within another costs no allocation, no channel and no map.
 type Scope struct {
 	parent context.Context
+	outer  *Scope // the one that parent ends with, if any
 	values *Scope // the outermost Scope with the same values, which are its parent's
-	family *family
+	root   *root
 	std    atomic.Pointer[standard] // see signal
 
-	// Guarded by family.mu.
+	mu      sync.Mutex
 	watcher Watcher // nil once it has ended
 	inner   list.List[*Scope]
-	node    list.Node[*Scope] // in the inner of the Scope that parent ends with
+	node    list.Node[*Scope] // in outer.inner, and guarded by that lock
 }
 
-// A family is a Scope and all those within it.
-type family struct {
-	top  *Scope
-	root context.Context // ends with the parent of top
-
-	mu      sync.Mutex
-	unwatch func() bool // stops root from ending top
+// A root is what a Scope has from the outermost.
+type root struct {
+	context.Context             // ends with its parent
+	unwatch         func() bool // stops that from ending it; guarded by its lock
 }
 
 // Init makes s a child of parent. If outer is not nil, parent ends exactly when that does.
 func (s *Scope) Init(parent context.Context, outer *Scope, w Watcher) {
-	if s.parent, s.values, s.watcher = parent, s, w; outer == nil {
-		s.family = &family{top: s, root: Bare(parent)}
+	if s.parent, s.outer, s.values, s.watcher = parent, outer, s, w; outer == nil {
+		s.root = &root{Context: Bare(parent)}
 		return
 	}
-	if parent == context.Context(outer) {
+	if s.root = outer.root; parent == context.Context(outer) {
 		s.values = outer.values
 	}
-	f := outer.family
-	s.family = f
-	f.mu.Lock()
+	outer.mu.Lock()
 	late := outer.watcher == nil
 	if !late {
 		outer.inner.PushBack(&s.node, s)
-		f.watch()
+		outer.watch()
 	}
-	f.mu.Unlock()
+	outer.mu.Unlock()
 	if late {
 		s.follow()
 	}
@@ -67,20 +63,20 @@ func (s *Scope) Init(parent context.Context, outer *Scope, w Watcher) {
 // Watch has the Watcher hear when the parent ends. Until it is called, only an inner
 // Scope's does. It does not block, or call a method of the parent.
 func (s *Scope) Watch() {
-	s.family.mu.Lock()
-	defer s.family.mu.Unlock()
-	s.family.watch()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watch()
 }
 
-func (f *family) watch() {
-	if f.unwatch == nil && f.top.watcher != nil && f.root.Done() != nil {
-		f.unwatch = context.AfterFunc(f.root, f.top.follow)
+func (s *Scope) watch() {
+	if s.outer == nil && s.root.unwatch == nil && s.watcher != nil && s.root.Done() != nil {
+		s.root.unwatch = context.AfterFunc(s.root.Context, s.follow)
 	}
 }
 
 // Cancel ends s, unless it has ended. If tell is set, its Watcher hears of that.
 func (s *Scope) Cancel(cause error, tell bool) {
-	if cause != nil || s.family.root.Err() != nil || !s.std.CompareAndSwap(nil, returned) {
+	if cause != nil || s.root.Err() != nil || !s.std.CompareAndSwap(nil, returned) {
 		s.signal().cancel(cause)
 	}
 	s.end(tell)
@@ -94,20 +90,22 @@ func (s *Scope) follow() {
 
 // end passes on the end of s, once.
 func (s *Scope) end(tell bool) {
-	f := s.family
-	f.mu.Lock()
+	s.mu.Lock()
 	w := s.watcher
-	s.watcher = nil
-	s.node.Remove()
-	if s == f.top && f.unwatch != nil {
-		f.unwatch()
+	if s.watcher = nil; s.outer == nil && s.root.unwatch != nil {
+		s.root.unwatch()
 	}
 	var inner []*Scope
 	for in := range s.inner.All() {
 		inner = append(inner, in)
 	}
-	f.mu.Unlock()
+	s.mu.Unlock()
 
+	if s.outer != nil {
+		s.outer.mu.Lock()
+		s.node.Remove()
+		s.outer.mu.Unlock()
+	}
 	for _, in := range inner {
 		in.follow()
 	}
@@ -135,7 +133,7 @@ func (s *Scope) Done() <-chan struct{} { return s.signal().Done() }
 
 // Err implements context.Context.
 func (s *Scope) Err() error {
-	if s.std.Load() == nil && s.family.root.Err() == nil {
+	if s.std.Load() == nil && s.root.Err() == nil {
 		return nil
 	}
 	return s.signal().Err()

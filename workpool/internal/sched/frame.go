@@ -207,7 +207,7 @@ func (f *frame) moveOut(s *scheduler) {
 		s.homes.Remove(f.home)
 	}
 	f.home, f.visitor = nil, false
-	if s.spareFrames.Put(f); s.workers == 0 && s.bloated() {
+	if s.spareFrames.Put(f); max(len(s.spareFrames), len(s.spareChunks)) > keepCapacity && s.workers == 0 {
 		s.armReaper() // as a worker does when it goes idle
 	}
 }
