@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -331,4 +332,22 @@ func TestACancelledGroupThatNobodyWaitsForDropsItsQueue(t *testing.T) {
 		d.wantAll(t, 1, context.Canceled)
 		wantErr(t, g.Wait(), context.Canceled)
 	})
+}
+
+func TestASecondWaitDoesNotHarmALaterGroup(t *testing.T) {
+	p := newPool(t, workpool.Config{MaxWorkers: 1})
+	groups := make([]*workpool.Group, 1000) // more than a pool keeps the memory of
+	for i := range groups {
+		groups[i], _ = p.Group(background)
+	}
+	for _, g := range groups {
+		must(t, g.Wait())
+	}
+	for _, old := range groups {
+		first, _ := p.Group(background)
+		must(t, old.Wait())
+		second, _ := p.Group(background)
+		second.Go(func() error { return nil })
+		must(t, errors.Join(second.Wait(), first.Wait()))
+	}
 }

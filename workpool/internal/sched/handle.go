@@ -86,7 +86,7 @@ func (s *Set) retire() {
 	s.last = false
 	s.listed.Remove()
 	spares := &s.pool.s.spareSets
-	if s.handle != nil && len(*spares) < keepCapacity {
+	if s.handle != nil && s.dropped == nil && len(*spares) < keepCapacity {
 		s.handle.set, s.handle, s.listener, s.owner = nil, nil, nil, frameRef{}
 		spares.Put(s) // it is not touched again before the lock has been released
 	} else if s.dropped == nil {

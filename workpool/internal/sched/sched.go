@@ -13,10 +13,10 @@
 // group, Map or key. An inner set's tasks are also in its outer one, as a key's are in
 // that of its Keyed. A task that nobody waits for singly is detached.
 //
-// Until it starts, a task is on its pool's ring if it is in no set, and otherwise in its
-// set's lane, which may let only so many run at once. The sets whose next task needs
-// only a slot stand in the pool's line. One that is the work of a task is begun, and
-// stands at the front.
+// Until it starts, a task is in its set's lane, which may let only so many run at once. One
+// that is in no set is on its pool's ring, unless it has a doer or a sponsor. The sets whose
+// next task needs only a slot stand in the pool's line. One that is the work of a task is
+// begun, and stands at the front.
 //
 // A task that submits past a queue's bound is the sponsor of what it submits.
 //

@@ -156,7 +156,7 @@ func (p *Pool) Submit(r *Request) error {
 	return p.submit(r)
 }
 
-// submit needs mu, which it releases, but bears a lease.
+// submit releases the lock. Its caller need not have ended the lease.
 func (p *Pool) submit(r *Request) error {
 	if p.addQuickly(r) {
 		p.s.unlock()
