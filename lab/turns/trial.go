@@ -101,11 +101,22 @@ func (c *contest) whole(ctx context.Context) []outcome {
 		var t tally
 		warm := c.warm(ctx, i, r)
 		if !r.once() {
+			c.lookForLoad(ctx, r)
 			t = r.work(ctx, c.duration, 0)
 		}
 		outcomes[i] = end(ctx, r, t, warm)
 	}
 	return outcomes
+}
+
+// lookForLoad notes how long an arm waits for a processor, in the first trials of a contest
+// that is far from even. Unlike arms are unlike in what they lose to other programs.
+func (c *contest) lookForLoad(ctx context.Context, r runner) {
+	const each, enough = 20 * time.Millisecond, 200 * time.Millisecond
+	if c.apart && c.probed < enough {
+		t, held := r.probe(ctx, each)
+		c.probed, c.held = c.probed+t.wall, c.held+held
+	}
 }
 
 // warm warms up arm i, and reports whether it became steady. It lengthens the

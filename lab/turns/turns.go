@@ -146,6 +146,8 @@ type contest struct {
 	duration time.Duration   // of each arm's work in a trial
 	tried    bool            // it has had a trial, though perhaps one that did not count
 	apart    bool            // the last trial was far from even, so the next runs whole
+	probed   time.Duration   // how long arms that were apart have been watched for other programs' load
+	held     time.Duration   // how much of that they waited for a processor
 	costs    []time.Duration // what each trial took, from start to exit
 	setAside time.Duration   // what the trials took that did not count
 	failed   []bool          // such an arm gets no more trials: ten hangs say no more than one
@@ -292,11 +294,15 @@ func (c *contest) look(risk float64) (settled bool) {
 	return settled
 }
 
-// warnings names the arms that have no steady speed, and says what to do.
+// warnings says why a ratio is missing or not to be trusted, and what to do.
 func (c *contest) warnings() (list []string) {
 	remedy := "--budget"
 	if c.set.Budget == 0 {
 		remedy = "--warmup"
+	}
+	if c.held > c.probed/5 {
+		list = append(list, fmt.Sprintf("Do not quote the ratio of %s: other programs kept the processors busy. That slows an arm "+
+			"which collects more than one which does not, so the ratio may be several times too far from 1. Run it again on an idle machine.", c.Name))
 	}
 	for _, arm := range c.Arms {
 		switch unsteady(arm) {

@@ -37,6 +37,7 @@ type model struct {
 type machine struct {
 	models  map[string]*model
 	swing   func() float64 // the factor on every arm's speed just now
+	busy    float64        // the share of the time for which an arm waits for a processor
 	alive   int
 	running int
 	turns   []string // the arm of each turn that counted
@@ -115,7 +116,7 @@ func (r *modelRunner) probe(_ context.Context, length time.Duration) (t tally, h
 		r.shape(r, &t)
 	}
 	r.worked += length
-	return t, 0
+	return t, time.Duration(r.machine.busy * float64(length))
 }
 
 func (r *modelRunner) work(ctx context.Context, length time.Duration, _ int) tally {

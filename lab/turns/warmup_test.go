@@ -118,3 +118,15 @@ func TestArmWhoseTinyHeapKeepsFaultingHasNoRatio(t *testing.T) {
 		}
 	})
 }
+
+func TestALargeRatioOnABusyMachineIsWarnedOf(t *testing.T) {
+	for busy, want := range map[float64]int{0.1: 0, 0.4: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			m := &machine{busy: busy, models: map[string]*model{"a": {speed: 1}, "b": {speed: 1}, "c": {speed: 3}}}
+			f := m.run(t.Context(), Defaults(2), 1, "ab", "ac")
+			if len(f.Warnings) != want || want > 0 && !strings.Contains(f.Warnings[0], "ratio of ac: other programs") {
+				t.Errorf("with arms waiting for %v of the time, the warnings are %q", busy, f.Warnings)
+			}
+		})
+	}
+}
