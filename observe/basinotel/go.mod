@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20270102134013-b5865daa1579
+require github.com/basin/basin v0.0.0-20270102155914-ccd65d91ca2e

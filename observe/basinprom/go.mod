@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102134013-b5865daa1579
+	github.com/basin/basin v0.0.0-20270102155914-ccd65d91ca2e
 	golang.org/x/sys v0.50.0 // indirect
 )
