@@ -235,7 +235,9 @@ func TestAPoolThatOnlyDoesGivesBackItsQueue(t *testing.T) {
 		burst := func(p *workpool.Pool) {
 			var callers sync.WaitGroup
 			for range 5000 {
-				callers.Go(func() { must(t, p.Do(background, func(context.Context) error { time.Sleep(time.Nanosecond); return nil })) })
+				callers.Go(func() {
+					must(t, p.Do(background, func(context.Context) error { time.Sleep(time.Nanosecond); return nil }))
+				})
 			}
 			callers.Wait()
 			time.Sleep(time.Hour)
