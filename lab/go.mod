@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102155914-ccd65d91ca2e
+	github.com/basin/basin v0.0.0-20270102160809-42ca858c8f6e
 	github.com/tidwall/gjson v1.21.0
 )
 
