@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -112,6 +113,10 @@ func (s *subject) state() State {
 	}
 	return Healthy
 }
+
+// stuckAfter returns how long a stall must last to be a finding. Unless the pool
+// says, tasks that take 30 s look stuck until the first is seen to finish.
+func (s *subject) stuckAfter() time.Duration { return cmp.Or(s.StuckAfter, max(patience, 2*s.usual)) }
 
 // found returns a finding that has held for the given time.
 func (s *subject) found(state State, lasted time.Duration, advice, format string, args ...any) *Finding {

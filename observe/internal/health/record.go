@@ -82,10 +82,6 @@ func (r *record) stalled() bool {
 // stall returns for how long the pool has been stalled.
 func (r *record) stall() time.Duration { return r.last.time.Sub(r.moved) }
 
-// stuckAfter returns how long a stall must last to be a finding, unless the pool
-// says. Tasks that take 30 s look stuck only until the first is seen to finish.
-func (r *record) stuckAfter() time.Duration { return max(patience, 2*r.usual) }
-
 func (r *record) forgetSpells() { r.shed, r.failed, r.broken = spell{}, spell{}, spell{} }
 
 // fresh reports whether the spell has harm that is recent enough to be a finding.

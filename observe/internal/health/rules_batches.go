@@ -1,9 +1,6 @@
 package health
 
-import (
-	"cmp"
-	"time"
-)
+import "time"
 
 // This file has the rules for batchers.
 
@@ -20,7 +17,7 @@ func batchesFail(s *subject) *Finding {
 // batches usually come quickly then MaxDelay is short or they are full, and either
 // way twice the usual number of items should not wait long.
 func batchesStuck(s *subject) *Finding {
-	limit, stall := cmp.Or(s.StuckAfter, s.stuckAfter()), s.stall()
+	limit, stall := s.stuckAfter(), s.stall()
 	quick := time.Duration(s.Made) > s.moved.Sub(s.Added)/patience
 	if !quick || s.Backlog <= 2*s.Done/s.Made {
 		limit = max(limit, longestDelay)

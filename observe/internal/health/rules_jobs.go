@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (s *subject) jobs() string {
 
 func jobsStuck(s *subject) *Finding {
 	stall := s.stall()
-	if stall < cmp.Or(s.StuckAfter, s.stuckAfter()) || s.Backlog == 0 {
+	if stall < s.stuckAfter() || s.Backlog == 0 {
 		return nil
 	}
 	advice := "Set the pool's TaskTimeout to end blocked jobs, and its StuckAfter to how long one may take."

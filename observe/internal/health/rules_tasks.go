@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 )
@@ -28,7 +27,7 @@ func (s *subject) losses() string {
 func tasksStuck(s *subject) *Finding {
 	stall, full := s.stall(), s.Busy >= s.Limit
 	switch {
-	case stall < cmp.Or(s.StuckAfter, s.stuckAfter()) || !full && !s.history.recent(patience).pressed():
+	case stall < s.stuckAfter() || !full && !s.history.recent(patience).pressed():
 		return nil
 	case s.Busy == 0:
 		return s.found(Stuck, stall, "Its tasks get no slot. If its parent's all go to others, see Share, Priority and Weight.",
