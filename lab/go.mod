@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102160809-42ca858c8f6e
+	github.com/basin/basin v0.0.0-20270102162015-913dd4678c91
 	github.com/tidwall/gjson v1.21.0
 )
 

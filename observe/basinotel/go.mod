@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20270102160809-42ca858c8f6e
+require github.com/basin/basin v0.0.0-20270102162015-913dd4678c91

@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102160809-42ca858c8f6e
+	github.com/basin/basin v0.0.0-20270102162015-913dd4678c91
 	golang.org/x/sys v0.50.0 // indirect
 )
