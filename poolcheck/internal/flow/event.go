@@ -9,7 +9,7 @@ import (
 
 // An Event is something that happens on at least one path through a function.
 // It is one of the types in this file.
-type Event any
+type Event interface{ event() }
 
 // A Release is the call at which a value goes back.
 type Release struct {
@@ -81,6 +81,16 @@ type Remnant struct {
 
 // Unfinished says that Func has too many different paths for all to be walked.
 type Unfinished struct{ Func *ssa.Function }
+
+func (Unfinished) event()    {}
+func (LateRead) event()      {}
+func (Use) event()           {}
+func (UseAfterSend) event()  {}
+func (SecondRelease) event() {}
+func (Escape) event()        {}
+func (Capture) event()       {}
+func (Leak) event()          {}
+func (Remnant) event()       {}
 
 // describe returns r as events show it.
 func (w *walker) describe(r *release) Release {

@@ -5,7 +5,7 @@
 // The walk (walk.go) evaluates instructions on symbolic values (value.go,
 // memory.go) and remembers the conditions that it has met (cond.go), so that a
 // Put under a flag is told from one that always happens. Paths that come to the same
-// thing merge (merge.go). The walk also adds each function's
+// thing merge (merge.go, inquiry.go). The walk also adds each function's
 // distinct outcomes to its summary (outcome.go, callback.go).
 // The terms are defined in poolcheck/internal/doc.go.
 package flow
