@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102162015-913dd4678c91
+	github.com/basin/basin v0.0.0-20270102162052-9f7e2149bc37
 	github.com/tidwall/gjson v1.21.0
 )
 

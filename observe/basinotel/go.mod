@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20270102162015-913dd4678c91
+require github.com/basin/basin v0.0.0-20270102162052-9f7e2149bc37

@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102162015-913dd4678c91
+	github.com/basin/basin v0.0.0-20270102162052-9f7e2149bc37
 	golang.org/x/sys v0.50.0 // indirect
 )
