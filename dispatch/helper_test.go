@@ -89,7 +89,9 @@ func openOn(t *testing.T, poolCfg workpool.Config, cfg config) (*dispatch.Queue[
 	if cfg.OnDone == nil {
 		cfg.OnDone = func(task, error) {}
 	}
-	poolCfg.OnDrop = func(context.Context, error) {}
+	if poolCfg.OnDrop == nil {
+		poolCfg.OnDrop = func(context.Context, error) {}
+	}
 	pool := must(workpool.New(poolCfg))
 	q := must(dispatch.New(pool, cfg))
 	t.Cleanup(func() {

@@ -3,9 +3,12 @@ package dispatch_test
 import (
 	"context"
 	"errors"
+	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/basin/basin/dispatch"
 	"github.com/basin/basin/workpool"
@@ -62,4 +65,53 @@ func TestJobThatClosesItsQueueGetsAnError(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestPoolsOnDropMayCloseTheQueue(t *testing.T) {
+	for _, stopped := range []string{"idle queue", "busy queue", "pool"} {
+		t.Run(stopped, func(t *testing.T) {
+			bubble(t, func(t *testing.T) {
+				var q *dispatch.Queue[task]
+				var pending record[int]
+				q, pool := openOn(t, workpool.Config{MaxWorkers: 1, OnDrop: func(context.Context, error) {
+					q.Close()
+					pending.add(q.Stats().Pending)
+				}}, config{})
+				if stopped != "idle queue" {
+					check(q.TryAdd(task{run: hang}))
+					synctest.Wait()
+				}
+				pool.Pause()
+				check(pool.Go(func() {}))
+				check(q.TryAdd(task{}, task{}))
+				shutdown := q.Shutdown
+				if stopped == "pool" {
+					shutdown = pool.Shutdown
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+				defer cancel()
+				if err := shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+					t.Errorf("Shutdown returned %v", err)
+				}
+				if got := pending.get(); len(got) == 0 || slices.Max(got) > 0 || q.Stats().Dropped != 2 {
+					t.Errorf("Close left %v pending, and %+v", got, q.Stats())
+				}
+			})
+		})
+	}
+}
+
+func TestPoolsOnPanicMayCloseTheQueue(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var q *dispatch.Queue[task]
+		var errs record[error]
+		q, pool := openOn(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { errs.add(q.Close()) }}, config{})
+		pool.Pause()
+		check(q.TryAdd(task{run: func(context.Context) error { runtime.Goexit(); return nil }}, task{}))
+		pool.Resume()
+		synctest.Wait()
+		if len(errs.get()) != 1 || q.Stats().Succeeded != 1 {
+			t.Errorf("Close returned %v, with %+v", errs.get(), q.Stats())
+		}
+	})
 }

@@ -48,8 +48,12 @@ func (q *Queue[T]) Shutdown(ctx context.Context) error {
 	q.unlock()
 	switch {
 	case !drained:
+		// Neither can go first: the pool's OnDrop may close the queue, and so wait for the
+		// jobs, and OnDone may wait for a running job that is yet to be cancelled.
+		var dropping sync.WaitGroup
+		dropping.Go(func() { q.drop(jobs) })
 		_ = q.pool.Shutdown(ctx) // fails as ctx has
-		q.drop(jobs)
+		dropping.Wait()
 		return ctx.Err()
 	case ticket:
 		// It has no job left to run, but may be queued behind others' tasks for any length of time.
