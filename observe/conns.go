@@ -39,7 +39,8 @@ func readConnPool(p anyConnPool) ConnPool {
 		c.Keys = keyed.Keys()
 	}
 	if t, ok := p.Timings(); ok {
-		c.Wait, c.Hold = histogram(t.Wait), histogram(t.Hold)
+		histograms := histogramMaker{batch: 2}
+		c.Wait, c.Hold = histograms.from(&t.Wait), histograms.from(&t.Hold)
 	}
 	return c
 }

@@ -8,24 +8,28 @@ import (
 	"github.com/basin/basin/observe/internal/health"
 )
 
-// readings restates s in the terms that are common to every kind of pool.
-func readings(s Snapshot) []health.Reading {
+// readings restates s in the terms that are common to every kind of pool. It
+// overwrites old, if that is of the right length.
+func readings(s Snapshot, old []health.Reading) []health.Reading {
 	n := len(s.WorkPools) + len(s.Batchers) + len(s.Queues) + len(s.ConnPools) + len(s.ObjPools) + len(s.BufPools)
 	var longest time.Duration // a batcher or a queue does not say which pool runs its work
 	for _, p := range s.WorkPools {
 		n, longest = n+len(p.Subs), max(longest, p.StuckAfter)
 	}
-	all := make([]health.Reading, 0, n)
+	all := old[:0]
+	if len(old) != n {
+		all = make([]health.Reading, 0, n)
+	}
 	for _, p := range s.WorkPools {
 		r := p.reading(health.ID{Kind: health.WorkPool, Pool: p.Name})
 		for _, a := range p.Adjustments {
 			r.Changes = append(r.Changes, health.Change{Time: a.Time, From: a.From, To: a.To, Reason: a.Reason})
 		}
 		all = append(all, r)
-		for _, sub := range p.Subs {
-			r := sub.reading(health.ID{Kind: health.WorkPool, Pool: p.Name, Sub: sub.Path})
-			r.Depth = sub.Depth
-			all = append(all, r)
+		for i := range p.Subs {
+			sub := &p.Subs[i]
+			all = append(all, sub.reading(health.ID{Kind: health.WorkPool, Pool: p.Name, Sub: sub.Path}))
+			all[len(all)-1].Depth = sub.Depth
 		}
 	}
 	for _, b := range s.Batchers {
@@ -52,7 +56,7 @@ func readings(s Snapshot) []health.Reading {
 	return all
 }
 
-func (w Work) reading(id health.ID) health.Reading {
+func (w *Work) reading(id health.ID) health.Reading {
 	r := health.Reading{ID: id, Paused: w.Paused, Closed: w.Closed, StuckAfter: w.StuckAfter, Sample: health.Sample{
 		Limit:   int64(w.Limit),
 		Busy:    int64(w.Running),

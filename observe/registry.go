@@ -26,8 +26,9 @@ type Registry struct {
 	mu      sync.Mutex
 	members map[string]member
 
-	watchMu sync.Mutex // held while a look is taken, so that looks are in order
-	watch   health.Watch
+	watchMu  sync.Mutex // held while a look is taken, so that looks are in order
+	watch    health.Watch
+	readings []health.Reading // of the last look
 }
 
 // A member is a pool in a Registry.
@@ -142,10 +143,10 @@ func (r *Registry) lookLocked() Snapshot {
 		m.read(&s)
 		added[m.name] = m.added
 	}
-	all := readings(s)
-	for i := range all {
-		all[i].Added = added[all[i].Pool]
+	r.readings = readings(s, r.readings)
+	for i := range r.readings {
+		r.readings[i].Added = added[r.readings[i].Pool]
 	}
-	r.watch.Look(s.Time, all)
+	r.watch.Look(s.Time, r.readings)
 	return s
 }

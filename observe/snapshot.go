@@ -125,18 +125,28 @@ type Bucket struct {
 // numBuckets is how many buckets have an upper bound.
 const numBuckets = 25
 
-func histogram(h hist.Histogram) *Histogram {
-	// One allocation holds it all, for a snapshot may have thousands.
-	out := &struct {
-		Histogram
-		buckets [numBuckets]Bucket
-	}{Histogram: Histogram{Seconds: h.Seconds(), P50: h.Quantile(0.5), P99: h.Quantile(0.99)}}
-	out.Buckets = out.buckets[:0]
+// A histogramMaker allocates Histograms a batch at a time. A snapshot may have
+// thousands, and their buckets are then one block that the collector need not scan.
+type histogramMaker struct {
+	batch      int
+	histograms []Histogram
+	buckets    [][numBuckets]Bucket
+}
+
+func (m *histogramMaker) from(h *hist.Histogram) *Histogram {
+	if len(m.histograms) == 0 {
+		m.histograms, m.buckets = make([]Histogram, m.batch), make([][numBuckets]Bucket, m.batch)
+	}
+	out, buckets := &m.histograms[0], &m.buckets[0]
+	m.histograms, m.buckets = m.histograms[1:], m.buckets[1:]
+	var i int
+	var count uint64
 	for bound, n := range h.Buckets() {
-		out.Count += n
-		if bound != hist.Inf {
-			out.Buckets = append(out.Buckets, Bucket{bound, out.Count})
+		if count += n; bound != hist.Inf {
+			buckets[i] = Bucket{bound, count}
+			i++
 		}
 	}
-	return &out.Histogram
+	*out = Histogram{Count: count, Seconds: h.Seconds(), P50: h.Quantile(0.5), P99: h.Quantile(0.99), Buckets: buckets[:]}
+	return out
 }

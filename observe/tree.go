@@ -28,22 +28,23 @@ type branch struct {
 }
 
 func (t *tree) read(name string) WorkPool {
-	w := WorkPool{Name: name, Work: readWork(t.root), Adjustments: t.root.Adjustments()}
 	branches := appendBranches(slices.Grow([]branch(nil), len(t.pools)), branch{pool: t.root}, -1)
 	if !slices.EqualFunc(branches, t.pools, func(b branch, p weak.Pointer[workpool.Pool]) bool { return b.pool == p.Value() }) {
 		t.name(branches)
 	}
+	histograms := histogramMaker{batch: 2 * (1 + len(branches))}
+	w := WorkPool{Name: name, Work: readWork(t.root, &histograms), Adjustments: t.root.Adjustments()}
 	w.Subs = slices.Grow(w.Subs, len(branches))
 	for i, b := range branches {
-		w.Subs = append(w.Subs, SubPool{Path: t.paths[i], Depth: b.depth, Work: readWork(b.pool)})
+		w.Subs = append(w.Subs, SubPool{Path: t.paths[i], Depth: b.depth, Work: readWork(b.pool, &histograms)})
 	}
 	return w
 }
 
-func readWork(p *workpool.Pool) Work {
+func readWork(p *workpool.Pool, histograms *histogramMaker) Work {
 	w := Work{Stats: p.Stats(), Paused: p.Paused(), Closed: p.Closed(), StuckAfter: p.StuckAfter()}
 	if t, ok := p.Timings(); ok {
-		w.Wait, w.Run = histogram(t.Wait), histogram(t.Run)
+		w.Wait, w.Run = histograms.from(&t.Wait), histograms.from(&t.Run)
 	}
 	return w
 }

@@ -90,7 +90,7 @@ type Histogram struct {
 // Count returns the number of durations.
 func (h Histogram) Count() uint64 {
 	var n uint64
-	for _, c := range h.counts {
+	for _, c := range &h.counts {
 		n += c
 	}
 	return n
@@ -104,7 +104,7 @@ func (h Histogram) Seconds() float64 { return h.sum }
 // Duration.
 func (h Histogram) Buckets() iter.Seq2[time.Duration, uint64] {
 	return func(yield func(time.Duration, uint64) bool) {
-		for i, c := range h.counts {
+		for i, c := range &h.counts {
 			if !yield(bounds[i], c) {
 				return
 			}
@@ -117,7 +117,8 @@ func (h Histogram) Buckets() iter.Seq2[time.Duration, uint64] {
 func (h Histogram) Quantile(q float64) time.Duration {
 	rank := min(max(q, 0), 1) * float64(h.Count())
 	var low time.Duration
-	for high, c := range h.Buckets() {
+	for i, c := range &h.counts {
+		high := bounds[i]
 		if c > 0 && rank <= float64(c) {
 			if high == Inf {
 				return low

@@ -105,13 +105,13 @@ func (in *Incident) goesOn(s *subject, f Finding) bool {
 // spell, as the findings do, which may be before the harm was enough for one.
 func (in *Incident) charge(s *subject, group int) {
 	b := &in.before
-	if s.fresh(&s.shed) {
+	if s.fresh(s.shed) {
 		b.Refused, b.Dropped = min(b.Refused, s.shed.before.Refused), min(b.Dropped, s.shed.before.Dropped)
 	}
-	if s.fresh(&s.failed) {
+	if s.fresh(s.failed) {
 		b.Failed = min(b.Failed, s.failed.before.Failed)
 	}
-	if s.fresh(&s.broken) {
+	if s.fresh(s.broken) {
 		b.Broken = min(b.Broken, s.broken.before.Broken)
 	}
 	if s.sincePrevious() > blink && s.last.minus(s.previous.Sample).harm() > 0 {

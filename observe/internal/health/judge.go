@@ -121,8 +121,8 @@ func (s *subject) stuckAfter() time.Duration { return cmp.Or(s.StuckAfter, max(p
 // found returns a finding that has held for the given time.
 func (s *subject) found(state State, lasted time.Duration, advice, format string, args ...any) *Finding {
 	f := &Finding{State: state, Text: fmt.Sprintf(format, args...), Advice: advice, from: s.last.time.Add(-lasted), to: s.last.time, size: s.Backlog}
-	if s.fresh(&s.shed) {
-		f.size += s.lately(&s.shed).lost()
+	if s.fresh(s.shed) {
+		f.size += s.lately(s.shed).lost()
 	}
 	if state == Leaking {
 		f.size = s.Busy

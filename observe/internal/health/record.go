@@ -16,7 +16,7 @@ type record struct {
 	history        history
 	previous, last look
 
-	shed, failed, broken spell
+	shed, failed, broken *spell               // nil until there is harm, which most pools never have
 	incidents            [numGroups]*Incident // the latest of each group of rules
 
 	// These can reach back further than the history.
@@ -59,12 +59,12 @@ func (r *record) add(reading *Reading, now time.Time, at time.Duration) {
 		r.halted = now
 	}
 
-	if r.broken.mostlySound() {
-		r.broken = spell{} // or a trickle of hours would dilute a burst
+	if r.broken != nil && r.broken.mostlySound() {
+		r.broken = nil // or a trickle of hours would dilute a burst
 	}
-	r.shed.note(&r.previous, &r.last, Sample.lost)
-	r.failed.note(&r.previous, &r.last, func(s Sample) int64 { return s.Failed })
-	r.broken.note(&r.previous, &r.last, func(s Sample) int64 { return s.Broken })
+	r.shed = r.shed.noting(&r.previous, &r.last, func(s *Sample) int64 { return s.lost() })
+	r.failed = r.failed.noting(&r.previous, &r.last, func(s *Sample) int64 { return s.Failed })
+	r.broken = r.broken.noting(&r.previous, &r.last, func(s *Sample) int64 { return s.Broken })
 }
 
 func (r *record) sincePrevious() time.Duration { return r.last.time.Sub(r.previous.time) }
@@ -82,10 +82,10 @@ func (r *record) stalled() bool {
 // stall returns for how long the pool has been stalled.
 func (r *record) stall() time.Duration { return r.last.time.Sub(r.moved) }
 
-func (r *record) forgetSpells() { r.shed, r.failed, r.broken = spell{}, spell{}, spell{} }
+func (r *record) forgetSpells() { r.shed, r.failed, r.broken = nil, nil, nil }
 
-// fresh reports whether the spell has harm that is recent enough to be a finding.
-func (r *record) fresh(s *spell) bool { return r.last.time.Sub(s.to) < patience }
+// fresh reports whether the spell, which may be nil, has harm that is recent enough to be a finding.
+func (r *record) fresh(s *spell) bool { return s != nil && r.last.time.Sub(s.to) < patience }
 
 // lately returns the part of a spell that is still fresh. A pool's spell outlasts
 // those of the sub-pools that began it, so only these parts can be compared.
@@ -98,5 +98,5 @@ func (r *record) lately(s *spell) Sample {
 
 // oftenBroken reports whether enough tasks or loans have ended badly to be a finding.
 func (r *record) oftenBroken() bool {
-	return r.fresh(&r.broken) && r.broken.change().Broken >= 3 && !r.broken.mostlySound()
+	return r.fresh(r.broken) && r.broken.change().Broken >= 3 && !r.broken.mostlySound()
 }

@@ -5,11 +5,11 @@ import "time"
 // This file has the rules for batchers.
 
 func batchesFail(s *subject) *Finding {
-	if !s.fresh(&s.failed) {
+	if !s.fresh(s.failed) {
 		return nil
 	}
 	c := s.failed.change()
-	return s.harmed(Failing, &s.failed, "OnError has each batch and its error. With no OnError, the Batcher's Flush and Close return the first.",
+	return s.harmed(Failing, s.failed, "OnError has each batch and its error. With no OnError, the Batcher's Flush and Close return the first.",
 		"%s of %s (%s) were not flushed", whole(c.Failed), count(c.Done, "item"), percent(c.Failed, c.Done))
 }
 

@@ -94,14 +94,14 @@ func (s *subject) ofLimit(n int64) string {
 }
 
 func dialsFail(s *subject) *Finding {
-	if !s.fresh(&s.failed) {
+	if !s.fresh(s.failed) {
 		return nil
 	}
 	text := count(s.failed.change().Failed, "dial") + " failed"
-	if s.fresh(&s.shed) {
+	if s.fresh(s.shed) {
 		text += ", and " + count(s.shed.change().Refused, "caller") + " got no connection,"
 	}
-	return s.harmed(Failing, &s.failed, remedies[s.Kind].dials, "%s", text)
+	return s.harmed(Failing, s.failed, remedies[s.Kind].dials, "%s", text)
 }
 
 func connsLeak(s *subject) *Finding {
@@ -124,7 +124,7 @@ func loansFail(s *subject) *Finding {
 		return nil
 	}
 	c := s.broken.change()
-	return s.harmed(Failing, &s.broken, remedies[s.Kind].loans,
+	return s.harmed(Failing, s.broken, remedies[s.Kind].loans,
 		"%s of %s (%s) failed", whole(c.Broken), count(max(c.Done, c.Broken), "loan"), percent(c.Broken, c.Done))
 }
 
@@ -166,7 +166,7 @@ func callersWait(s *subject) *Finding {
 }
 
 func callersRefused(s *subject) *Finding {
-	if !s.fresh(&s.shed) {
+	if !s.fresh(s.shed) {
 		return nil
 	}
 	c := s.shed.change()
@@ -174,7 +174,7 @@ func callersRefused(s *subject) *Finding {
 	if c.Taken == 0 && s.Busy < s.Limit {
 		state, advice = Failing, remedies[s.Kind].silent
 	}
-	return s.harmed(state, &s.shed, advice, "%s of %s (%s) timed out or were refused",
+	return s.harmed(state, s.shed, advice, "%s of %s (%s) timed out or were refused",
 		whole(c.Refused), count(c.Taken+c.Refused, "caller"), percent(c.Refused, c.Taken+c.Refused))
 }
 

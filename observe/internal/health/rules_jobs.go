@@ -63,9 +63,9 @@ func jobsStuck(s *subject) *Finding {
 }
 
 func jobsDropped(s *subject) *Finding {
-	if c := s.shed.change(); s.fresh(&s.shed) && c.Dropped > 0 {
-		return s.harmed(Failing, &s.shed, "OnDone has each. Close the queue before its pool, and give Shutdown time to finish.",
-			"The queue stopped, and dropped %s", count(c.Dropped, "job"))
+	if s.fresh(s.shed) && s.shed.change().Dropped > 0 {
+		return s.harmed(Failing, s.shed, "OnDone has each. Close the queue before its pool, and give Shutdown time to finish.",
+			"The queue stopped, and dropped %s", count(s.shed.change().Dropped, "job"))
 	}
 	return nil
 }
@@ -75,16 +75,16 @@ func jobsFail(s *subject) *Finding {
 		return nil
 	}
 	c := s.broken.change()
-	return s.harmed(Failing, &s.broken, "OnDone has each error, and by default logs it. If the trouble passes by itself, raise Retry's Attempts or MaxDelay.",
+	return s.harmed(Failing, s.broken, "OnDone has each error, and by default logs it. If the trouble passes by itself, raise Retry's Attempts or MaxDelay.",
 		"%s of %s (%s) failed for good", whole(c.Broken), count(c.Done, "job"), percent(c.Broken, c.Done))
 }
 
 func jobsRefused(s *subject) *Finding {
-	if !s.fresh(&s.shed) {
+	if !s.fresh(s.shed) {
 		return nil
 	}
 	c := s.shed.change()
-	return s.harmed(Saturated, &s.shed, s.Reasons.advice(), "Out of room: %s of %s (%s) refused",
+	return s.harmed(Saturated, s.shed, s.Reasons.advice(), "Out of room: %s of %s (%s) refused",
 		whole(c.Refused), count(c.Taken+c.Refused, "job"), percent(c.Refused, c.Taken+c.Refused))
 }
 
@@ -105,9 +105,9 @@ func jobsSaturate(s *subject) *Finding {
 }
 
 func jobsPanic(s *subject) *Finding {
-	if !s.fresh(&s.failed) {
+	if !s.fresh(s.failed) {
 		return nil
 	}
-	return s.harmed(Failing, &s.failed, "OnDone has each stack, and by default logs it. A job that panics is not retried.",
+	return s.harmed(Failing, s.failed, "OnDone has each stack, and by default logs it. A job that panics is not retried.",
 		"%s panicked", count(s.failed.change().Failed, "job"))
 }

@@ -18,7 +18,7 @@ func paused(s *subject) *Finding {
 
 // losses returns a sentence on the tasks that are being shed, if any are.
 func (s *subject) losses() string {
-	if !s.fresh(&s.shed) {
+	if !s.fresh(s.shed) {
 		return ""
 	}
 	return fmt.Sprintf(" It has rejected or dropped %s.", whole(s.shed.change().lost()))
@@ -48,9 +48,9 @@ func tasksTimeOut(s *subject) *Finding {
 		return nil
 	}
 	c := s.broken.change()
-	f := s.harmed(Failing, &s.broken, "What the tasks call is slow, or they spent most of their time in the queue. Timings shows which.",
+	f := s.harmed(Failing, s.broken, "What the tasks call is slow, or they spent most of their time in the queue. Timings shows which.",
 		"%s of %s (%s) timed out", whole(c.Broken), count(max(c.Done, c.Broken), "task"), percent(c.Broken, c.Done))
-	f.Text, f.size = f.Text+s.losses(), s.lately(&s.broken).Broken
+	f.Text, f.size = f.Text+s.losses(), s.lately(s.broken).Broken
 	return f
 }
 
@@ -82,12 +82,12 @@ func tasksSaturate(s *subject) *Finding {
 }
 
 func tasksShed(s *subject) *Finding {
-	if !s.fresh(&s.shed) {
+	if !s.fresh(s.shed) {
 		return nil
 	}
 	c := s.shed.change()
 	offered := max(s.shed.before.Backlog+c.Taken+c.Refused, c.lost())
-	return s.harmed(Saturated, &s.shed,
+	return s.harmed(Saturated, s.shed,
 		"Raise MaxWorkers if what the tasks use has room, or QueueSize for short bursts.",
 		"Shedding load: %s of %s (%s) rejected or dropped", whole(c.lost()), count(offered, "task"), percent(c.lost(), offered))
 }
@@ -116,12 +116,12 @@ func tasksTooShort(s *subject) *Finding {
 }
 
 func tasksPanic(s *subject) *Finding {
-	if !s.fresh(&s.failed) {
+	if !s.fresh(s.failed) {
 		return nil
 	}
 	n := s.failed.change().Failed
-	f := s.harmed(Failing, &s.failed, "OnPanic has each stack, and by default logs it.", "%s panicked", count(n, "task"))
-	f.size = s.lately(&s.failed).Failed
+	f := s.harmed(Failing, s.failed, "OnPanic has each stack, and by default logs it.", "%s panicked", count(n, "task"))
+	f.size = s.lately(s.failed).Failed
 	return f
 }
 

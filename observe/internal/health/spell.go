@@ -12,19 +12,21 @@ type spell struct {
 	endUnseen     bool      // the look that found the last came after a gap
 }
 
-// note extends or begins the spell if harm has grown since the previous look.
-func (s *spell) note(previous, current *look, harm func(Sample) int64) {
-	if harm(current.Sample) <= harm(previous.Sample) {
-		return
+// noting returns s, which may be nil. If harm has grown since the previous look,
+// it extends s, or returns a new spell.
+func (s *spell) noting(previous, current *look, harm func(*Sample) int64) *spell {
+	if harm(&current.Sample) <= harm(&previous.Sample) {
+		return s
 	}
 	gap := current.time.Sub(previous.time)
-	if previous.time.Sub(s.to) >= patience || gap > maxGap {
-		*s = spell{from: previous.time, before: previous.Sample}
+	if s == nil || previous.time.Sub(s.to) >= patience || gap > maxGap {
+		s = &spell{from: previous.time, before: previous.Sample}
 		if gap > blink {
 			s.noticed = current.time
 		}
 	}
 	s.to, s.after, s.endUnseen = current.time, current.Sample, gap > blink
+	return s
 }
 
 func (s *spell) change() Sample { return s.after.minus(s.before) }

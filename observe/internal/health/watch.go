@@ -56,7 +56,8 @@ type subject struct {
 }
 
 // Look adds the readings taken at now, in which each pool comes before its
-// sub-pools, and forgets the pools that are not among them.
+// sub-pools, and forgets the pools that are not among them. It keeps the
+// readings until the next look.
 func (w *Watch) Look(now time.Time, readings []Reading) {
 	if w.records == nil {
 		w.records, w.start, w.watched = make(map[ID]*record, len(readings)), now, now
@@ -64,7 +65,10 @@ func (w *Watch) Look(now time.Time, readings []Reading) {
 	if now.Sub(w.last) > blink {
 		w.watched = now
 	}
-	w.subjects, w.findings = make([]subject, len(readings)), []Finding{}
+	if len(w.subjects) != len(readings) {
+		w.subjects = make([]subject, len(readings))
+	}
+	w.findings = []Finding{}
 	for i := range readings {
 		reading := &readings[i]
 		r := w.records[reading.ID]
