@@ -72,6 +72,33 @@ func TestOfZeroesWhatAnInheritedResetCannotSee(t *testing.T) {
 	wantReset(t, inheritsDeclared{declares{fifth, "kept"}, "ada"}, inheritsDeclared{declares: declares{sixth, "kept"}})
 }
 
+func TestOfZeroesEveryKindOfField(t *testing.T) {
+	type everything struct {
+		flag bool
+		declaresGeneric[int]
+		small   int8
+		number  complex128
+		text    string
+		slice   []*int
+		pointer *int
+		table   map[int]int
+		channel chan int
+		call    func()
+		value   any
+		array   [2]*int
+		nested  tally
+	}
+	n := new(int)
+	wantReset(t, everything{true, declaresGeneric[int]{tally{5}, 7}, -1, 1 + 1i, "ada", []*int{n}, n, map[int]int{},
+		make(chan int), func() {}, n, [2]*int{n, n}, tally{5}}, everything{declaresGeneric: declaresGeneric[int]{tally{6}, 7}})
+
+	type onValue struct {
+		user string
+		declaresOnValue
+	}
+	wantReset(t, onValue{"ada", declaresOnValue{kept: map[int]int{1: 1}}}, onValue{"", declaresOnValue{kept: map[int]int{}}})
+}
+
 func TestOfLeavesEverythingToADeclaredReset(t *testing.T) {
 	fifth, sixth := tally{5}, tally{6}
 	wantReset(t, declares{fifth, "kept"}, declares{sixth, "kept"})

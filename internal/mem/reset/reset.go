@@ -31,36 +31,58 @@ func For[S any]() func(*S) {
 	parts := partsOf(t, 0)
 	return func(s *S) {
 		for _, p := range parts {
-			v := reflect.NewAt(p.typ, unsafe.Add(unsafe.Pointer(s), p.offset))
-			if p.resets {
-				v.Interface().(resetter).Reset()
-			} else {
-				v.Elem().SetZero()
-			}
+			p.reset(unsafe.Add(unsafe.Pointer(s), p.offset))
 		}
 	}
 }
 
 // A part is a piece of a value that either resets itself or is zeroed whole.
 type part struct {
-	typ    reflect.Type
 	offset uintptr
-	resets bool
+	reset  func(unsafe.Pointer)
 }
 
 func partsOf(t reflect.Type, offset uintptr) (parts []part) {
-	if !hasReset(t) || declaresReset(t) {
-		return []part{{t, offset, hasReset(t)}}
+	switch {
+	case !hasReset(t):
+		return []part{{offset, zeroer(t)}}
+	case declaresReset(t):
+		return []part{{offset, resetMethod(t)}}
 	}
 	for i := range t.NumField() {
 		switch f := t.Field(i); {
 		case f.Anonymous:
 			parts = append(parts, partsOf(f.Type, offset+f.Offset)...)
 		case f.Type.Size() > 0:
-			parts = append(parts, part{f.Type, offset + f.Offset, false})
+			parts = append(parts, part{offset + f.Offset, zeroer(f.Type)})
 		}
 	}
 	return parts
+}
+
+// resetMethod returns (*t).Reset. That is a func(*t), which is called just as a
+// func(unsafe.Pointer) is.
+func resetMethod(t reflect.Type) (f func(unsafe.Pointer)) {
+	m, _ := reflect.PointerTo(t).MethodByName("Reset")
+	reflect.NewAt(m.Type, unsafe.Pointer(&f)).Elem().Set(m.Func)
+	return f
+}
+
+// zeroer returns a function that zeroes a t. The common kinds are spared package
+// reflect: each is zeroed as a type that has its pointers in the same places.
+func zeroer(t reflect.Type) func(unsafe.Pointer) {
+	switch t.Kind() {
+	case reflect.String:
+		return func(p unsafe.Pointer) { *(*string)(p) = "" }
+	case reflect.Slice:
+		return func(p unsafe.Pointer) { *(*[]byte)(p) = nil }
+	case reflect.Pointer, reflect.UnsafePointer, reflect.Map, reflect.Chan, reflect.Func:
+		return func(p unsafe.Pointer) { *(*unsafe.Pointer)(p) = nil }
+	case reflect.Struct, reflect.Array, reflect.Interface:
+		return func(p unsafe.Pointer) { reflect.NewAt(t, p).Elem().SetZero() }
+	}
+	size := t.Size() // of a number or a bool
+	return func(p unsafe.Pointer) { clear(unsafe.Slice((*byte)(p), size)) }
 }
 
 // onlyRefers reports whether t, which declares no Reset, is nothing but an embedded
