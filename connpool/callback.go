@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 )
 
 // spawn runs the named callback on a new goroutine, and then gives its error to
@@ -27,9 +28,14 @@ func (p *core[T]) spawn(name string, f func() error, then func(error)) {
 
 // call is spawn for a caller that waits for the error.
 func (p *core[T]) call(name string, f func() error) error {
-	result := make(chan error, 1)
-	p.spawn(name, f, func(err error) { result <- err })
-	return <-result
+	var result struct {
+		sync.WaitGroup
+		err error
+	}
+	result.Add(1)
+	p.spawn(name, f, func(err error) { result.err = err; result.Done() })
+	result.Wait()
+	return result.err
 }
 
 // aborted returns the error for a callback that panicked with v or, if v is

@@ -192,8 +192,9 @@ func (c *Config[T]) setDefaults() {
 		c.Close = func(v T) error { return closeByMethod(v, timeout) }
 	}
 	if c.OnLeak == nil {
+		name := c.Name // so that c need not outlive the call
 		c.OnLeak = func(l Leak) {
-			slog.Warn("connpool: connection may have leaked", "pool", c.Name, "held", l.Held, "stack", l.Stack)
+			slog.Warn("connpool: connection may have leaked", "pool", name, "held", l.Held, "stack", l.Stack)
 		}
 	}
 }
