@@ -19,6 +19,7 @@ const requestEnv = "BASIN_BENCH_ARM"
 type request struct {
 	Workload, Arm string
 	Turn          time.Duration
+	LiveHeap      int64
 	Profiles      string // a directory, or "" for none
 }
 
@@ -81,7 +82,7 @@ func Serve(workloads []Workload) {
 	var req request
 	Check(json.Unmarshal([]byte(env), &req))
 	w := workloads[slices.IndexFunc(workloads, func(w Workload) bool { return w.Name == req.Workload })]
-	b := B{turns.Connect(), req, max(1, w.Ops), map[Metric][]float64{}}
+	b := B{turns.Connect(req.LiveHeap), req, max(1, w.Ops), map[Metric][]float64{}}
 	w.arm(req.Arm).Run(&b)
 	own := map[string]float64{}
 	for m, values := range b.reported {

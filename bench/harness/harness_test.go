@@ -89,6 +89,11 @@ func TestFilteredPeerLeavesItsTargetUnjudged(t *testing.T) {
 	expect(t, "-run alloc -arm basin -trials 1", 0, `1 unclear, 1 not run`)
 }
 
+func TestTheFlagsThatWarningsAdviseWork(t *testing.T) {
+	expect(t, "-run alloc -arm basin -trials 1 --live-heap 128MiB", 0, `\| basin .* \| [12]\d\d MiB`, "live heap of 128 MiB")
+	expect(t, "-run Yield -trials 1 -time 1ms --warmup 1s", 0, `, in [\d.]+ s\.`)
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	expect(t, "-run Broken", 1, "no luck", "Broken, failing", "Broken, untimed: the arm measured nothing")
 	expect(t, "-run All", 2, "nothing matches")

@@ -23,6 +23,9 @@ func report(w io.Writer, f *result.File, runs []*run) {
 		"and then works for %s in turns of %s (seed %d). The ratio is a peer's time over Basin's, with its 99%% interval: above 1, Basin is faster.\n\n",
 		m.Go, m.OS, m.Arch, cmp.Or(m.CPU, "an unnamed processor"), m.GOMAXPROCS, present.Duration(f.Elapsed),
 		present.Duration(set.Duration), present.Duration(set.Turn), f.Seed)
+	if set.LiveHeap > 0 {
+		fmt.Fprintf(w, "Each arm holds a live heap of %s, which counts in its peak memory.\n\n", present.Bytes(float64(set.LiveHeap)))
+	}
 
 	rows := [][]string{{"Workload", "Basin", "Fastest peer", "Ratio", "Targets"}}
 	count := map[verdict]int{}

@@ -35,6 +35,8 @@ type options struct {
 	run, arm         pattern
 	trials           int
 	duration, budget time.Duration
+	warmup           time.Duration
+	liveHeap         present.ByteSize
 	seed             uint64
 	cpuProfile       string
 	list             bool
@@ -62,6 +64,10 @@ func Main(workloads []Workload, args []string, stdout, stderr io.Writer) int {
 	fs.DurationVar(&o.budget, "budget", 0, "`time` for the whole run, though every workload gets 5 trials (default 6s a workload, up to 11m)")
 	fs.IntVar(&o.trials, "trials", 0, "take exactly this `number` of trials instead; an interval needs 5")
 	fs.DurationVar(&o.duration, "time", 60*time.Millisecond, "measured `duration` of one arm in one trial, which is three turns")
+	fs.DurationVar(&o.warmup, "warmup", 0, "least `duration` of an arm's warm-up, which goes on until it is steady")
+	fs.Func("live-heap", "`size` of live data for the collector to trace in each arm, such as 64MiB", func(s string) error {
+		return o.liveHeap.UnmarshalText([]byte(s))
+	})
 	fs.Uint64Var(&o.seed, "seed", 1, "`seed` for the order of the arms")
 	fs.StringVar(&o.cpuProfile, "cpuprofile", "", "write one CPU profile of all trials to `file`; raise -time for more samples")
 	fs.BoolVar(&o.list, "list", false, "list the workloads and their arms")
@@ -83,8 +89,8 @@ func Main(workloads []Workload, args []string, stdout, stderr io.Writer) int {
 	switch {
 	case fs.NArg() > 0:
 		return fail(2, fmt.Sprintf("unexpected argument %q; choose workloads with -run", fs.Arg(0)))
-	case o.trials < 0 || o.budget < 0 || o.duration < time.Millisecond:
-		return fail(2, "-trials and -budget must be positive, and -time at least 1ms")
+	case o.trials < 0 || o.budget < 0 || o.warmup < 0 || o.duration < time.Millisecond:
+		return fail(2, "-trials, -budget and -warmup must be positive, and -time at least 1ms")
 	case o.trials > 0 && o.budget > 0:
 		return fail(2, "give -trials or -budget, not both")
 	case len(workloads) == 0:
@@ -113,7 +119,7 @@ func (o *options) arms(w *Workload) []string {
 }
 
 func (o *options) settings(workloads int) result.Settings {
-	set := result.Settings{Trials: o.trials, Duration: o.duration, Turn: o.duration / 3, Timeout: hangAfter}
+	set := result.Settings{Trials: o.trials, Duration: o.duration, Turn: o.duration / 3, Warmup: o.warmup, LiveHeap: int64(o.liveHeap), Timeout: hangAfter}
 	if o.trials == 0 {
 		set.Trials, set.Budget = turns.MaxTrials, cmp.Or(o.budget, min(time.Duration(workloads)*budgetOfOne, budgetOfAll))
 	}
@@ -140,7 +146,7 @@ func (o *options) measure(workloads []Workload, stdout, stderr io.Writer) error 
 		r := &run{Workload: w}
 		c := turns.Contest{Name: w.Name, Judge: r.look}
 		for _, arm := range o.arms(&w) {
-			env := append(os.Environ(), requestEnv+"="+string(Must(json.Marshal(request{w.Name, arm, f.Settings.Turn, profiles}))))
+			env := append(os.Environ(), requestEnv+"="+string(Must(json.Marshal(request{w.Name, arm, f.Settings.Turn, f.Settings.LiveHeap, profiles}))))
 			if w.Procs > 0 {
 				env = append(env, fmt.Sprint("GOMAXPROCS=", w.Procs))
 			}

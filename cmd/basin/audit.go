@@ -11,6 +11,7 @@ import (
 	"github.com/basin/basin/cmd/basin/internal/audit"
 	"github.com/basin/basin/lab/cli"
 	"github.com/basin/basin/lab/command"
+	"github.com/basin/basin/lab/present"
 	"github.com/basin/basin/lab/result"
 	"github.com/basin/basin/lab/turns"
 	"github.com/basin/basin/lab/userbench"
@@ -22,7 +23,7 @@ type auditCommand struct {
 	Main     bool             `xor:"what" help:"Run a main package itself, even if it has tests."`
 	All      bool             `help:"Include the pools of dependencies and of the standard library."`
 	Budget   time.Duration    `placeholder:"TIME" help:"How long --bench may take after the build (default: 100s, or 10s a pool if that is more)."`
-	LiveHeap command.ByteSize `placeholder:"SIZE" help:"Live data for the collector to trace while --bench times (default: none)."`
+	LiveHeap present.ByteSize `placeholder:"SIZE" help:"Live data for the collector to trace while --bench times (default: none)."`
 	Flags    userbench.Flags  `embed:""`
 	Output   command.Output   `embed:""`
 

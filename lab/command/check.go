@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -25,7 +24,6 @@ const (
 	maxQueue         = 1_000_000
 	maxTasks         = 1_000_000_000
 	minRate, maxRate = 0.01, 1e9
-	maxLiveHeap      = 16 << 30
 	minDuration      = time.Millisecond
 	maxDuration      = load.MaxDuration
 )
@@ -44,30 +42,6 @@ func or[T any](flag *T, fallback T) T {
 		return fallback
 	}
 	return *flag
-}
-
-// A ByteSize is a flag like 64MiB.
-type ByteSize int64
-
-// UnmarshalText reads a number with its unit.
-func (b *ByteSize) UnmarshalText(text []byte) error {
-	number := strings.TrimRightFunc(string(text), unicode.IsLetter)
-	unit := strings.ToLower(string(text[len(number):]))
-	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	scale := map[string]float64{
-		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
-		"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
-	}[unit]
-	switch {
-	case err != nil || scale == 0 || n < 0:
-		return fmt.Errorf("%q is not a size like 256MiB", text)
-	case unit == "" && n > 0 && n < 1<<16:
-		return fmt.Errorf("%q needs a unit, as in %sMiB", text, text)
-	case n*scale > maxLiveHeap:
-		return fmt.Errorf("%q is over the limit of %s", text, present.Bytes(maxLiveHeap))
-	}
-	*b = ByteSize(n * scale)
-	return nil
 }
 
 // check returns the first mistake in an experiment, and names its field.

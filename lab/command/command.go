@@ -74,7 +74,7 @@ func (o formats) print(w io.Writer, f *result.File) error {
 
 // common are the flags that compare and sweep share.
 type common struct {
-	LiveHeap *ByteSize `placeholder:"SIZE" help:"Live data for the collector to trace in each trial (default: 16MiB, or none for Go benchmarks)."`
+	LiveHeap *present.ByteSize `placeholder:"SIZE" help:"Live data for the collector to trace in each trial (default: 16MiB, or none for Go benchmarks)."`
 	Output   `embed:""`
 }
 

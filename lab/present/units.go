@@ -76,3 +76,28 @@ func Slug(name string) string {
 		return '-'
 	}, name)
 }
+
+// A ByteSize is the value of --live-heap, such as 64MiB.
+type ByteSize int64
+
+// UnmarshalText reads a number with its unit.
+func (b *ByteSize) UnmarshalText(text []byte) error {
+	const maxLiveHeap = 16 << 30 // so that a slip of the finger does not take the machine
+	number := strings.TrimRightFunc(string(text), unicode.IsLetter)
+	unit := strings.ToLower(string(text[len(number):]))
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	scale := map[string]float64{
+		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
+		"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
+	}[unit]
+	switch {
+	case err != nil || scale == 0 || n < 0:
+		return fmt.Errorf("%q is not a size like 256MiB", text)
+	case unit == "" && n > 0 && n < 1<<16:
+		return fmt.Errorf("%q needs a unit, as in %sMiB", text, text)
+	case n*scale > maxLiveHeap:
+		return fmt.Errorf("%q is over the limit of %s", text, Bytes(maxLiveHeap))
+	}
+	*b = ByteSize(n * scale)
+	return nil
+}

@@ -20,8 +20,14 @@ type Subject struct {
 	once     bool
 }
 
-// Connect returns the arm that this process is, if [Run] started it.
-func Connect() *Subject { return &Subject{conn: child.Connect()} }
+// Connect returns the arm that this process is, if [Run] started it. The process
+// holds about liveHeap bytes from then on, for the collector to trace.
+func Connect(liveHeap int64) *Subject {
+	if liveHeap > 0 {
+		child.Hold(liveHeap)
+	}
+	return &Subject{conn: child.Connect()}
+}
 
 // Repeat takes the arm's turns. A call of loop must do n times so many operations.
 // It lasts a whole turn, and once warm at least as long as least, so that what
