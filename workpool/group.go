@@ -181,8 +181,7 @@ func (g *Group) abort(cause error, purge bool) {
 // groupEvents is a Group as the engine and its context see it.
 type groupEvents Group
 
-func (e *groupEvents) Context() context.Context { return &e.ctx }
-func (e *groupEvents) Watch()                   { e.ctx.Watch() }
+func (e *groupEvents) Scope() *joinctx.Scope { return &e.ctx }
 
 func (e *groupEvents) Failed(err error) {
 	if !e.silent {
@@ -216,6 +215,11 @@ type groupTask struct {
 	fn  func(context.Context) error
 }
 
-func (t *groupTask) Call() *sched.Call             { return &t.ctx.Call }
-func (t *groupTask) Run(ctx context.Context) error { return t.fn(ctx) }
-func (t *groupTask) Finish(error)                  { t.fn = nil } // its context may outlive it
+func (t *groupTask) Call() *sched.Call { return &t.ctx.Call }
+func (t *groupTask) Finish(error)      { t.fn = nil }
+
+func (t *groupTask) Run(ctx context.Context) error {
+	fn := t.fn
+	t.fn = nil // its context may outlive it
+	return fn(ctx)
+}

@@ -1,5 +1,5 @@
 // Package fifo provides a queue whose values stay where they are put, side by
-// side, and can leave from anywhere. Every operation takes constant time.
+// side, and can leave from anywhere. Each costs constant time to add or remove.
 package fifo
 
 import (
@@ -80,9 +80,25 @@ func (q *Queue[T]) Remove(p Place[T], spares *list.Spares[Chunk[T]]) {
 	c := p.chunk
 	c.values[p.i] = zero
 	q.len--
-	if c.live &^= 1 << p.i; c.live != 0 {
-		return
+	if c.live &^= 1 << p.i; c.live == 0 {
+		q.unlink(c, spares)
 	}
+}
+
+// Discard takes out the n oldest values.
+func (q *Queue[T]) Discard(n int, spares *list.Spares[Chunk[T]]) {
+	for n > 0 && n >= bits.OnesCount8(q.first.live) {
+		c := q.first
+		n, q.len = n-bits.OnesCount8(c.live), q.len-bits.OnesCount8(c.live)
+		c.live, c.values = 0, [chunkSize]T{}
+		q.unlink(c, spares)
+	}
+	for range n {
+		q.Remove(q.Front(), spares)
+	}
+}
+
+func (q *Queue[T]) unlink(c *Chunk[T], spares *list.Spares[Chunk[T]]) {
 	if c.prev != nil {
 		c.prev.next = c.next
 	} else {

@@ -24,6 +24,10 @@ func TestAQueueAgreesWithASlice(t *testing.T) {
 			}
 			*p.Value() = step
 			places, values = append(places, p), append(values, step)
+		} else if r.IntN(20) == 0 {
+			n := r.IntN(len(values) + 1)
+			q.Discard(n, &spares)
+			places, values = places[n:], values[n:]
 		} else {
 			i := []int{0, len(values) - 1, r.IntN(len(values))}[r.IntN(3)]
 			q.Remove(places[i], &spares)

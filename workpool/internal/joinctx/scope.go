@@ -22,30 +22,25 @@ type Watcher interface{ Ended() }
 // One within another costs no allocation, no channel and no map.
 type Scope struct {
 	parent context.Context
-	outer  *Scope // the one that parent ends with, if any
-	values *Scope // the outermost Scope with the same values, which are its parent's
-	root   *root
+	outer  *Scope                   // the one that parent ends with, if any
+	values *Scope                   // the outermost Scope with the same values, which are its parent's
+	bare   context.Context          // ends with the parent of the outermost Scope
 	std    atomic.Pointer[standard] // see signal
 
 	mu      sync.Mutex
-	watcher Watcher // nil once it has ended
+	watcher Watcher     // nil once it has ended
+	unwatch func() bool // stops bare from ending it, if it is the outermost
 	inner   list.List[*Scope]
 	node    list.Node[*Scope] // in outer.inner, and guarded by that lock
-}
-
-// A root is what a Scope has from the outermost.
-type root struct {
-	context.Context             // ends with its parent
-	unwatch         func() bool // stops that from ending it; guarded by its lock
 }
 
 // Init makes s a child of parent. If outer is not nil, parent ends exactly when that does.
 func (s *Scope) Init(parent context.Context, outer *Scope, w Watcher) {
 	if s.parent, s.outer, s.values, s.watcher = parent, outer, s, w; outer == nil {
-		s.root = &root{Context: Bare(parent)}
+		s.bare = Bare(parent)
 		return
 	}
-	if s.root = outer.root; parent == context.Context(outer) {
+	if s.bare = outer.bare; parent == context.Context(outer) {
 		s.values = outer.values
 	}
 	outer.mu.Lock()
@@ -69,14 +64,14 @@ func (s *Scope) Watch() {
 }
 
 func (s *Scope) watch() {
-	if s.outer == nil && s.root.unwatch == nil && s.watcher != nil && s.root.Done() != nil {
-		s.root.unwatch = context.AfterFunc(s.root.Context, s.follow)
+	if s.outer == nil && s.unwatch == nil && s.watcher != nil && s.bare.Done() != nil {
+		s.unwatch = context.AfterFunc(s.bare, s.follow)
 	}
 }
 
 // Cancel ends s, unless it has ended. If tell is set, its Watcher hears of that.
 func (s *Scope) Cancel(cause error, tell bool) {
-	if cause != nil || s.root.Err() != nil || !s.std.CompareAndSwap(nil, returned) {
+	if cause != nil || s.bare.Err() != nil || !s.std.CompareAndSwap(nil, returned) {
 		s.signal().cancel(cause)
 	}
 	s.end(tell)
@@ -92,8 +87,8 @@ func (s *Scope) follow() {
 func (s *Scope) end(tell bool) {
 	s.mu.Lock()
 	w := s.watcher
-	if s.watcher = nil; s.outer == nil && s.root.unwatch != nil {
-		s.root.unwatch()
+	if s.watcher = nil; s.unwatch != nil {
+		s.unwatch()
 	}
 	var inner []*Scope
 	for in := range s.inner.All() {
@@ -133,7 +128,7 @@ func (s *Scope) Done() <-chan struct{} { return s.signal().Done() }
 
 // Err implements context.Context.
 func (s *Scope) Err() error {
-	if s.std.Load() == nil && s.root.Err() == nil {
+	if s.std.Load() == nil && s.bare.Err() == nil {
 		return nil
 	}
 	return s.signal().Err()

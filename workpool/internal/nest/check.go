@@ -4,14 +4,19 @@ package nest
 // recounts everything, so it passes over a tree that has many.
 func Check(root *Limit) {
 	const most = 32
-	all := root.all
-	if all.idle.Len() == 0 && root.tree.vacant+root.tree.claims+root.tree.rooms == 0 || all.busy.Len()+all.idle.Len() > most {
+	all, tree := root.all, root.tree
+	assert(tree.hidden.Len() == 0 || !tree.searching(), "a task is hidden from a search")
+	if all.idle.Len() == 0 && !tree.searching() || all.busy.Len()+all.idle.Len()+tree.hidden.Len() > most {
 		return
 	}
-	assert(int(all.atWork) == all.busy.Len(), "the count of tasks at work is wrong")
 	type count struct{ used, vacant int }
 	counts := map[*Limit]count{root: {}}
 	add := func(l *Limit, used, vacant int) { counts[l] = count{counts[l].used + used, counts[l].vacant + vacant} }
+	for t := range tree.hidden.All() {
+		for l := t.place.Limit; l != nil && t.mode == Counted && t.runner == nil; l = l.parent {
+			add(l, 1, 0)
+		}
+	}
 	for t := range all.busy.All() {
 		t.check(add)
 		assert(!t.idle, "a waiting task is listed as busy")

@@ -9,18 +9,16 @@ import "github.com/basin/basin/internal/base/list"
 // Unsettled reports whether Settle has anything to do.
 func (t *Tree) Unsettled() bool { return t.unsettled }
 
-// Searching reports whether a slot is vacant, or a standstill possible. If not, it does
-// not matter who waits for whom.
-func (t *Tree) Searching() bool { return t.vacant+t.claims+t.rooms > 0 }
-
 // Settle starts every awaited task that has a host and lacks no slot, moves
 // running ones into vacant slots, and ends any standstill.
 func (t *Tree) Settle() {
 	for t.unsettled {
 		switch {
+		case t.hidden.Len() > 0 && t.searching():
+			t.reveal()
 		case len(t.stirred) > 0:
 			s := pop(&t.stirred)
-			if s.stirred = false; t.Searching() {
+			if s.stirred = false; t.searching() {
 				s.serve()
 				s.suspect()
 			}

@@ -12,11 +12,13 @@
 // limit. A task may have a different host in each limit.
 //
 // The methods here only record what has changed. [Tree.Settle] then finds the
-// guests (guest.go) and ends any standstill (standstill.go).
+// guests (guest.go) and ends any standstill (standstill.go). Most tasks end before
+// either could involve them, and are never put in the graph (hidden.go).
 package nest
 
 import (
-	"github.com/basin/basin/internal/base/checkmode"
+	"slices"
+
 	"github.com/basin/basin/internal/base/list"
 )
 
@@ -28,6 +30,8 @@ type Tree struct {
 	vacancies []vacancy // they may have found guests
 	changed   []*Limit  // their counts or claims have changed
 	suspects  []*Set    // they may be part of a standstill
+
+	hidden list.List[*Task] // oldest first
 
 	vacant int    // the sum of Limit.vacant
 	claims int    // sets in some Limit.claims
@@ -67,7 +71,7 @@ type Limit struct {
 // other than by Enter or Leave.
 func (l *Limit) Init(t *Tree, parent *Limit, all *Set, onChange func()) {
 	l.tree, l.parent, l.all, l.onChange = t, parent, all, onChange
-	if all.root = parent == nil; parent != nil {
+	if parent != nil {
 		l.level = parent.level + 1
 	}
 }
@@ -88,7 +92,7 @@ func (l *Limit) Claimed() bool {
 
 // Touch notes that the queue or the state of l's pool has changed.
 func (l *Limit) Touch() {
-	if t := l.tree; t.claims+t.rooms > 0 || t.vacant > 0 && (l.parent != nil || l.all.Awaited()) {
+	if l.tree.searching() {
 		l.touch()
 	}
 }
@@ -122,10 +126,8 @@ type Set struct {
 
 	waits   list.List[*Wait]
 	idle    list.List[*Task] // its started tasks that have a wait
-	busy    list.List[*Task] // the others, unless it is the root's, where none could move in
-	atWork  int32            // how many others there are, even so
+	busy    list.List[*Task] // the others
 	stirred bool             // it is in Tree.stirred
-	root    bool             // it stands for all the tasks of the tree
 	claim   list.Node[*Set]  // in some Limit.claims
 
 	down uint64 // the last downward search to pass through it
@@ -168,8 +170,12 @@ const (
 
 // A Task is a task that has started. It may be reused after Leave.
 type Task struct {
-	place Place
-	mode  Mode
+	place  Place
+	mode   Mode
+	hidden list.Node[*Task] // in Tree.hidden
+	runner *Task            // the one that runs it as a guest, if any; see Run
+	edge   Wait             // the wait of runner for it
+
 	idle  bool                // it has a wait of any kind
 	slots []slot              // by level
 	nodes [3]list.Node[*Task] // in place.Sets
@@ -193,16 +199,15 @@ func (t *Task) counted(s *slot) bool {
 	return t.mode == Counted && (s.host == nil || s.host.kind == beside)
 }
 
-// Enter starts t. In each limit it becomes a guest if it can, and otherwise takes
-// a slot, free or not.
-func (t *Task) Enter(p *Place, mode Mode) {
-	t.place, t.mode = *p, mode
-	t.makeSlots(p.Limit)
+// link puts t in the graph. If seek is set, it becomes a guest in each limit where it can.
+// In the others it takes a slot, free or not.
+func (t *Task) link(seek bool) {
+	p := &t.place
+	t.slots = slices.Grow(t.slots[:0], p.Limit.level+1)[:p.Limit.level+1]
 	for l := p.Limit; l != nil; l = l.parent {
 		s := &t.slots[l.level]
 		s.limit = l
-		l.all.list(&s.node, t)
-		if l.vacant > 0 && mode == Counted {
+		if seek && l.vacant > 0 && t.mode == Counted {
 			if w := p.host(l); w != nil {
 				w.admit(t, s)
 			}
@@ -211,40 +216,11 @@ func (t *Task) Enter(p *Place, mode Mode) {
 			l.used++
 		}
 	}
-	for i, s := range &p.Sets {
-		if s != nil {
-			s.list(&t.nodes[i], t)
-		}
-	}
+	t.list()
 }
 
-// EnterRoot is Enter for a task of the root that is in no set, and so can have no host.
-func (t *Task) EnterRoot(root *Limit) {
-	if t.mode = Counted; len(t.slots) != 1 || t.place.Limit != root {
-		t.makeSlots(root)
-		t.place.Limit, t.slots[0].limit = root, root
-	}
-	root.all.list(&t.slots[0].node, t)
-	root.used++
-}
-
-// LeaveRoot is Leave after EnterRoot, for a task that has joined no set and made no wait.
-func (t *Task) LeaveRoot() {
-	root := t.place.Limit
-	root.all.unlist(&t.slots[0].node, t)
-	root.used--
-}
-
-func (t *Task) makeSlots(l *Limit) {
-	if n := l.level + 1; n <= cap(t.slots) {
-		t.slots = t.slots[:n]
-	} else {
-		t.slots = make([]slot, n)
-	}
-}
-
-// Leave ends t, and any waits that others have made for it.
-func (t *Task) Leave() {
+// unlink takes t out of the graph, and ends any waits that others have made for it.
+func (t *Task) unlink() {
 	for t.others.Len() > 0 {
 		t.others.Front().End()
 	}
@@ -258,15 +234,13 @@ func (t *Task) Leave() {
 		if w := s.host; w != nil {
 			w.dismiss(s)
 		}
-		s.limit.all.unlist(&s.node, t)
+		s.node.Remove()
 		s.limit = nil
 	}
-	for i, s := range &t.place.Sets {
-		if s != nil {
-			s.unlist(&t.nodes[i], t)
-		}
+	for i := range t.nodes {
+		t.nodes[i].Remove()
 	}
-	t.place = Place{}
+	t.edge.End()
 }
 
 // touch touches each set that t is in.
@@ -279,43 +253,32 @@ func (t *Task) touch() {
 	t.place.Limit.Touch()
 }
 
-// list adds t to the started tasks of s, using n.
-func (s *Set) list(n *list.Node[*Task], t *Task) {
-	if t.idle {
-		s.idle.PushBack(n, t)
-	} else if s.atWork++; !s.root || checkmode.Enabled {
-		s.busy.PushBack(n, t)
-	}
-}
-
-func (s *Set) unlist(n *list.Node[*Task], t *Task) {
-	if n.Remove(); !t.idle {
-		s.atWork--
-	}
-}
-
-// relist moves t to the right list in each of its sets.
-func (t *Task) relist() {
-	idle := t.wait != nil || t.others.Len() > 0
-	if idle == t.idle {
-		return
-	}
-	t.idle = idle
+// list puts t in the right list of each of its sets.
+func (t *Task) list() {
 	for i := range t.slots {
-		t.slots[i].limit.all.relist(&t.slots[i].node, t)
+		t.slots[i].limit.all.list(&t.slots[i].node, t)
 	}
 	for i, s := range &t.place.Sets {
 		if s != nil {
-			s.relist(&t.nodes[i], t)
+			s.list(&t.nodes[i], t)
 		}
 	}
 }
 
-func (s *Set) relist(n *list.Node[*Task], t *Task) {
+func (s *Set) list(n *list.Node[*Task], t *Task) {
 	if n.Remove(); t.idle {
-		s.atWork--
+		s.idle.PushBack(n, t)
+	} else {
+		s.busy.PushBack(n, t)
 	}
-	s.list(n, t)
+}
+
+// relist is list, after t has begun or ended a wait.
+func (t *Task) relist() {
+	if idle := t.wait != nil || t.others.Len() > 0; idle != t.idle {
+		t.idle = idle
+		t.list()
+	}
 }
 
 type kind uint8
@@ -347,6 +310,11 @@ func (t *Task) Awaits() *Set { return t.wait.set }
 // meanwhile, so such waits share one guest, which runs beside it, and leave its
 // slots for its own wait.
 func (t *Task) Await(w *Wait, s *Set, blocked bool) {
+	s.limit.tree.reveal()
+	t.await(w, s, blocked)
+}
+
+func (t *Task) await(w *Wait, s *Set, blocked bool) {
 	w.task, w.set, w.kind = t, s, own
 	if blocked {
 		t.wait = w
@@ -364,6 +332,7 @@ func (t *Task) Await(w *Wait, s *Set, blocked bool) {
 // AwaitRoom begins w, a wait of t for room that only the tasks of s can make.
 // If they never will, Settle calls pass, which must end w.
 func (t *Task) AwaitRoom(w *Wait, s *Set, pass func()) {
+	s.limit.tree.reveal()
 	w.task, w.set, w.kind, w.pass = t, s, forRoom, pass
 	t.others.PushBack(&w.inTask, w)
 	t.relist()
@@ -374,10 +343,13 @@ func (t *Task) AwaitRoom(w *Wait, s *Set, pass func()) {
 // End ends w, if it is under way. A guest that it still has takes a slot of its
 // own, free or not.
 func (w *Wait) End() {
-	t, s := w.task, w.set
-	if t == nil {
-		return
+	if w.task != nil {
+		w.end()
 	}
+}
+
+func (w *Wait) end() {
+	t, s := w.task, w.set
 	switch w.inTask.Remove(); w.kind {
 	case own:
 		t.wait = nil

@@ -13,7 +13,7 @@ import "slices"
 
 // suspect notes that s may have become stuck.
 func (s *Set) suspect() {
-	if t := s.limit.tree; t.claims+t.rooms > 0 && s.atWork == 0 {
+	if t := s.limit.tree; t.claims+t.rooms > 0 && s.busy.Len() == 0 {
 		t.suspects, t.unsettled = append(t.suspects, s), true
 	}
 }
@@ -61,7 +61,7 @@ func (q *search) stuck(s *Set) bool {
 		return true
 	}
 	s.down = q.visit
-	if s.atWork > 0 {
+	if s.busy.Len() > 0 {
 		return false
 	}
 	p, queued := s.queue.Next()

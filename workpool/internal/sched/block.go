@@ -38,7 +38,6 @@ func (p *Pool) block(r *Request) error {
 	}
 
 	if f, _ := p.submitter(r); f != nil {
-		p.s.reveal()
 		f.nest.AwaitRoom(&w.edge, makers, w.pass)
 	}
 	p.settle()

@@ -236,8 +236,8 @@ func (p *Pool) values(c *Call, set *Set) context.Context {
 	switch {
 	case c != nil:
 		return c
-	case set != nil && set.listener != nil:
-		return set.listener.Context()
+	case set != nil && set.scope != nil:
+		return set.scope
 	}
 	return p.labels
 }

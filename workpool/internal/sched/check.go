@@ -13,9 +13,8 @@ func (s *scheduler) check() {
 	defer throw()
 	nest.Check(&s.root.slots)
 	p, n := s.root, &s.root.n
-	p.assert(min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.visitors, s.doers, s.waking) >= 0, "a count is negative")
+	p.assert(min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.hosting, n.visitors, s.doers, s.waking) >= 0, "a count is negative")
 	p.assert(n.visitors <= n.running+n.waiting && s.granted.Len() <= n.running && s.doers <= n.queued+n.blocked, "a count is too high")
-	p.assert(s.hidden.Len() == 0 || !s.nest.Searching(), "a frame is hidden from a search")
 	p.assert(s.contested.Load() == (n.working > 1), "workers do not know whether they have rivals")
 	p.assert(p.stop != stopped || !s.reaper.set && (s.patrol == nil || !s.patrol.set) && (s.tuner == nil || !s.tuner.alarm.set), "a timer outlives it")
 	p.check()

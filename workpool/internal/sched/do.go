@@ -125,7 +125,7 @@ func (w *wait) giveUp(err error) {
 
 // dispatch gives free slots to the doers whose turn it is, which takes no worker.
 func (s *scheduler) dispatch() {
-	for s.settleNest(); s.doers > 0 && s.root.wantsSlot(); {
+	for s.nest.Settle(); s.doers > 0 && s.root.wantsSlot(); {
 		p := s.root.pick()
 		set, blocked := p.choose()
 		if set == nil {
@@ -160,7 +160,7 @@ func (f *frame) runHere(ctx context.Context) error {
 	p.s.lock()
 	if err == nil {
 		err = f.err
-		f.release(nil)
+		f.passOn()
 	}
 	p.settle()
 	p.s.unlock()

@@ -37,16 +37,14 @@ type frame struct {
 	since   time.Duration     // from when Fair bills it
 	serial  uint64            // how often it has been recycled; see frameRef
 	waiting bool              // its goroutine is blocked in a wait, or runs a guest
-	listed  list.Node[*frame] // in scheduler.granted or scheduler.hidden
+	listed  list.Node[*frame] // in scheduler.granted
 	metered list.Node[*frame] // in pool.meters.frames
 
 	home    *home  // its goroutine, once it has one
 	outer   *frame // the frame below it on that goroutine's stack
 	ownHome home   // serves as home if the goroutine had none
-	visitor bool   // the goroutine is not a worker's, or has an outer frame
-
-	helped bool      // outer runs it as a guest; see help.go
-	edge   nest.Wait // the wait of outer for it
+	visitor bool   // it is counted, and has no worker of its own
+	helped  bool   // outer runs it as a guest, and it is counted in outer's place
 
 	depth   int            // of nesting
 	excess  int            // its submissions that are queued past a bound
@@ -76,31 +74,15 @@ func (r frameRef) live() *frame {
 func (p *Pool) enter(mode nest.Mode, set, also *Set, third *nest.Set) *frame {
 	f := p.s.spareFrames.Get()
 	f.pool, f.mode = p, mode
-	place := p.place(set, also, third)
-	f.nest.Enter(&place, mode)
+	f.nest.Enter(&p.slots, mode, set.node(), also.node(), third)
 	return f
-}
-
-func (p *Pool) enterRoot() *frame {
-	f := p.s.spareFrames.Get()
-	f.pool, f.mode = p, nest.Counted
-	f.nest.EnterRoot(&p.slots)
-	return f
-}
-
-func (p *Pool) place(set, also *Set, third *nest.Set) nest.Place {
-	return nest.Place{Limit: &p.slots, Sets: [...]*nest.Set{set.node(), also.node(), third}}
 }
 
 // occupy gives j a frame, and a slot in p and each of its ancestors, free or not.
 // The caller must then update p.
-func (p *Pool) occupy(j job) (f *frame) {
-	if p.parent == nil && j.set == nil && !p.all.Awaited() {
-		f = p.enterRoot()
-	} else {
-		f = p.enter(nest.Counted, j.set, j.inner, nil)
-		f.depth = max(j.set.nesting(), j.inner.nesting())
-	}
+func (p *Pool) occupy(j job) *frame {
+	f := p.enter(nest.Counted, j.set, j.inner, nil)
+	f.depth = max(j.set.nesting(), j.inner.nesting())
 	f.begin(j)
 	f.setRunning(true)
 	p.guardLimit()
@@ -134,7 +116,7 @@ func (f *frame) setRunning(running bool) {
 	default:
 		p.stopBilling(f.since, f.tasks)
 	}
-	if running && p.s.cfg.StuckAfter > 0 {
+	if running {
 		f.watch()
 	}
 }
@@ -146,10 +128,6 @@ func (f *frame) moveIn(id goroutine.ID) {
 		h = &f.ownHome
 		f.pool.s.homes.Add(h, id)
 	}
-	f.stackOn(h)
-}
-
-func (f *frame) stackOn(h *home) {
 	f.home, f.outer, h.Value = h, h.Value, f
 	if f.visitor = f.mode == nest.Counted; f.visitor {
 		for q := f.pool; q != nil; q = q.parent {
@@ -172,21 +150,14 @@ func (f *frame) leave() {
 		}
 		f.glances = nil
 	}
-	if f.listed.Linked() {
-		f.listed.Remove()
-	} else {
-		f.nest.Leave()
-		f.edge.End()
-	}
-	switch f.mode {
-	case nest.Counted:
+	f.nest.Leave()
+	switch {
+	case f.helped:
+		f.outer.resume(f)
+	case f.mode == nest.Counted:
 		f.setRunning(false)
-	case nest.Uncounted:
+	case f.mode == nest.Uncounted:
 		p.n.inline--
-	case nest.Slotless:
-	}
-	if f.helped {
-		f.outer.setWaiting(false)
 	}
 	for q := p; f.visitor && q != nil; q = q.parent {
 		q.n.visitors--
@@ -265,8 +236,8 @@ func (f *frame) cancelled(c *Call) (err error) {
 	p := f.pool
 	if c.follower() != nil {
 		err = c.follows.join.Err()
-	} else if f.set != nil && f.set.listener != nil {
-		err = f.set.listener.Context().Err()
+	} else if f.set != nil && f.set.scope != nil {
+		err = f.set.scope.Err()
 	}
 	switch {
 	case f.stale():

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/joinctx"
 )
 
 // A Handle is the set of a group or a future, for as long as that has any use. The
@@ -14,13 +15,12 @@ type Handle struct {
 	set      *Set     // guarded by the lock; nil once it has been retired
 }
 
-// A Listener hears what becomes of a group. But for Watch, it is called without the lock.
+// A Listener hears what becomes of a group. It is called without the lock.
 type Listener interface {
-	// Context returns that of the tasks which have none of their own: it gives
-	// their values, and they do not start once it has ended.
-	Context() context.Context
-	// Watch asks that the group be dropped when that context ends. It must not block.
-	Watch()
+	// Scope returns the context of the tasks which have none of their own: it gives
+	// their values, and they do not start once it has ended. Its Watcher must drop
+	// the group. Scope alone is called under the lock.
+	Scope() *joinctx.Scope
 	// Failed gets each error that a task returns, before its slot is given up, and
 	// the reason for each panic, each drop, and each refusal under Obey or Insist.
 	Failed(error)
@@ -38,12 +38,17 @@ func (h *Handle) Pool() *Pool { return h.pool }
 // open takes the lock and gives h a set, nested in the calling task if there is one.
 func (h *Handle) open(caller *Call) *Set {
 	if h.pool.s.lock(); h.set == nil { // or else it has been dropped already
-		h.set = h.pool.s.spareSets.Get()
-		h.set.handle, h.set.listener = h, h.listener
-		h.set.Init(h.pool)
+		h.adopt(h.pool.s.spareSets.Get())
 	}
 	h.set.nestIn(caller)
 	return h.set
+}
+
+func (h *Handle) adopt(s *Set) {
+	s.Init(h.pool)
+	if h.set, s.handle = s, h; h.listener != nil {
+		s.listener, s.scope = h.listener, h.listener.Scope()
+	}
 }
 
 // Start submits the future's task. r.Set is ignored.
@@ -54,8 +59,8 @@ func (h *Handle) Start(r *Request) error {
 }
 
 // Enlist begins the group, and reports whether it is nested in a task. A draining
-// pool accepts more tasks for a group that has work. watched says that there is no need
-// for the Listener's Watch.
+// pool accepts more tasks for a group that has work. watched says that its
+// scope is watched already.
 func (h *Handle) Enlist(caller *Call, watched bool) (nested bool) {
 	s, p := h.open(caller), h.pool
 	if p.stop != stopped && s.dropped == nil {
@@ -75,8 +80,7 @@ func (h *Handle) lock() *Set {
 
 func (h *Handle) get() *Set {
 	if h.set == nil {
-		h.set = &Set{listener: h.listener, dropped: context.Canceled}
-		h.set.Init(h.pool)
+		h.adopt(&Set{dropped: context.Canceled})
 	}
 	return h.set
 }
@@ -87,14 +91,14 @@ func (s *Set) retire() {
 	s.listed.Remove()
 	spares := &s.pool.s.spareSets
 	if s.handle != nil && s.dropped == nil && len(*spares) < keepCapacity {
-		s.handle.set, s.handle, s.listener, s.owner = nil, nil, nil, frameRef{}
+		s.handle.set, s.handle, s.listener, s.scope, s.owner = nil, nil, nil, nil, frameRef{}
 		spares.Put(s) // it is not touched again before the lock has been released
 	} else if s.dropped == nil {
 		s.dropped = context.Canceled
 	}
 }
 
-// Set returns h's set, which is then never reused.
+// Set returns h's set, which is then never reused or leased.
 func (h *Handle) Set() *Set {
 	s := h.lock()
 	defer h.pool.s.unlock()

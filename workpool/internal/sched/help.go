@@ -6,50 +6,39 @@ import (
 	"github.com/basin/basin/workpool/internal/nest"
 )
 
-// A task that waits for work of its own pool runs it, as a guest in its own slots. That
-// leaves no slot vacant and takes none, so it matters to package nest only as a way
-// from one task to others. So nest is not told until it has reason to search: the
-// guest's frame, and the wait for it, are hidden until then.
+// A task that waits for work of its own pool runs it, as a guest in its own slots. Those
+// stay at work, so the guest takes over its host's place in the counts, and its bill.
 
 // canHost reports whether f could run a task of p as its guest.
 func (f *frame) canHost(p *Pool) bool {
-	return f.pool == p && f.mode != nest.Slotless && p.spare() >= 0
+	return f.pool == p && f.mode == nest.Counted && p.spare() >= 0
 }
 
-// host makes f wait for j, and returns a hidden frame for j on the same goroutine. The
+// host makes f wait for j, and returns a frame for j on the same goroutine. The
 // wait is for the lane that j came from, if any. The caller must then settle the pool.
 func (f *frame) host(j job) *frame {
-	s := f.pool.s
-	guest := s.spareFrames.Get()
+	guest := f.pool.s.spareFrames.Get()
 	guest.pool, guest.mode, guest.helped = f.pool, nest.Counted, true
-	guest.depth = max(f.depth+1, j.set.nesting())
-	s.hidden.PushBack(&guest.listed, guest)
-	f.setWaiting(true)
+	guest.depth, guest.since = max(f.depth+1, j.set.nesting()), f.since
+	guest.home, guest.outer, f.home.Value = f.home, f, guest
+	f.nest.Run(&guest.nest, j.set.node(), j.inner.node())
+	f.setHosting(true)
 	guest.begin(j)
-	guest.setRunning(true)
-	guest.stackOn(f.home)
+	guest.watch()
 	return guest
 }
 
-// reveal tells package nest of the hidden frames.
-func (s *scheduler) reveal() {
-	for f := range s.hidden.All() {
-		f.listed.Remove()
-		place, awaited := f.pool.place(f.set, f.inner, nil), f.lane()
-		if awaited == nil {
-			awaited = f.pool.newLoose()
-			place.Sets[0] = &awaited.nest
-		}
-		f.outer.nest.Await(&f.edge, &awaited.nest, true)
-		f.nest.Enter(&place, nest.Counted)
-	}
+// resume undoes host.
+func (f *frame) resume(guest *frame) {
+	f.since = guest.since
+	f.setHosting(false)
+	f.watch()
 }
 
-// settleNest has package nest act on all that has changed.
-func (s *scheduler) settleNest() {
-	if s.nest.Settle(); s.hidden.Len() > 0 && s.nest.Searching() {
-		s.reveal()
-		s.nest.Settle()
+func (f *frame) setHosting(hosting bool) {
+	f.waiting = hosting
+	for q := f.pool; q != nil; q = q.parent {
+		q.n.hosting += step(hosting)
 	}
 }
 
@@ -67,14 +56,19 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 			_ = s.await(context.Background(), nil, cond)
 		}
 	}()
+	s.rank()
 	for s.wantsSlot() && !s.holds(cond) && f.canHost(p) {
-		guest := f.host(s.take())
-		s.rank()
-		p.settle()
-		p.s.unlock()
-		lost := guest.runGuarded(ctx)
-		if p.s.lock(); lost == nil {
-			guest.release(nil)
+		for guest := f.host(s.take()); ; guest.succeed(s) {
+			p.settle()
+			p.s.unlock()
+			lost := guest.runGuarded(ctx)
+			if p.s.lock(); lost != nil {
+				break
+			}
+			if cond != nil || !guest.reusable(s) || !f.canHost(p) {
+				guest.release(nil)
+				break
+			}
 		}
 	}
 	s.helpers--

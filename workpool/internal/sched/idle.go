@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/rank"
 )
 
 const (
@@ -175,7 +176,8 @@ func (s *scheduler) shrink(keep int) {
 		}
 		p.unlockDoor()
 		if p.inLanes+p.blocked.Len() == 0 {
-			p.line, p.knocking, p.aged = nil, nil, nil
+			var none rank.Heap[*Set]
+			p.line, p.knocking, p.aged = none, none, none
 		}
 	}
 }

@@ -93,9 +93,17 @@ func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 	}
 	p.inLanes++
 	p.serial++
+	if s.cells.Len() == 0 {
+		p.aged.Put(&s.inAged, s, 0)
+		if s.scope != nil && !s.watched {
+			p.s.unwatched.PushBack(&s.unwatched, s)
+		}
+	}
 	place := s.cells.Push(&p.s.spareChunks)
 	c := place.Value()
-	c.task, c.at, c.turn = t, p.stamp(), p.newTurn()
+	if c.task, c.turn = t, p.newTurn(); p.stamped {
+		c.at = p.s.clock()
+	}
 	if e != nil {
 		c.entry, e.set, e.place = e, s, place
 		if e.doer != nil {
@@ -108,25 +116,34 @@ func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 }
 
 // remove takes a task out of the lane of s.
-func (s *Set) remove(place fifo.Place[cell]) (Task, *entry, time.Duration) {
+func (s *Set) remove(place fifo.Place[cell], j *job) {
 	p, c := s.pool, place.Value()
-	t, e, at := c.task, c.entry, c.at
+	e := c.entry
+	j.task, j.entry, j.at = c.task, e, c.at
 	s.cells.Remove(place, &p.s.spareChunks)
+	if s.removed(1); e == nil {
+		return
+	}
+	if f := e.sponsor.live(); f != nil {
+		f.excess--
+	}
+	if e.set, e.place, e.sponsor = nil, (fifo.Place[cell]{}), (frameRef{}); e.doer != nil {
+		p.s.doers--
+	} else if e.watch != nil {
+		e.watch.stop()
+	}
+}
+
+// removed counts out n tasks that have left s.cells.
+func (s *Set) removed(n int) {
+	p := s.pool
 	for q := p; q != nil; q = q.parent {
-		q.n.queued--
+		q.n.queued -= n
 	}
-	p.inLanes--
-	if e != nil {
-		if f := e.sponsor.live(); f != nil {
-			f.excess--
-		}
-		if e.set, e.place, e.sponsor = nil, (fifo.Place[cell]{}), (frameRef{}); e.doer != nil {
-			p.s.doers--
-		} else if e.watch != nil {
-			e.watch.stop()
-		}
+	if p.inLanes -= n; s.cells.Len() == 0 {
+		p.aged.Remove(&s.inAged)
+		s.unwatched.Remove()
 	}
-	return t, e, at
 }
 
 // source returns the set, s or an inner one, whose lane has the next task of s.
@@ -157,7 +174,7 @@ func (s *Set) take() job {
 }
 
 func (s *Set) start(place fifo.Place[cell]) (j job) {
-	j.task, j.entry, j.at = s.remove(place)
+	s.remove(place, &j)
 	j.set, j.inner = s.sets()
 	if !s.loose {
 		s.running++
@@ -196,15 +213,6 @@ func (s *Set) review() {
 		s.reviewBlocked()
 	}
 	p.ready += s.ready - was
-	if s.cells.Len() == 0 {
-		p.aged.Remove(&s.inAged)
-		s.unwatched.Remove()
-	} else if !s.inAged.Ranked() {
-		p.aged.Put(&s.inAged, s, 0) // costs nothing unless Pool.oldest is used
-		if s.listener != nil && !s.watched {
-			p.s.unwatched.PushBack(&s.unwatched, s)
-		}
-	}
 	if s.nest.Touch(); (s.ready > 0) == (was > 0) && !blocked && !p.cfg.LIFO {
 		return
 	}

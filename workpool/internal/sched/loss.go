@@ -84,7 +84,7 @@ func (p *Pool) newLoss(j job, err error) loss {
 // lose the result.
 func (s *Set) evict(place fifo.Place[cell], reason error) loss {
 	var j job
-	j.task, j.entry, j.at = s.remove(place)
+	s.remove(place, &j)
 	j.set, j.inner = s.sets()
 	l := s.pool.newLoss(j, reason)
 	l.count()

@@ -126,7 +126,7 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 	p.slots.Init(&s.nest, above, &p.all, func() { p.guardLimit(); p.update() })
 	p.all.Init(&p.slots, (*poolQueue)(p))
 	if cfg.MaxQueueDelay > 0 {
-		p.expiry.ring = p.expire
+		p.expiry = &alarm{ring: p.expire}
 	}
 	p.labels = p.Label(context.Background())
 	if s.cfg.Timings || s.cfg.StuckAfter > 0 {

@@ -36,7 +36,7 @@ type queue struct {
 	serial   uint64          // those ever accepted there
 	turns    int64           // the last turn.number
 	letIn    uint64          // how many tasks had been accepted, once the last that was blocked had
-	expiry   alarm           // enforces MaxQueueDelay
+	expiry   *alarm          // enforces MaxQueueDelay; nil without it
 
 	blocked list.List[*wait] // submitters that need room in the pool, oldest first
 	outside list.List[*wait] // those that first need it in a key's lane
@@ -209,7 +209,7 @@ func (p *Pool) refresh() {
 			s.shutGates()
 		}
 	}
-	if p.cfg.MaxQueueDelay > 0 && !p.expiry.set && (has || p.inLanes > 0) {
+	if p.expiry != nil && !p.expiry.set && (has || p.inLanes > 0) {
 		p.armExpiry()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/nest"
 )
 
 // This file has the shortcuts for a task that joins others in a lane, or finds a free slot
@@ -40,7 +41,7 @@ func (p *Pool) addQuickly(r *Request) bool {
 
 // occupyQuickly accepts t, and gives it a frame and that slot.
 func (p *Pool) occupyQuickly(t Task) *frame {
-	f := p.enterRoot()
+	f := p.enter(nest.Counted, nil, nil, nil)
 	f.task, f.tasks = t, 1
 	p.n.accepted++
 	p.n.running++
@@ -57,7 +58,7 @@ func (f *frame) releaseQuickly() bool {
 	if wanted || watched || !p.plain || f.set != nil || f.err != nil || f.nested.Load() {
 		return false
 	}
-	f.nest.LeaveRoot()
+	f.nest.Leave()
 	if p.n.running--; f.visitor {
 		p.n.visitors--
 	}
@@ -94,7 +95,7 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 		s.mu.Unlock()
 		return nil
 	}
-	f.release(nil)
+	f.passOn()
 	p.settle()
 	s.unlock()
 	return err

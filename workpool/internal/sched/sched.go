@@ -46,7 +46,6 @@
 //
 // Package nest counts the slots, and carries out the first three rules. This package
 // tells it of frames (frame.go) and of waits (wait.go), which is where the fourth is.
-// A waiter that runs its own guests (help.go) keeps them hidden until they matter.
 // A scene that cannot finish under these rules would not with semaphores either,
 // and gets no mechanism of its own.
 //
@@ -143,7 +142,6 @@ type scheduler struct {
 	nest      nest.Tree
 	homes     goroutine.Table[*frame] // of the workers, and of others while they have frames
 	granted   list.List[*frame]       // tasks that have a slot and need a worker
-	hidden    list.List[*frame]       // oldest first; see help.go
 	gates     list.List[*Pool]        // pools whose gates may be open
 	unwatched list.List[watcher]      // see watch.go
 
@@ -170,7 +168,7 @@ func (s *scheduler) clock() time.Duration {
 // unlock starts the tasks that need no worker, releases mu, and wakes a worker if
 // one is needed.
 func (s *scheduler) unlock() {
-	if s.doers > 0 || s.nest.Unsettled() {
+	if s.nest.Unsettled() || s.doers > 0 && s.root.wantsSlot() {
 		s.dispatch()
 	}
 	if checkmode.Enabled {
@@ -237,8 +235,9 @@ func (a *alarm) start(d time.Duration) {
 	}
 }
 
+// stop allows a to be nil.
 func (a *alarm) stop() {
-	if a.set {
+	if a != nil && a.set {
 		a.set = false
 		a.timer.Stop()
 	}

@@ -3,6 +3,7 @@ package sched
 import (
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/joinctx"
 	"github.com/basin/basin/workpool/internal/nest"
 )
 
@@ -12,16 +13,17 @@ type Set struct {
 	pool     *Pool
 	outer    *Set                  // if not nil, it has these tasks too, and counts them
 	listener Listener              // nil unless it is a group
+	scope    *joinctx.Scope        // the listener's
 	key      interface{ forget() } // nil unless it is that of one key
 	keyed    bool                  // it is the outer set of keys
 	loose    bool                  // it only queues tasks, which belong to no set
-	watched  bool                  // its listener watches its context
+	watched  bool                  // the end of its scope will drop it
 	last     bool                  // it is to be retired once it is empty
+	helpers  int32                 // tasks that wait for it in help
 
 	n       int   // tasks that have not finished, or are being submitted
 	dropped error // the argument of Drop
 	waits   list.List[*wait]
-	helpers int // tasks that wait for it in help
 
 	lane
 
@@ -75,7 +77,7 @@ type setQueue Set
 func (q *setQueue) Next() (nest.Place, bool) {
 	if s := (*Set)(q); s.wantsSlot() {
 		set, inner := s.source().sets()
-		return s.pool.place(set, inner, nil), true
+		return nest.Place{Limit: &s.pool.slots, Sets: [3]*nest.Set{set.node(), inner.node()}}, true
 	}
 	return nest.Place{}, false
 }

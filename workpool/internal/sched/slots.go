@@ -46,8 +46,8 @@ func (p *Pool) settle() {
 		}
 		q.whole.attend()
 	}
-	if p.slots.Touch(); s.nest.Unsettled() || s.hidden.Len() > 0 && s.nest.Searching() {
-		s.settleNest()
+	if p.slots.Touch(); s.nest.Unsettled() {
+		s.nest.Settle()
 	}
 	if s.tuner != nil {
 		s.tuner.observe()

@@ -20,7 +20,8 @@ type Stats struct {
 type counts struct {
 	running   int // tasks that have a slot and are not waiting
 	waiting   int // those that are
-	visitors  int // those of both kinds that have no worker of their own
+	hosting   int // tasks that are running a guest, which is counted in their place
+	visitors  int // running or waiting tasks that have no worker of their own
 	queued    int // tasks in lanes
 	working   int // pools that have work of their own
 	inline    int // tasks that CallerRuns is running
@@ -33,7 +34,7 @@ type counts struct {
 }
 
 // underway returns the number of accepted tasks that have no outcome yet.
-func (n *counts) underway() int { return n.queued + n.running + n.waiting + n.inline }
+func (n *counts) underway() int { return n.queued + n.running + n.waiting + n.hosting + n.inline }
 
 // Stats returns the state of p and its sub-pools.
 func (p *Pool) Stats() Stats {

@@ -3,40 +3,67 @@ package sched
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/basin/basin/workpool/internal/nest"
 )
 
-// A worker that has run a task of a lane usually runs the next too. This file lets it do
-// so in the same slot and frame, and for a while with no lock.
+// When a task of a lane ends, the next of that lane usually starts. This file lets it do
+// so in the same slot and frame, and on a worker for a while with no lock.
 
-// stay gives f, whose task has returned, the next task of the same lane, and reports
-// whether it could. That is what release and a search for a task would come to.
+// stay gives f, a worker's frame whose task has returned, the next task of the same lane, and
+// reports whether it could. That is what release and a search for a task would come to.
 func (f *frame) stay() bool {
-	if f.failed() || f.nest.Idle() || !f.mayStay() {
+	s := f.lane()
+	if s == nil || !f.reusable(s) || s.next().Value().entry.waiter() != nil || !f.mayStay(s) {
 		return false
 	}
-	p, s := f.pool, f.lane()
-	if s.next().Value().entry.waiter() != nil {
-		return false
-	}
-	f.set.finish(f.task, nil)
-	f.task, f.entry, f.at = s.remove(s.next())
-	f.tasks, f.serial, f.excess = f.tasks+1, f.serial+1, 0
-	if p.timed {
-		f.began = p.s.clock()
-	}
-	s.vacate()
-	f.set.attend()
-	p.settle()
+	f.succeed(s)
+	f.pool.settle()
 	return true
 }
 
-// mayStay reports whether f's lane has another task, and none has a better claim to f's slots.
-func (f *frame) mayStay() bool {
-	p, s := f.pool, f.lane()
+// passOn is release for the frame of a Do that has returned. If another Do is next, that gets the frame.
+func (f *frame) passOn() {
+	s := f.pool.loose
+	if s == nil || f.set != nil || f.outer != nil || f.mode != nest.Counted || !f.reusable(s) || s.next().Value().entry.doer == nil || !f.mayStay(s) {
+		f.release(nil)
+		return
+	}
+	f.succeed(s)
+	homes, w := &f.pool.s.homes, f.doer()
+	homes.Remove(f.home)
+	homes.Add(f.home, w.id)
+	w.next, f.lastTimed = f, 0
+	w.wake()
+}
+
+// reusable reports whether f's task, which has returned, leaves nothing to do but
+// take the next of s.
+func (f *frame) reusable(s *Set) bool {
+	return s.cells.Len() > 0 && !f.failed() && !f.nest.Idle()
+}
+
+// succeed ends f's task, and gives f the next of s. The caller must then settle the pool.
+func (f *frame) succeed(s *Set) {
+	if f.set != nil {
+		f.set.finish(f.task, nil)
+	}
+	s.remove(s.next(), &f.job)
+	f.tasks, f.serial, f.excess = f.tasks+1, f.serial+1, 0
+	if f.pool.timed {
+		f.began = f.pool.s.clock()
+	}
+	s.vacate()
+	f.set.attend()
+}
+
+// mayStay reports whether no task has a better claim to f's slots than the next of s.
+func (f *frame) mayStay(s *Set) bool {
+	p := f.pool
 	switch {
-	case s == nil || s.cells.Len() == 0 || s.blocked.Len() > 0:
+	case s.blocked.Len() > 0:
 		return false
-	case s.nest.Awaited() || f.set.nest.Awaited():
+	case s.nest.Awaited() || s.outer != nil && s.outer.nest.Awaited():
 		return false // a wait could end, and leave f behind
 	case p.spare() < 0:
 		return false
@@ -72,14 +99,15 @@ const minLease, maxLease = 4, 64
 func (w *worker) takeLease() {
 	f, s := w.frame, w.s
 	p, l := f.pool, f.lane()
-	if !f.mayStay() || p.cfg.LIFO || s.tuner != nil || s.doers+p.blocked.Len()+l.outside.Len() > 0 || !leasable(f.task) {
+	if l == nil || l.cells.Len() == 0 || l.key == nil && l.handle == nil || // see Task.Finish
+		p.cfg.LIFO || s.tuner != nil || s.doers+p.blocked.Len()+l.outside.Len() > 0 || !f.mayStay(l) {
 		return
 	}
-	tasks := w.lease.tasks
+	tasks, most := w.lease.tasks, min(minLease+2*w.lease.last, maxLease)
 	next, anyOrder := l.next().Value().turn, p.hasSlotsBeside(l)
 	for place := range l.cells.All() {
 		c := place.Value()
-		if len(tasks) == min(minLease+2*w.lease.last, maxLease) || c.entry != nil || !leasable(c.task) || c.turn != next && !anyOrder {
+		if len(tasks) == most || c.entry != nil || c.turn != next && !anyOrder {
 			break
 		}
 		tasks = append(tasks, leased{c.task, c.at})
@@ -88,9 +116,6 @@ func (w *worker) takeLease() {
 	w.lease.tasks, s.lessee = tasks, w
 	w.lease.used.Store(0)
 }
-
-// leasable reports whether t can do without Finish.
-func leasable(t Task) bool { return t.Call().follower() == nil }
 
 // next returns the next task of the lease, unless that has ended. It needs no lock.
 func (l *lease) next() (t Task, at time.Duration, ok bool) {
@@ -119,9 +144,8 @@ func (w *worker) endLease() {
 	f, l := w.frame, w.frame.lane()
 	used := min(int(w.lease.used.Swap(maxLease)), len(w.lease.tasks))
 	w.s.lessee, w.lease.last = nil, used
-	for range used {
-		l.remove(l.next())
-	}
+	l.cells.Discard(used, &w.s.spareChunks)
+	l.removed(used)
 	f.set.n -= used
 	l.review()
 	f.pool.settle()

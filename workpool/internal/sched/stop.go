@@ -254,9 +254,8 @@ func (p *Pool) finish() {
 		for s.idle.Len() > 0 {
 			s.retire()
 		}
-		if s.reaper.stop(); s.patrol != nil {
-			s.patrol.stop()
-		}
+		s.reaper.stop()
+		s.patrol.stop()
 		if s.tuner != nil {
 			s.tuner.alarm.stop()
 		}

@@ -20,13 +20,18 @@ type Stuck struct {
 	frames []string // their addresses
 }
 
-// watch starts the clock on f, which has a meter and has begun or resumed.
+// watch starts the clock on f, which has begun or resumed, if stuck tasks are looked for.
 func (f *frame) watch() {
-	s, m := f.pool.s, f.meter
+	if s := f.pool.s; s.patrol != nil {
+		f.meter.restart(s.clock())
+		s.armPatrol()
+	}
+}
+
+func (m *meter) restart(now time.Duration) {
 	m.mu.Lock()
-	m.since, m.slow, m.stalled = s.clock(), false, false
+	m.since, m.slow, m.stalled = now, false, false
 	m.mu.Unlock()
-	s.armPatrol()
 }
 
 func (s *scheduler) armPatrol() {

@@ -32,7 +32,7 @@ type Task interface {
 	// task has given up its slot and been counted. err is what Run returned,
 	// or why the task was dropped, or its panic. The engine's lock is held, so
 	// Finish must not block, use the pool or reach the user's code. It may be left
-	// out if the task's Call has no Follower.
+	// out for a task of a key, or of a group whose Handle keeps its set to itself.
 	Finish(err error)
 }
 

@@ -134,7 +134,6 @@ func (w *wait) begin(s *Set, f *frame, blocked bool) {
 	if w.set = s; f == nil {
 		return
 	}
-	s.pool.s.reveal()
 	if p := s.pool; s == p.whole {
 		f.nest.Await(&w.edge, &p.all, blocked)
 	} else {
@@ -287,7 +286,7 @@ func (s *Set) attendWaits() {
 	for w := s.waits.Front(); w != nil && s.holds(w.cond); w = s.waits.Front() {
 		w.end()
 	}
-	if s.nest.Touch(); s.last && s.n+s.helpers == 0 {
+	if s.nest.Touch(); s.last && s.n == 0 && s.helpers == 0 {
 		s.retire()
 	}
 }

@@ -17,7 +17,7 @@ type watcher interface{ watch() }
 func (s *Set) watch() {
 	s.unwatched.Remove()
 	s.watched = true
-	s.listener.Watch()
+	s.scope.Watch()
 }
 
 // A Watch is for a task that has a context of its own.
