@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -346,6 +347,37 @@ func TestAdaptiveIgnoresTasksThatMoreSlotsWouldNotStart(t *testing.T) {
 			}
 			p.Pause()
 		},
+		"Pause with every slot taken": func(t *testing.T, p *workpool.Pool, task func()) {
+			for range 20 {
+				must(t, p.Go(task))
+			}
+			synctest.Wait()
+			p.Pause()
+		},
+		"full key": func(t *testing.T, p *workpool.Pool, task func()) {
+			keyed := workpool.NewKeyed[int](p)
+			keyed.SetKeyQueue(0)
+			must(t, errors.Join(p.Go(task), keyed.Go(0, task)))
+			wantErr(t, keyed.TryGo(0, task), workpool.ErrFull)
+		},
+		"full paused sub-pool": func(t *testing.T, p *workpool.Pool, task func()) {
+			must(t, errors.Join(p.Go(task), p.Go(task)))
+			sub := newSub(t, p, workpool.SubConfig{QueueSize: workpool.NoQueue})
+			sub.Pause()
+			wantErr(t, sub.TryGo(task), workpool.ErrFull)
+		},
+		"a backlog that has started": func(t *testing.T, p *workpool.Pool, task func()) {
+			brief := sleepFor(time.Millisecond)
+			must(t, errors.Join(p.Go(brief), p.Go(brief), p.Go(task), p.Go(task)))
+		},
+		"a backlog that was cancelled": func(t *testing.T, p *workpool.Pool, task func()) {
+			must(t, errors.Join(p.Go(task), p.Go(task)))
+			ctx, cancel := context.WithTimeout(background, time.Millisecond)
+			defer cancel()
+			wantErr(t, p.Do(ctx, succeed), context.DeadlineExceeded)
+			time.Sleep(time.Second)
+			must(t, p.Resize(99))
+		},
 		"paused sub-pool": func(t *testing.T, p *workpool.Pool, task func()) {
 			sub := newSub(t, p, workpool.SubConfig{})
 			for range 20 {
@@ -459,4 +491,28 @@ func TestAdaptiveSeesRunnableGoroutinesPileUp(t *testing.T) {
 	if log := adjustments(p); !strings.Contains(log, "waiting for a processor") {
 		t.Errorf("the pile went unnoticed:\n%s", log)
 	}
+}
+
+func TestAdaptiveGrowsOnlyOnceForOneTaskThatWasRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newAdaptive(t, workpool.Config{MaxWorkers: 100, QueueSize: workpool.NoQueue})
+		hold(t, p, 2)
+		wantErr(t, p.TryGo(nothing), workpool.ErrFull)
+		time.Sleep(time.Hour)
+		wantEqual(t, "adjustments", len(p.Adjustments()), 1)
+	})
+}
+
+func TestAdaptiveForgetsARefusalOnceTasksFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newAdaptive(t, workpool.Config{MaxWorkers: 100, QueueSize: workpool.NoQueue})
+		hold(t, p, 1)
+		brief := hold(t, p, 1)
+		wantErr(t, p.TryGo(nothing), workpool.ErrFull)
+		brief.open()
+		synctest.Wait()
+		hold(t, p, 1)
+		time.Sleep(time.Hour)
+		wantEqual(t, "adjustments", adjustments(p), "")
+	})
 }

@@ -102,7 +102,8 @@ func TestDropOldestFindsTheOldestOfAMixedBacklog(t *testing.T) {
 		bubble(t, fmt.Sprint(seed), func(t *testing.T) {
 			const size, n = 12, 60
 			r := rand.New(rand.NewPCG(seed, 0))
-			p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: size, Overflow: workpool.DropOldest, OnDrop: func(context.Context, error) {}})
+			order := []workpool.Order{workpool.FIFO, workpool.LIFO}[seed%2]
+			p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: size, Order: order, Overflow: workpool.DropOldest, OnDrop: func(context.Context, error) {}})
 			k, busy := workpool.NewKeyed[int](p), hold(t, p, 1)
 			var ran journal[int]
 			for id := range n {
@@ -237,16 +238,18 @@ func TestAWorkerWithABacklogYieldsToNestedWork(t *testing.T) {
 func TestAWorkerWithABacklogYieldsToAwaitedWorkOfAnotherPool(t *testing.T) {
 	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
 		p := newPool(t, workpool.Config{MaxWorkers: 4})
-		narrow := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
-		inner := newSub(t, narrow, workpool.SubConfig{})
-		var ran journal[int]
-		queueUp(p, to(narrow), 5, func(i int) { ran.add(i); time.Sleep(10 * time.Microsecond) })
-		must(t, p.Go(func() {
-			time.Sleep(15 * time.Microsecond)
-			must(t, inner.Do(background, func(context.Context) error { ran.add(-1); return nil }))
-		}))
-		must(t, p.Wait(background))
-		ran.want(t, 0, 1, -1, 2, 3, 4)
+		for share, priority := range map[workpool.Share]int{workpool.Fair: 0, workpool.Priority: -1} {
+			narrow := newSub(t, p, workpool.SubConfig{MaxWorkers: 1, Share: share})
+			inner := newSub(t, narrow, workpool.SubConfig{Priority: priority})
+			var ran journal[int]
+			queueUp(p, to(narrow), 5, func(i int) { ran.add(i); time.Sleep(10 * time.Microsecond) })
+			must(t, p.Go(func() {
+				time.Sleep(15 * time.Microsecond)
+				must(t, inner.Do(background, func(context.Context) error { ran.add(-1); return nil }))
+			}))
+			must(t, p.Wait(background))
+			ran.want(t, 0, 1, -1, 2, 3, 4)
+		}
 	})
 }
 

@@ -298,3 +298,16 @@ func TestWorkThatAFlushWaitsForMayAddToItsBatcher(t *testing.T) {
 		must(t, b.Flush(background))
 	})
 }
+
+func TestABatchThatIsDroppedReachesOnErrorAndNotTheLog(t *testing.T) {
+	logged := captureLog(t)
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, MaxQueueDelay: time.Second})
+		hold(t, p, 1)
+		s := newSink(t, p, workpool.BatchConfig[int]{MaxItems: 1})
+		s.add(t, 1)
+		time.Sleep(time.Minute)
+		s.failed.want(t, "[1]")
+	})
+	wantEqual(t, "log", logged.String(), "")
+}

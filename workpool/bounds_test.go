@@ -56,7 +56,7 @@ func TestATaskWaitsForRoomOnceItHas4096PastTheBound(t *testing.T) {
 					must(t, p.Submit(ctx, func(context.Context) { time.Sleep(time.Millisecond) }))
 					peak = max(peak, p.Stats().Queued)
 				}
-				return nil
+				return p.Do(ctx, succeed)
 			}))
 			wantEqual(t, "the most tasks queued", peak, want)
 		})
@@ -264,5 +264,40 @@ func TestAFullKeyWithNoQueueRefusesUnderDropOldest(t *testing.T) {
 		k.SetKeyQueue(0)
 		must(t, k.Go(0, newGate(t).wait))
 		wantErr(t, k.Go(0, nothing), workpool.ErrFull)
+	})
+}
+
+func TestNestedWorkPassesTheBoundWithoutTheBlockedSubmitters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, busy := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1}), newGate(t)
+		must(t, p.Submit(background, func(ctx context.Context) {
+			busy.wait()
+			must(t, p.Submit(ctx, func(context.Context) {}))
+			busy.wait()
+		}))
+		for range 4 {
+			inBackground(func() error { return p.Go(nothing) })
+		}
+		busy.releaseOne()
+		wantLoad(t, p, 1, 2, 3)
+	})
+}
+
+func TestAGroupsLimitHoldsBackOtherTasksButNotWhatItsOwnTaskDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		sub, busy := newSub(t, p, workpool.SubConfig{}), newGate(t)
+		must(t, p.Do(background, func(ctx context.Context) error {
+			g, _ := p.Group(ctx)
+			g.SetLimit(1)
+			add := func(ctx context.Context) error { g.Go(func() error { return nil }); return ctx.Err() }
+			g.Go(func() error { defer busy.wait(); return sub.Do(background, add) })
+			inBackground(func() error { return p.Do(background, add) })
+			st := p.Stats()
+			wantEqual(t, "tasks queued and submitters held back", [2]int{st.Queued, st.Waiting}, [2]int{1, 1})
+			busy.open()
+			synctest.Wait()
+			return g.Wait()
+		}))
 	})
 }

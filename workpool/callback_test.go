@@ -342,3 +342,59 @@ func TestADroppedDoReturnsOnlyAfterOnDrop(t *testing.T) {
 		wantEqual(t, "the time in Do", time.Since(start), 2*time.Second)
 	})
 }
+
+func TestADoThatDisplacesATaskReturnsOnlyAfterOnDrop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1, Overflow: workpool.DropOldest, OnDrop: func(context.Context, error) { time.Sleep(time.Minute) }})
+		must(t, p.Go(sleepFor(time.Second)))
+		synctest.Wait()
+		must(t, p.Go(nothing))
+		start := time.Now()
+		must(t, p.Do(background, succeed))
+		wantEqual(t, "the time in Do", time.Since(start), time.Minute)
+	})
+}
+
+func TestAWaitForOneKeyIsNotAWaitForTheCallbackOfAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p *workpool.Pool
+		p = newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(ctx context.Context, _ *workpool.PanicError) {
+			time.Sleep(time.Second)
+			must(t, p.Do(ctx, succeed))
+		}})
+		sub := newSub(t, p, workpool.SubConfig{})
+		k := workpool.NewKeyed[int](sub)
+		must(t, k.Go(0, func() { panic(errBoom) }))
+		synctest.Wait()
+		sub.Pause()
+		must(t, p.Go(func() { must(t, k.Do(background, 1, succeed)) }))
+		time.Sleep(time.Minute)
+		wantLoad(t, p, 0, 2, 0)
+	})
+}
+
+func TestACircleThroughOneCallbackIsOpenedWhenAnotherReturns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var left, right *workpool.Pool
+		p := newPool(t, workpool.Config{MaxWorkers: 8, OnDrop: func(ctx context.Context, _ error) {
+			if time.Sleep(time.Second); ctx.Value(key{}) == nil {
+				time.Sleep(time.Minute)
+			} else {
+				must(t, right.Do(ctx, succeed))
+			}
+		}})
+		left, right = newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		doomed := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		hold(t, doomed, 1)
+		for _, ctx := range []context.Context{background, context.WithValue(background, key{}, true)} {
+			workpool.Async(ctx, doomed, func(context.Context) (int, error) { return 0, nil })
+		}
+		must(t, left.Go(func() {
+			ctx, cancel := context.WithTimeout(background, 2*time.Second)
+			defer cancel()
+			wantErr(t, doomed.Shutdown(ctx), context.DeadlineExceeded)
+		}))
+		must(t, right.Go(func() { time.Sleep(time.Second); must(t, left.Do(background, succeed)) }))
+		must(t, left.Wait(background))
+	})
+}

@@ -180,3 +180,28 @@ func TestAContextMayUseThePool(t *testing.T) {
 		}
 	}
 }
+
+func TestANestedTaskEndsWithTheOutermostCallerAndWithItsOwnPool(t *testing.T) {
+	awaitEnd := func(ctx context.Context) error { <-ctx.Done(); return context.Cause(ctx) }
+	for _, name := range []string{"Do", "Group", "Async", "Map"} {
+		spawn := spawners[name]
+		bubble(t, name+", by its caller", func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1})
+			ctx, cancel := context.WithTimeoutCause(background, time.Second, errBoom)
+			defer cancel()
+			var cause journal[error]
+			_ = p.Do(ctx, func(ctx context.Context) error {
+				return spawn(ctx, p, func(ctx context.Context) error { cause.add(awaitEnd(ctx)); return nil })
+			})
+			cause.want(t, errBoom)
+		})
+		bubble(t, name+", by its pool", func(t *testing.T) {
+			outer, inner := newPool(t, workpool.Config{MaxWorkers: 1}), newPool(t, workpool.Config{MaxWorkers: 1})
+			must(t, outer.Submit(background, func(ctx context.Context) { wantErr(t, spawn(ctx, inner, awaitEnd), workpool.ErrClosed) }))
+			synctest.Wait()
+			ctx, cancel := context.WithTimeout(background, time.Second)
+			defer cancel()
+			wantErr(t, inner.Shutdown(ctx), context.DeadlineExceeded)
+		})
+	}
+}

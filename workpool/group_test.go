@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -255,6 +256,10 @@ func TestAProducerAtTheLimitHeedsItsContextAndItsGroup(t *testing.T) {
 			g.Go(func() error { time.Sleep(time.Hour); return nil })
 			start := time.Now()
 			g.Submit(own, func(context.Context) error { t.Error("it ran"); return nil })
+			synctest.Wait()
+			if whose == "own" {
+				wantEqual(t, "Accepted", p.Stats().Accepted, 1)
+			}
 			g.Go(func() error { t.Error("a later task ran"); return nil })
 			wantEqual(t, "the wait", time.Since(start), time.Second)
 			wantErr(t, g.Wait(), context.DeadlineExceeded)
@@ -334,20 +339,51 @@ func TestACancelledGroupThatNobodyWaitsForDropsItsQueue(t *testing.T) {
 	})
 }
 
-func TestASecondWaitDoesNotHarmALaterGroup(t *testing.T) {
-	p := newPool(t, workpool.Config{MaxWorkers: 1})
-	groups := make([]*workpool.Group, 1000) // more than a pool keeps the memory of
+// endedGroups makes more groups than a pool keeps the memory of, and then waits for each.
+func endedGroups(ctx context.Context, t *testing.T, p *workpool.Pool) []*workpool.Group {
+	t.Helper()
+	groups := make([]*workpool.Group, 2000)
 	for i := range groups {
-		groups[i], _ = p.Group(background)
+		groups[i], _ = p.Group(ctx)
 	}
 	for _, g := range groups {
 		must(t, g.Wait())
 	}
-	for _, old := range groups {
+	return groups
+}
+
+func TestASecondWaitDoesNotHarmALaterGroup(t *testing.T) {
+	p := newPool(t, workpool.Config{MaxWorkers: 1})
+	for _, old := range endedGroups(background, t, p) {
 		first, _ := p.Group(background)
 		must(t, old.Wait())
 		second, _ := p.Group(background)
 		second.Go(func() error { return nil })
 		must(t, errors.Join(second.Wait(), first.Wait()))
 	}
+}
+
+func TestAGroupsTasksThatLackOnlyAWorkerCountAsRunning(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that workers lag behind
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		submit, busy := feeds(t, p)["Group.Go"], newGate(t)
+		for range 3 {
+			submit(busy.wait)
+		}
+		wantEqual(t, "Running", p.Stats().Running, 3)
+	})
+}
+
+func TestEveryGroupDropsALaterTaskAtOnceHoweverManyHaveEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		hold(t, p, 1)
+		outer, ctx := p.Group(background)
+		for _, g := range endedGroups(ctx, t, p) {
+			g.Go(func() error { return nil })
+		}
+		wantLoad(t, p, 1, 0, 0)
+		must(t, outer.Wait())
+	})
 }

@@ -186,3 +186,6 @@ func bothPaths(t *testing.T, cfg workpool.Config, f func(*testing.T, *workpool.P
 }
 
 type key struct{}
+
+// succeed is a task that does nothing.
+func succeed(context.Context) error { return nil }

@@ -264,3 +264,101 @@ func TestAPausedPoolOrOneWithAFreshTaskIsNotStalled(t *testing.T) {
 		})
 	}
 }
+
+func TestATasksContextHasItsCallersValuesAndLabelsWhetherOrNotLabelsAreOn(t *testing.T) {
+	for _, on := range []bool{false, true} {
+		p := newPool(t, workpool.Config{Name: "api", MaxWorkers: 1, Labels: on})
+		ctx := context.WithValue(background, key{}, "v")
+		for user, ctx := range map[string]context.Context{"": ctx, "ann": pprof.WithLabels(ctx, pprof.Labels("user", "ann"))} {
+			must(t, p.Do(ctx, func(ctx context.Context) error {
+				got, _ := pprof.Label(ctx, "user")
+				wantEqual(t, "label", got, user)
+				wantEqual(t, "value", ctx.Value(key{}), "v")
+				return nil
+			}))
+		}
+	}
+}
+
+func TestANestedDoPutsBackTheLabelsThatItsCallerAdded(t *testing.T) {
+	for _, caller := range []string{"task", "callback"} {
+		bubble(t, caller, func(t *testing.T) {
+			var p *workpool.Pool
+			g := newGate(t)
+			step := func(ctx context.Context) {
+				must(t, p.Do(background, succeed))
+				pprof.Do(ctx, pprof.Labels("step", "one"), func(ctx context.Context) {
+					must(t, p.Do(ctx, succeed))
+					g.wait()
+				})
+			}
+			p = newPool(t, workpool.Config{Name: "api", MaxWorkers: 1, Labels: true, OnPanic: func(ctx context.Context, _ *workpool.PanicError) { step(ctx) }})
+			if caller == "task" {
+				must(t, p.Submit(background, step))
+			} else {
+				must(t, p.Go(func() { panic(errBoom) }))
+			}
+			wantEqual(t, "labels", labelsAtGate(t), `{"pool":"api", "step":"one"}`)
+			g.open()
+		})
+	}
+}
+
+func TestAnIdleWorkerHasNoLabels(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		must(t, newPool(t, workpool.Config{Name: "resting", MaxWorkers: 1, Labels: true}).Go(nothing))
+		synctest.Wait()
+		var profile strings.Builder
+		must(t, pprof.Lookup("goroutine").WriteTo(&profile, 1))
+		wantEqual(t, "a goroutine has the pool's label", strings.Contains(profile.String(), `"resting"`), false)
+	})
+}
+
+func TestTimingsCountEachTaskThatRanAndNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1, Overflow: workpool.CallerRuns, Timings: true})
+		trickle(t, p, 8)
+		busy := hold(t, p, 2)
+		cancelled, cancel := context.WithCancel(background)
+		cancel()
+		g, _ := p.Group(background)
+		g.Submit(cancelled, succeed)
+		wantErr(t, g.Wait(), context.Canceled)
+		busy.open()
+		must(t, p.Wait(background))
+		timings, _ := p.Timings()
+		wantEqual(t, "tasks timed", timings.Run.Count(), 10)
+	})
+}
+
+func TestOnlyATaskThatHoldsASlotIsStuckHoweverManyOthersPassIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reports journal[int]
+		p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: workpool.NoQueue, Overflow: workpool.CallerRuns, StuckAfter: time.Minute,
+			OnStuck: func(r workpool.Stuck) { reports.add(len(r.Stacks)) }})
+		stuck, brief := hold(t, p, 1), hold(t, p, 1)
+		inBackground(func() error { return p.Go(stuck.wait) }) // runs on its caller
+		brief.open()
+		for range 100 {
+			time.Sleep(time.Second)
+			must(t, p.Go(nothing))
+		}
+		reports.want(t, 1)
+		stuck.open()
+		time.Sleep(100 * 365 * 24 * time.Hour) // a timer that kept running would take minutes to get through this
+	})
+}
+
+func TestCloseWaitsForOnStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var events journal[string]
+		p := newPool(t, workpool.Config{MaxWorkers: 1, StuckAfter: time.Second, OnStuck: func(workpool.Stuck) {
+			time.Sleep(time.Hour)
+			events.add("reported")
+		}})
+		must(t, p.Go(sleepFor(time.Minute)))
+		must(t, p.Close())
+		events.add("closed")
+		events.want(t, "reported", "closed")
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -265,5 +266,57 @@ func TestATaskMayWaitForAKeyedOfItsOwnPool(t *testing.T) {
 			return k.Wait(ctx)
 		}))
 		ran.want(t, 2, 1, 0)
+	})
+}
+
+func TestNoTaskPassesABlockedOneOfItsKey(t *testing.T) {
+	bubble(t, "when room appears", func(t *testing.T) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that the submitters lag behind
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 4})
+		k, busy := workpool.NewKeyed[int](p), hold(t, p, 4)
+		var ran journal[int]
+		must(t, p.Go(func() { must(t, k.Go(0, ran.task(3))) }))
+		inBackground(func() error { return k.Go(0, ran.task(1)) })
+		inBackground(func() error { return k.Go(0, ran.task(2)) })
+		busy.open()
+		ran.want(t, 1, 2, 3)
+	})
+	bubble(t, "when nothing can make room", func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue})
+		k, busy := workpool.NewKeyed[int](p), newGate(t)
+		var ran journal[int]
+		must(t, p.Go(func() { busy.wait(); must(t, k.Go(0, ran.task(2))) }))
+		inBackground(func() error { return k.Go(0, ran.task(1)) })
+		busy.open()
+		ran.want(t, 1, 2)
+	})
+	bubble(t, "by displacing another", func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: 1, Overflow: workpool.DropOldest, OnDrop: func(context.Context, error) {}})
+		k, busy := workpool.NewKeyed[int](p), hold(t, p, 1)
+		var ran journal[int]
+		must(t, p.Submit(background, func(ctx context.Context) {
+			for range 1 + 4096 {
+				must(t, p.Submit(ctx, func(context.Context) {}))
+			}
+			must(t, k.Submit(ctx, 0, func(context.Context) { ran.add(1) }))
+		}))
+		wantLoad(t, p, 2, 1+4096, 1)
+		must(t, k.Go(0, ran.task(2)))
+		busy.open()
+		ran.want(t, 1, 2)
+	})
+}
+
+func TestASubmitterGetsInAsSoonAsItsKeyHasRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		k, busy := workpool.NewKeyed[int](p), newGate(t)
+		k.SetKeyQueue(2)
+		for range 5 {
+			inBackground(func() error { return k.Go(0, busy.wait) })
+		}
+		wantLoad(t, p, 1, 2, 2)
+		busy.releaseOne()
+		wantLoad(t, p, 1, 2, 1)
 	})
 }

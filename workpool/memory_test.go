@@ -37,10 +37,11 @@ func TestWarmSubmissionsDoNotAllocate(t *testing.T) {
 		p := newPool(t, cfg)
 		done := make(chan int, 3)
 		task := func() { done <- 1 }
-		bound := workpool.Bind(p, func(v [4]int) { done <- v[0] })
+		bound, keyed := workpool.Bind(p, func(v [4]int) { done <- v[0] }), workpool.NewKeyed[int](p)
 		for form, submit := range map[string]func() error{
-			"Go":   func() error { return p.Go(task) },
-			"Bind": func() error { return bound.Go([4]int{1}) },
+			"Go":    func() error { return p.Go(task) },
+			"Bind":  func() error { return bound.Go([4]int{1}) },
+			"Keyed": func() error { return keyed.Go(1, task) },
 		} {
 			wantEqual(t, name+": allocations of "+form, 0, testing.AllocsPerRun(2000, func() {
 				must(t, submit())
@@ -216,8 +217,9 @@ func TestMapRunsInConstantMemory(t *testing.T) {
 }
 
 func TestQueueMemoryIsReleasedAfterABurst(t *testing.T) {
-	cfg := workpool.Config{MaxWorkers: 1, MinWorkers: 1, QueueSize: workpool.Unlimited}
+	cfg := workpool.Config{MaxWorkers: 2, MinWorkers: 2, QueueSize: workpool.Unlimited}
 	bothPaths(t, cfg, func(t *testing.T, p *workpool.Pool) {
+		hold(t, p, 1) // the pool is never empty
 		before := liveHeap()
 		g, k := hold(t, p, 20_000), workpool.NewKeyed[int](p)
 		for i := range 40_000 {
@@ -280,4 +282,107 @@ func TestABacklogThatHasRunIsNotRetained(t *testing.T) {
 		runtime.GC()
 		wantEqual(t, "collected", ref.Value() == nil, true)
 	})
+}
+
+func TestAGroupThatATaskHasRunIsNotRetained(t *testing.T) {
+	for name, end := range map[string]func(){"return": nothing, "Goexit": runtime.Goexit} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1})
+			wantCollected(t, func(ctx context.Context) {
+				must(t, p.Go(func() {
+					g, _ := p.Group(ctx)
+					g.KeepGoing()
+					g.Go(func() error { end(); return nil })
+					_ = g.Wait()
+				}))
+			})
+		})
+	}
+}
+
+// wantCollected checks that nothing keeps the context that it gives to use, once the
+// bubble has come to rest.
+func wantCollected(t *testing.T, use func(context.Context)) {
+	t.Helper()
+	v := new([1 << 10]byte)
+	ref := weak.Make(v)
+	use(context.WithValue(background, key{}, v))
+	synctest.Wait()
+	runtime.GC()
+	wantEqual(t, "collected", ref.Value() == nil, true)
+}
+
+func TestASubmitterThatWasBlockedIsNotRetained(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue}, func(t *testing.T, p *workpool.Pool) {
+		must(t, p.Go(sleepFor(time.Second)))
+		wantCollected(t, func(ctx context.Context) { must(t, p.Submit(ctx, func(context.Context) {})) })
+	})
+}
+
+func TestAContextThatIsKeptDoesNotKeepItsGroupsTask(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		var kept context.Context
+		wantCollected(t, func(captured context.Context) {
+			p.Pause()
+			g, _ := p.Group(background)
+			g.Go(func() error { return nil })
+			g.Submit(background, func(ctx context.Context) error { kept = ctx; return captured.Err() })
+			g.Go(func() error { return nil })
+			p.Resume()
+			must(t, g.Wait())
+		})
+		runtime.KeepAlive(kept)
+	})
+}
+
+func TestAClosedPoolKeepsNoQueueAndNoGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		sub := newSub(t, p, workpool.SubConfig{QueueSize: workpool.Unlimited})
+		before := liveHeap()
+		p.Pause()
+		g, _ := p.Group(background)
+		for range 20_000 {
+			must(t, sub.Go(nothing))
+			g.Go(func() error { return nil })
+		}
+		must(t, errors.Join(p.Close(), g.Wait()))
+		for range 2000 {
+			p.Group(background) //basin:ignore never waited for, on purpose
+		}
+		wantFlatHeap(t, before)
+		runtime.KeepAlive(sub)
+	})
+}
+
+func TestTakingDoneOverAndOverLeavesNothingBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		busy := newGate(t)
+		f := workpool.Async(background, p, func(context.Context) (int, error) { busy.wait(); return 0, nil })
+		before := liveHeap()
+		for range 2000 {
+			must(t, p.Do(background, func(context.Context) error { f.Done(); f.Done(); return nil }))
+		}
+		wantFlatHeap(t, before)
+	})
+}
+
+func TestABurstOfGroupsLeavesLittleBehind(t *testing.T) {
+	p := newPool(t, workpool.Config{MaxWorkers: 1})
+	before := liveHeap()
+	endedGroups(background, t, p)
+	wantFlatHeap(t, before)
+}
+
+func TestOptionsAndOverflowCostNoAllocation(t *testing.T) {
+	do := func(cfg workpool.Config) float64 {
+		p := newPool(t, cfg)
+		return testing.AllocsPerRun(1000, func() { must(t, p.Do(background, succeed)) })
+	}
+	wantEqual(t, "allocations of Do under Labels", do(workpool.Config{Name: "api", MaxWorkers: 1, Labels: true}), do(workpool.Config{MaxWorkers: 1}))
+
+	p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.CallerRuns})
+	must(t, p.Go(newGate(t).wait))
+	wantEqual(t, "allocations of Go under CallerRuns", testing.AllocsPerRun(1000, func() { must(t, p.Go(nothing)) }), 0)
 }

@@ -221,6 +221,7 @@ func TestWaitingForItselfIsAnError(t *testing.T) {
 			if k.Wait(ctx) == nil {
 				t.Error("Keyed.Wait from its own task succeeded")
 			}
+			wantMention(t, p.Wait(ctx), "wait for itself")
 		}))
 	})
 }
@@ -237,5 +238,39 @@ func TestTaskThatNobodyAwaitsCannotLendItsSubmittersSlot(t *testing.T) {
 			})
 		}))
 		ran.want(t, "submitter", "visitor")
+	})
+}
+
+func TestATasksContextLeadsBackThroughAnotherPoolOnlyWhileItRuns(t *testing.T) {
+	cfg := workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.Reject}
+	for _, name := range []string{"Do", "Group", "Async", "Map"} {
+		bubble(t, name, func(t *testing.T) {
+			a, b := newPool(t, cfg), newPool(t, workpool.Config{MaxWorkers: 1})
+			must(t, a.Do(background, func(ctx context.Context) error {
+				var kept context.Context
+				must(t, spawners[name](ctx, b, func(ctx context.Context) error {
+					kept = ctx
+					fromOutside(func() { must(t, a.Do(ctx, succeed)) })
+					return nil
+				}))
+				wantErr(t, a.Submit(kept, func(context.Context) {}), workpool.ErrFull)
+				return nil
+			}))
+		})
+	}
+}
+
+func TestContextIsOrdinaryOnceItsTaskHasPanicked(t *testing.T) {
+	cfg := workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.Reject}
+	bothPaths(t, cfg, func(t *testing.T, p *workpool.Pool) {
+		var kept context.Context
+		must(t, p.Submit(background, func(ctx context.Context) { kept = ctx; panic(errBoom) }))
+		synctest.Wait()
+		for range 3 { // whichever of them takes over its memory
+			busy := hold(t, p, 1)
+			wantErr(t, p.Submit(kept, func(context.Context) {}), workpool.ErrFull)
+			busy.open()
+			synctest.Wait()
+		}
 	})
 }

@@ -139,3 +139,23 @@ func TestSubmittersThatGaveUpAreNotAheadOfABlockedOne(t *testing.T) {
 		wantEqual(t, "tasks that started before the blocked one", slices.Index(j.all(), "blocked"), 1)
 	})
 }
+
+func TestAGroupsBlockedSubmitterIsNotPassedByItsLaterTasks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1})
+		busy := hold(t, p, 1)
+		var j journal[string]
+		g, _ := p.Group(background)
+		g.Go(func() error { j.add("older"); return nil })
+		inBackground(func() error {
+			g.Submit(background, func(context.Context) error { j.add("blocked"); return nil })
+			return nil
+		})
+		for range 3 {
+			g.Go(func() error { j.add("later"); return nil })
+		}
+		busy.open()
+		j.want(t, "older", "blocked", "later", "later", "later")
+		must(t, g.Wait())
+	})
+}

@@ -240,3 +240,18 @@ func TestLIFODisplacesAHeldTaskBeforeANewerOne(t *testing.T) {
 		ran.want(t, "newest", "newer")
 	})
 }
+
+func TestATaskThatGoesStaleJustAsASlotFallsFreeIsDropped(t *testing.T) {
+	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+		var d drops
+		p := newPool(t, workpool.Config{MaxWorkers: 1, MaxQueueDelay: time.Second, OnDrop: d.onDrop})
+		const rounds = 10 // the two happen in either order
+		for range rounds {
+			must(t, p.Go(sleepFor(time.Second)))
+			synctest.Wait()
+			to(p)(nothing)
+			time.Sleep(time.Minute)
+		}
+		d.wantAll(t, rounds, workpool.ErrStale)
+	})
+}

@@ -135,8 +135,8 @@ func TestTrickleKeepsOneWorkerWarm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, workpool.Config{MaxWorkers: 8, IdleTimeout: time.Second})
 		hold(t, p, 8).open()
-		for range 20 {
-			time.Sleep(100 * time.Millisecond)
+		for range 200 {
+			time.Sleep(10 * time.Millisecond)
 			must(t, p.Go(nothing))
 		}
 		synctest.Wait()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -323,5 +324,46 @@ func TestDoOnAParentCountsTowardsItsShare(t *testing.T) {
 		must(t, sub.Go(ran.task("sub")))
 		time.Sleep(time.Minute)
 		ran.want(t, "sub", "parent")
+	})
+}
+
+func TestEachPoolKeepsItsOwnWayOfSharingAmongOthers(t *testing.T) {
+	bubble(t, "Fair above RoundRobin", func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		turns := newSub(t, p, workpool.SubConfig{Share: workpool.RoundRobin})
+		wantShares(t, 5*time.Second, []*tenant{
+			newTenant(newSub(t, p, workpool.SubConfig{QueueSize: 8}), 10*time.Millisecond),
+			newTenant(newSub(t, turns, workpool.SubConfig{QueueSize: 8}), 50*time.Millisecond),
+		}, 1, 1)
+	})
+	bubble(t, "Priority above Fair", func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, Share: workpool.Priority})
+		high := newSub(t, newSub(t, p, workpool.SubConfig{Priority: 1}), workpool.SubConfig{})
+		var ran journal[int]
+		queueUp(p, feeds(t, p)["Go"], 4, func(i int) {
+			if ran.add(i); i == 1 {
+				must(t, high.Go(ran.task(-1)))
+			}
+		})
+		ran.want(t, 0, 1, -1, 2, 3)
+	})
+}
+
+func TestASubPoolWithNoQueueCannotCountOnASlotThatItsParentsTaskWillTake(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that workers lag behind
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		sub := newSub(t, p, workpool.SubConfig{QueueSize: workpool.NoQueue})
+		must(t, p.Go(newGate(t).wait))
+		wantErr(t, sub.TryGo(nothing), workpool.ErrFull)
+	})
+}
+
+func TestFairSharesHoldAfterTasksHaveComeAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 8})
+		sub := newSub(t, p, workpool.SubConfig{QueueSize: 8})
+		trickle(t, p, 8)
+		wantShares(t, 2*time.Second, []*tenant{newTenant(p, 10*time.Millisecond), newTenant(sub, 10*time.Millisecond)}, 1, 1)
 	})
 }

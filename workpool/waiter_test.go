@@ -3,6 +3,7 @@ package workpool_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -231,5 +232,45 @@ func TestAGroupThatATaskWaitsForGoesBeforeOlderWork(t *testing.T) {
 		g.Go(func() error { ran.add("awaited"); return nil })
 		must(t, p.Wait(background))
 		ran.want(t, "awaited", "older")
+	})
+}
+
+func TestCallersOfDoThatWaitForASlotOrForRoomNeedNoWorker(t *testing.T) {
+	for _, queue := range []int{workpool.NoQueue, 1, 10} {
+		bubble(t, fmt.Sprint(queue), func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: queue})
+			for range 4 {
+				inBackground(func() error { return p.Do(background, takeASecond) })
+			}
+			must(t, p.Wait(background))
+			st := p.Stats()
+			wantEqual(t, "tasks and workers", [2]int{int(st.Completed), st.Workers}, [2]int{4, 0})
+		})
+	}
+}
+
+func TestAStrangersWaitForAFutureIsNotThatOfTheTaskThatStartedIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, busy := newPool(t, workpool.Config{MaxWorkers: 1}), newGate(t)
+		futures := make(chan *workpool.Future[int], 1)
+		must(t, p.Submit(background, func(ctx context.Context) {
+			futures <- workpool.Async(ctx, p, func(context.Context) (int, error) { return 0, nil })
+			busy.wait()
+		}))
+		done := inBackground(func() error { _, err := (<-futures).Wait(background); return err })
+		wantLoad(t, p, 1, 1, 0)
+		busy.open()
+		must(t, <-done)
+	})
+}
+
+func TestOneTaskAfterAnotherMayTakeDoneOfTheSameFuture(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		later := newSub(t, p, workpool.SubConfig{})
+		later.Pause()
+		f := workpool.Async(background, later, func(context.Context) (int, error) { return 0, nil })
+		must(t, p.Do(background, func(context.Context) error { f.Done(); return nil }))
+		must(t, p.Do(background, func(context.Context) error { later.Resume(); <-f.Done(); return nil }))
 	})
 }
