@@ -129,7 +129,7 @@ func NewBatcher[T any](p *Pool, cfg BatchConfig[T]) (*Batcher[T], error) {
 	b.sink.Drain, b.sink.Abandon = b.drain, b.abandon
 	var ctx context.Context
 	ctx, b.cancel = context.WithCancelCause(context.Background())
-	b.ctx.Init(p.core, ctx)
+	b.ctx.Init(&p.core.Origin, ctx)
 	return b, nil
 }
 

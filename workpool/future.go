@@ -54,7 +54,7 @@ func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, erro
 		return err
 	}
 	t := &futureTask[T]{fn: fn, future: f}
-	r := sched.Request{Task: t, Ctx: ctx, Caller: t.ctx.Init(f.pool, ctx)}
+	r := sched.Request{Task: t, Ctx: ctx, Caller: t.ctx.Init(&f.pool.Origin, ctx)}
 	r.Watch(ctx, &t.watch)
 	return f.task.Start(&r)
 }

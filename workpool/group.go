@@ -52,7 +52,7 @@ func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {
 func (p *Pool) newGroup(ctx context.Context, silent bool) *Group {
 	g := &Group{parent: ctx, caller: p.core.Caller(ctx), silent: silent}
 	g.tasks.Init(p.core, (*groupEvents)(g))
-	outer := sched.ScopeOf(ctx)
+	outer := p.core.ScopeOf(ctx)
 	g.ctx.Init(p.core.Label(ctx), outer, (*groupEvents)(g))
 	g.nested = g.tasks.Enlist(g.caller, outer != nil)
 	return g
@@ -108,9 +108,9 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 	t := &groupTask{fn: fn}
 	r := sched.Request{Task: t, Ctx: t.Call()}
 	if g.outlasts(ctx) {
-		r.Caller = t.ctx.InitFollowing(g.tasks.Pool(), ctx, &g.ctx, nil)
+		r.Caller = t.ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, &g.ctx, nil)
 	} else {
-		r.Caller = t.ctx.InitFollowing(g.tasks.Pool(), ctx, ctx, g.join())
+		r.Caller = t.ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, ctx, g.join())
 		r.Watch(ctx, new(sched.Watch))
 	}
 	if r.Caller == g.caller {
@@ -121,7 +121,8 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 
 // outlasts reports whether ctx cannot end before the group does.
 func (g *Group) outlasts(ctx context.Context) bool {
-	if scope := sched.ScopeOf(ctx); scope != nil && (scope == &g.ctx || scope == sched.ScopeOf(g.parent)) {
+	p := g.tasks.Pool()
+	if scope := p.ScopeOf(ctx); scope != nil && (scope == &g.ctx || scope == p.ScopeOf(g.parent)) {
 		return true
 	}
 	done := ctx.Done()

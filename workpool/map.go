@@ -37,7 +37,7 @@ func Map[In, Out any](ctx context.Context, p *Pool, seq iter.Seq[In], fn func(co
 		g := p.newGroup(ctx, true)
 		m := &mapper[In, Out]{g: g, tasks: g.tasks.Set(), ctx: new(sched.Follower), fn: fn}
 		g.ctx.Watch()
-		m.ctx.InitFollowing(p.core, g.parent, &g.ctx, nil)
+		m.ctx.InitFollowing(&p.core.Origin, g.parent, &g.ctx, nil)
 		m.firstIsDone = func() bool { return m.first.done.Load() }
 		defer func() {
 			if m.len > 0 {

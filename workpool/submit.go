@@ -87,7 +87,7 @@ type detachedTask struct {
 
 func (p *Pool) newDetachedTask(ctx context.Context, fn func(context.Context)) *detachedTask {
 	t := &detachedTask{fn: fn}
-	t.call.Init(p.core, ctx)
+	t.call.Init(&p.core.Origin, ctx)
 	return t
 }
 

@@ -13,10 +13,10 @@ func (s *scheduler) check() {
 	defer throw()
 	nest.Check(&s.root.slots)
 	p, n := s.root, &s.root.n
-	p.assert(min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.hosting, n.visitors, s.doers, s.waking) >= 0, "a count is negative")
+	p.assert(min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.hosting, n.visitors, s.doers, s.crew.Waking()) >= 0, "a count is negative")
 	p.assert(n.visitors <= n.running+n.waiting && s.granted.Len() <= n.running && s.doers <= n.queued+n.blocked, "a count is too high")
 	p.assert(s.contested.Load() == (n.working > 1), "workers do not know whether they have rivals")
-	p.assert(p.stop != stopped || !s.reaper.set && (s.patrol == nil || !s.patrol.set) && (s.tuner == nil || !s.tuner.alarm.set), "a timer outlives it")
+	p.assert(p.stop != stopped || !s.reaper.IsSet() && !s.patrol.IsSet(), "a timer outlives it")
 	p.check()
 }
 
@@ -26,13 +26,13 @@ func (p *Pool) check() {
 	wanted := p.ready+p.knockers > 0
 	p.assert(p.hasOwnWork || !wanted, "it has work and does not know")
 	p.assert(!p.hasOwnWork || wanted || onRing+p.n.running+p.n.waiting > 0, "it has no work and does not know")
-	p.assert(p.shares == nil || p.own.IsReady() == p.hasOwnWork, "its policy is out of date")
+	p.assert(p.shares == nil || p.shares.own.IsReady() == p.hasOwnWork, "its policy is out of date")
 	p.assert(p.parent == nil || p.class.IsReady() == p.wantsSlot(), "its parent's policy is out of date")
 	p.assert(p.room <= 0 || p.stop == open && p.room-max(p.free(), 0) <= p.cfg.QueueSize-p.inLanes, "it offers room that it lacks")
-	p.assert(p.cfg.MaxQueueDelay == 0 || p.expiry.set || p.inLanes == 0 && !p.hasOwnWork, "nothing will find its stale tasks")
+	p.assert(p.cfg.MaxQueueDelay == 0 || p.expiry.IsSet() || p.inLanes == 0 && !p.hasOwnWork, "nothing will find its stale tasks")
 	p.assert(!p.empty() || (p.whole == nil || p.whole.waits.Len() == 0) && (!p.closing || p.stop == stopped), "it is empty and has not said so")
 	if gate := p.ring.Gate(); gate > 0 {
-		p.assert(p.spare() >= 0 && !p.disputed(), "its gate is open to slots that others should have")
+		p.assert(p.spare() >= 0 && !p.disputed() && !p.slots.Claimed() && !p.crowded(), "its gate is open to slots that others should have")
 		p.assert(gate <= p.barrier() || p.cfg.LIFO && gate != noBarrier, "its gate lets the ring pass the line")
 	}
 	if p.subs.Len() <= 8 {
@@ -44,7 +44,7 @@ func (p *Pool) check() {
 
 func (p *Pool) assert(ok bool, otherwise string) {
 	if !ok {
-		panic(fmt.Sprintf("workpool: internal error in pool %q: %s; its counts are %+v", p.path, otherwise, p.n))
+		panic(fmt.Sprintf("workpool: internal error in pool %q: %s; its counts are %+v", p.Path, otherwise, p.n))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/taskctx"
 )
 
 // This file runs tasks on the goroutines that wait for them.
@@ -20,7 +21,7 @@ type doTask struct {
 
 func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t *doTask, caller *Call) {
 	t = &doTask{fn: fn}
-	return t, t.ctx.Init(p, ctx)
+	return t, t.ctx.Init(&p.Origin, ctx)
 }
 
 func (t *doTask) Call() *Call { return &t.ctx.Call }
@@ -190,8 +191,8 @@ func (f *frame) runGuarded(ctx context.Context) (lost error) {
 // restoreLabels does as pprof.Do does, but knows the labels of a task that did not
 // pass on its context.
 func (f *frame) restoreLabels(ctx context.Context) {
-	if o := f.outer; o != nil && o.task != nil && ctx.Value(labelKey) == nil {
-		ctx = o.pool.labelsOf(o.task.Call(), o.set)
+	if o := f.outer; o != nil && o.task != nil && !taskctx.HasLabels(ctx) {
+		ctx = o.labels()
 	}
 	pprof.SetGoroutineLabels(ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/meter"
 	"github.com/basin/basin/workpool/internal/nest"
 )
 
@@ -26,7 +27,7 @@ type frame struct {
 	err    error         // what the task returned
 	late   bool          // the task timed out
 	nested atomic.Bool   // the engine knows the task singly, so no other may follow it here
-	meter  *meter        // nil unless tasks are timed or watched
+	meter  *meter.Meter  // nil unless tasks are timed or watched
 
 	lastTimed int       // the last of its tasks to have a timeout, counting from 1
 	deadline  time.Time // for the one after that
@@ -97,7 +98,7 @@ func (f *frame) begin(j job) {
 	}
 	if p.meters != nil {
 		if f.meter == nil {
-			f.meter = newMeter(s.cfg.Timings)
+			f.meter = meter.New(s.cfg.Timings)
 		}
 		p.meters.frames.PushBack(&f.metered, f)
 	}
@@ -164,7 +165,7 @@ func (f *frame) leave() {
 	}
 	if f.metered.Linked() {
 		f.metered.Remove()
-		f.meter.flush(p)
+		f.meter.Flush(p.meters.totals)
 	}
 	f.job, f.pool, f.err = job{}, nil, nil
 	f.depth, f.since, f.lastTimed, f.late, f.helped = 0, 0, 0, false, false
@@ -178,7 +179,7 @@ func (f *frame) moveOut(s *scheduler) {
 		s.homes.Remove(f.home)
 	}
 	f.home, f.visitor = nil, false
-	if s.spareFrames.Put(f); max(len(s.spareFrames), len(s.spareChunks)) > keepCapacity && s.workers == 0 {
+	if s.spareFrames.Put(f); max(len(s.spareFrames), len(s.spareChunks)) > keepCapacity && s.crew.Size() == 0 {
 		s.armReaper() // as a worker does when it goes idle
 	}
 }
@@ -190,25 +191,44 @@ func (f *frame) run() (dropped error) {
 		return dropped
 	}
 	if p.s.cfg.Labels {
-		pprof.SetGoroutineLabels(p.labelsOf(c, f.set))
+		pprof.SetGoroutineLabels(f.labels())
 	}
 	var err error
 	if c == nil {
 		err = f.task.Run(nil) //nolint:staticcheck // it has no context
 	} else {
-		c.frame.Store(f)
+		c.Begin(f)
 		if p.cfg.TaskTimeout == 0 {
 			err = f.task.Run(c)
 		} else {
 			err = f.runTimed(c)
 		}
-		c.end()
+		c.End()
 	}
 	if err != nil {
 		f.err, f.late = err, f.late || errors.Is(err, context.DeadlineExceeded)
 		f.set.fail(err)
 	}
 	return nil
+}
+
+// labels returns a context with the labels that f's task is profiled under. They must be on.
+func (f *frame) labels() context.Context {
+	if c := f.task.Call(); c != nil {
+		return c.Labels()
+	}
+	return f.pool.values(f.task, f.set)
+}
+
+// values returns a context with the values that t was submitted with. set may be nil.
+func (p *Pool) values(t Task, set *Set) context.Context {
+	switch {
+	case t.Call() != nil:
+		return t.Call()
+	case set != nil && set.scope != nil:
+		return set.scope
+	}
+	return p.Background
 }
 
 // runTimed is Run under TaskTimeout. One reading of the clock serves as the end of a task
@@ -234,15 +254,15 @@ func (f *frame) runTimed(c *Call) error {
 // called without the lock.
 func (f *frame) cancelled(c *Call) (err error) {
 	p := f.pool
-	if c.follower() != nil {
-		err = c.follows.join.Err()
+	if c.Follows() {
+		err = c.Err()
 	} else if f.set != nil && f.set.scope != nil {
 		err = f.set.scope.Err()
 	}
 	switch {
 	case f.stale():
 		return ErrStale
-	case err != nil && p.halt.Cancelled():
+	case err != nil && p.Halt.Cancelled():
 		return ErrShutdown
 	}
 	return err
@@ -261,7 +281,7 @@ func (f *frame) stale() bool {
 func (f *frame) abandon(err error, panicked bool) {
 	s := f.pool.s
 	l := f.pool.newLoss(f.job, err)
-	if l.panicked = panicked; panicked && f.pool.timed {
+	if l.panicked = panicked; panicked {
 		f.lap()
 	}
 	l.announce() // first, so that the rest of its group does not start

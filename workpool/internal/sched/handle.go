@@ -25,7 +25,7 @@ type Listener interface {
 	// the reason for each panic, each drop, and each refusal under Obey or Insist.
 	Failed(error)
 	// PoolEnded says that the pool has closed or given up, before the group was
-	// dropped or waited for.
+	// dropped or waited for. It must drop the group.
 	PoolEnded()
 }
 
@@ -144,7 +144,8 @@ func (h *Handle) Drop(reason error) { h.Set().Drop(reason) }
 
 // Await is [Set.Await] for the future's task.
 func (h *Handle) Await(ctx context.Context, caller *Call) error {
-	return h.lock().await(ctx, caller, nil)
+	ended := ctx.Err()
+	return h.lock().await(ctx, ended, caller, nil)
 }
 
 // Join is [Set.Join] for all the group's tasks. Any that come after those are dropped.

@@ -53,7 +53,7 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 			p.s.lock()
 			s.helpers--
 			s.attend()
-			_ = s.await(context.Background(), nil, cond)
+			_ = s.await(context.Background(), nil, nil, cond)
 		}
 	}()
 	s.rank()

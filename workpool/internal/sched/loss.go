@@ -129,7 +129,7 @@ func (s *scheduler) lose(caller *Call, losses ...loss) {
 
 // announce ends the task's context as a caller, and tells its set.
 func (l *loss) announce() {
-	l.task.Call().end()
+	l.task.Call().End()
 	l.set.fail(l.err)
 }
 
@@ -194,7 +194,7 @@ func (s *scheduler) logDrops(losses []loss) {
 			n++
 		}
 		if n > 0 && (i+1 == len(losses) || losses[i+1].pool != l.pool) {
-			s.cfg.LogDrops(l.pool.path, l.err, n)
+			s.cfg.LogDrops(l.pool.Path, l.err, n)
 			n = 0
 		}
 	}
@@ -205,10 +205,10 @@ func (s *scheduler) logDrops(losses []loss) {
 func (l *loss) callBack(reporter *nest.Set) {
 	p, s, err := l.pool, l.pool.s, l.err
 	call := func(name string, f func()) { p.callBackFor(name, l.set, l.also, reporter, f) }
-	ctx := context.WithoutCancel(p.values(l.task.Call(), l.set))
+	ctx := context.WithoutCancel(p.values(l.task, l.set))
 	switch {
 	case l.panicked:
-		call("OnPanic", func() { s.cfg.OnPanic(ctx, p.path, err) })
+		call("OnPanic", func() { s.cfg.OnPanic(ctx, p.Path, err) })
 	case s.cfg.OnDrop == nil:
 	case l.cancelled():
 		call("OnDrop", func() { s.cfg.OnDrop(ctx, fmt.Errorf("%w: %w", ErrDropped, err)) })
@@ -265,7 +265,7 @@ func (p *Pool) shield(name string, f func()) {
 		defer close(done)
 		defer func() {
 			if v := recover(); v != nil {
-				slog.Error("workpool: "+name+" panicked", "pool", p.path, "panic", v, "stack", string(debug.Stack()))
+				slog.Error("workpool: "+name+" panicked", "pool", p.Path, "panic", v, "stack", string(debug.Stack()))
 			}
 		}()
 		f()

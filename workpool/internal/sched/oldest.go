@@ -21,7 +21,7 @@ func (p *Pool) oldest() (at time.Duration, s *Set, pos uint64, ok bool) {
 			continue
 		}
 		// Under LIFO a newer task can take a position again, and only the time shows it.
-		if !ok || c.turn.tail <= pos || p.cfg.LIFO && c.at < at {
+		if !ok || c.turn.tail <= pos || c.at < at {
 			return c.at, s, 0, true
 		}
 		break
@@ -57,7 +57,7 @@ func (p *Pool) armExpiry() {
 	if at, _, _, ok := p.oldest(); ok {
 		delay -= p.s.clock() - at
 	}
-	p.expiry.start(delay)
+	p.expiry.Start(delay)
 }
 
 // expire drops the tasks that have waited for MaxQueueDelay.
@@ -65,7 +65,7 @@ func (p *Pool) expire() {
 	p.s.lose(nil, p.shed(func() (loss, bool) {
 		l, ok := p.evictOldest(ErrStale, p.s.clock()-p.cfg.MaxQueueDelay)
 		if !ok {
-			p.expiry.stop()
+			p.expiry.Stop()
 		}
 		return l, ok
 	})...)

@@ -1,17 +1,18 @@
 package sched
 
 import (
-	"context"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
-	"github.com/basin/basin/workpool/internal/joinctx"
+	"github.com/basin/basin/workpool/internal/alarm"
+	"github.com/basin/basin/workpool/internal/meter"
 	"github.com/basin/basin/workpool/internal/nest"
 	"github.com/basin/basin/workpool/internal/share"
+	"github.com/basin/basin/workpool/internal/taskctx"
+	"github.com/basin/basin/workpool/internal/tuner"
 )
 
 // Unlimited is a limit or a size that is never reached.
@@ -47,15 +48,13 @@ type PoolConfig struct {
 // A Pool is a queue and a limit, in a tree of pools.
 type Pool struct {
 	// These never change.
+	taskctx.Origin[frame]
 	s       *scheduler
 	parent  *Pool // nil for the root
 	cfg     PoolConfig
-	path    string          // its ancestors' names and its own, as "root/sub"
-	halt    *joinctx.Source // cancels running tasks when Shutdown gives up
-	labels  context.Context // the profile labels of a task that brings none
-	stamped bool            // it needs to know when its tasks were accepted
-	plain   bool            // it is a root whose tasks need no clock, timeout or label
-	timed   bool            // it needs to know when they start
+	stamped bool // it needs to know when its tasks were accepted
+	plain   bool // it is a root whose tasks need no clock, timeout or label
+	timed   bool // it needs to know when they start
 
 	// These seldom do.
 	paused  bool
@@ -75,10 +74,15 @@ type Pool struct {
 	sinks  list.List[*Sink] // those that must hear when it begins to close
 
 	subs    list.List[*Pool]
-	working list.List[*Pool]    // the subs that have work, or have a sub that does
-	shares  *share.Queue[*Pool] // nil until the first call to Sub
-	own     *share.Class[*Pool] // the pool's own tasks, in shares
-	*branch                     // nil for the root
+	working list.List[*Pool] // the subs that have work, or have a sub that does
+	shares  *shares          // nil until the first call to Sub
+	*branch                  // nil for the root
+}
+
+// shares has those that compete for a pool's slots.
+type shares struct {
+	share.Queue[*Pool]
+	own share.Class[*Pool] // the pool's own tasks
 }
 
 // A branch has the places of a sub-pool in its parent.
@@ -90,13 +94,15 @@ type branch struct {
 // New returns the root of a new tree.
 func New(cfg Config, own PoolConfig) *Pool {
 	s := &scheduler{cfg: cfg, epoch: time.Now().Add(-1)}
-	s.reaper.ring = s.reap
+	s.crew.Work, s.reaper.Ring = s.work, s.reap
 	if cfg.StuckAfter > 0 {
-		s.patrol = &alarm{ring: s.reportStuck}
+		s.patrol = &alarm.Alarm{Ring: s.reportStuck}
 	}
 	s.root = newPool(s, nil, own)
 	if cfg.Adaptive {
-		s.tuner = newTuner(s)
+		var limit int
+		s.tuner, limit = tuner.New((*tuned)(s), cfg.MinWorkers, own.Limit, &s.crew.Alive)
+		s.root.storeLimit(limit)
 	}
 	s.lock()
 	defer s.unlock()
@@ -110,27 +116,30 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		s:       s,
 		parent:  parent,
 		cfg:     cfg,
-		path:    cfg.Name,
-		halt:    joinctx.NewSource(context.Background()),
 		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0 || cfg.LIFO && cfg.Overflow == DropOldest,
 	}
 	p.timed = p.stamped || s.cfg.StuckAfter > 0
 	p.plain = parent == nil && !p.timed && !s.cfg.Labels && !s.cfg.Adaptive && cfg.TaskTimeout == 0
 	p.storeLimit(cfg.Limit)
 	p.door = &s.mu
-	var above *nest.Limit
+	var (
+		above  *nest.Limit
+		origin *taskctx.Origin[frame]
+	)
 	if parent != nil {
-		p.door, above = &p.subDoor, &parent.slots
-		p.path = strings.Trim(parent.path+"/"+cfg.Name, "/")
+		p.door, above, origin = &p.subDoor, &parent.slots, &parent.Origin
 	}
+	p.Init(origin, cfg.Name, s.cfg.Labels)
 	p.slots.Init(&s.nest, above, &p.all, func() { p.guardLimit(); p.update() })
 	p.all.Init(&p.slots, (*poolQueue)(p))
 	if cfg.MaxQueueDelay > 0 {
-		p.expiry = &alarm{ring: p.expire}
+		p.expiry = &alarm.Alarm{Ring: p.expire}
 	}
-	p.labels = p.Label(context.Background())
 	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
 		p.meters = new(meters)
+		if p.meters.totals = []*meter.Timings{&p.meters.timings}; parent != nil {
+			p.meters.totals = append(p.meters.totals, parent.meters.totals...)
+		}
 	}
 	return p
 }
@@ -161,8 +170,7 @@ func (p *Pool) Attach() error {
 		s.timedShares = s.timedShares || policy.Timed()
 		s.exactShares = s.exactShares || policy != share.Fair
 		s.shutGates()
-		parent.shares = &share.Queue[*Pool]{Policy: policy}
-		parent.own = &share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}
+		parent.shares = &shares{share.Queue[*Pool]{Policy: policy}, share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}}
 	}
 	parent.subs.PushBack(&p.inSubs, p)
 	p.settle()
@@ -219,7 +227,7 @@ func (p *Pool) Resize(limit int) error {
 		return ErrClosed
 	}
 	if t := p.s.tuner; t != nil && p.parent == nil {
-		t.resize(limit)
+		t.Resize(limit)
 	} else {
 		p.setLimit(limit)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool/internal/alarm"
 	"github.com/basin/basin/workpool/internal/rank"
 	"github.com/basin/basin/workpool/internal/ring"
 )
@@ -36,7 +37,7 @@ type queue struct {
 	serial   uint64          // those ever accepted there
 	turns    int64           // the last turn.number
 	letIn    uint64          // how many tasks had been accepted, once the last that was blocked had
-	expiry   *alarm          // enforces MaxQueueDelay; nil without it
+	expiry   *alarm.Alarm    // enforces MaxQueueDelay; nil without it
 
 	blocked list.List[*wait] // submitters that need room in the pool, oldest first
 	outside list.List[*wait] // those that first need it in a key's lane
@@ -158,7 +159,7 @@ func (p *Pool) popRing() (j job, ok bool) {
 		j.task, j.at, ok = p.ring.PopBefore(p.barrier())
 	}
 	if popped != p.nextPop {
-		p.s.streak = 0 // a worker has finished a task and popped another
+		p.s.crew.Progress() // a worker has finished a task and popped another
 	}
 	if p.nextPop = popped; ok {
 		p.nextPop++
@@ -191,7 +192,7 @@ func (p *Pool) refresh() {
 	pushed := p.ring.Pushed()
 	p.unlockDoor()
 
-	if !has && p.parent != nil && pushed != p.counted { // Stats will not look at its ring
+	if p.parent != nil { // Stats looks at its ring only while it has work
 		p.countAccepted(pushed - p.counted)
 		p.counted = pushed
 	}
@@ -205,11 +206,11 @@ func (p *Pool) refresh() {
 		if contested := s.root.n.working > 1; contested != s.contested.Load() {
 			s.contested.Store(contested)
 		}
-		if has && s.exactShares && (s.gates.Len() > 1 || !p.gate.Linked()) {
+		if has && s.exactShares && !p.gate.Linked() {
 			s.shutGates()
 		}
 	}
-	if p.expiry != nil && !p.expiry.set && (has || p.inLanes > 0) {
+	if p.expiry != nil && !p.expiry.IsSet() && (has || p.inLanes > 0) {
 		p.armExpiry()
 	}
 }
@@ -278,7 +279,7 @@ func (p *Pool) barrier() uint64 {
 func (p *Pool) disputed() bool {
 	s, first := p.s, p.line.Top()
 	rivals := s.root.n.working > 1 || s.root.n.working == 1 && !p.hasOwnWork
-	return first != nil && first.begun() || p.slots.Claimed() || p.crowded() || s.exactShares && rivals || s.tuner != nil && s.tuner.open
+	return first != nil && first.begun() || s.exactShares && rivals || s.tuner != nil && s.tuner.Listening()
 }
 
 // openGate lets the workers that have slots in p pop its ring without the lock. A task of

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/basin/basin/workpool/internal/crew"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
 )
@@ -18,8 +19,8 @@ func (p *Pool) addQuickly(r *Request) bool {
 	if r.Inner != nil {
 		s = r.Inner
 	}
-	if s == nil || s.cells.Len() == 0 || r.entry != nil || p.stop != open || r.Set.dropped != nil || p.cfg.LIFO ||
-		s.nest.Awaited() || s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
+	if s == nil || s.cells.Len() == 0 || r.entry != nil || p.stop != open || p.cfg.LIFO ||
+		s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
 		return false
 	}
 	p.lockDoor()
@@ -53,8 +54,8 @@ func (p *Pool) occupyQuickly(t Task) *frame {
 // or its slot. It reports whether it was.
 func (f *frame) releaseQuickly() bool {
 	p := f.pool
-	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0
-	watched := p.stop != open || p.whole != nil && p.whole.waits.Len() > 0
+	wanted := p.hasOwnWork || p.shares != nil || p.room <= 0 // a closed pool has no room
+	watched := p.whole != nil && p.whole.waits.Len() > 0
 	if wanted || watched || !p.plain || f.set != nil || f.err != nil || f.nested.Load() {
 		return false
 	}
@@ -71,7 +72,7 @@ func (f *frame) releaseQuickly() bool {
 func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 	s, f := p.s, p.occupyQuickly(t)
 	s.homes.Add(&f.ownHome, id) // as moveIn would, for a goroutine that has no frame
-	f.home, f.ownHome.Value, f.visitor, t.ctx.doneBy = &f.ownHome, f, true, f
+	f.home, f.ownHome.Value, f.visitor, t.ctx.Frame = &f.ownHome, f, true, f
 	p.n.visitors++
 	s.mu.Unlock()
 
@@ -79,7 +80,7 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 	defer func() {
 		if !returned {
 			err = s.cfg.PanicError(recover())
-			p.Locked(func() { t.ctx.doneBy = nil })
+			p.Locked(func() { t.ctx.Frame = nil })
 			f.abandon(err, true)
 		}
 	}()
@@ -91,7 +92,7 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 	}
 
 	s.lock()
-	if t.ctx.doneBy = nil; f.releaseQuickly() {
+	if t.ctx.Frame = nil; f.releaseQuickly() {
 		s.mu.Unlock()
 		return nil
 	}
@@ -110,7 +111,7 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 // It reports whether both that task and the one before found the pool at rest.
 func (s *scheduler) singly() bool {
 	p := s.root
-	if p.n.running+p.n.waiting+s.waking > 0 || s.idle.Len() == 0 || p.paused || p.timed || p.shares != nil {
+	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || s.crew.Idle() == 0 || p.paused || p.timed || p.shares != nil {
 		return false
 	}
 	accepted := p.n.accepted + p.ring.Pushed()
@@ -119,36 +120,39 @@ func (s *scheduler) singly() bool {
 	return singly
 }
 
-// handOver accepts t, and gives it to an idle worker, which the caller must rouse.
-func (s *scheduler) handOver(t Task) *worker {
-	p, w := s.root, s.idle.Back()
-	w.node.Remove()
-	w.take(p.occupyQuickly(t))
-	w.handed++
-	s.handedTo = w
-	return w
+// handOver accepts t, and returns an idle worker, which the caller must rouse. Whichever
+// worker wakes first takes t, and then another does what that one was woken for.
+func (s *scheduler) handOver(t Task) *crew.Worker {
+	s.handed.Store(s.root.occupyQuickly(t))
+	return s.crew.Take()
 }
 
-// claimHanded reports whether w has been handed a task that nobody has claimed, and
-// claims it. The worker itself may call it without the lock.
+// claimHanded takes the task that was handed over, and reports whether there was one. It
+// needs no lock, because no other goroutine looks at w's home.
 func (w *worker) claimHanded() bool {
-	return w.claimed.Load() != w.handed && w.claimed.Swap(w.handed) != w.handed
+	if w.s.handed.Load() == nil {
+		return false
+	}
+	f := w.s.handed.Swap(nil)
+	if f != nil {
+		w.take(f)
+	}
+	return f != nil
 }
 
-// takeBack returns a task that was handed over to the front of the queue, unless
-// its worker has started it. There is at most one, since it has a slot.
+// takeBack returns a task that was handed over to the front of the queue, unless a worker has
+// it. There is at most one, since it has a slot. The caller must then shut the gates, and
+// update the root.
 func (s *scheduler) takeBack() {
-	p, w := s.root, s.handedTo
-	if w == nil || !w.claimHanded() {
+	p, f := s.root, s.handed.Swap(nil)
+	if f == nil {
 		return
 	}
-	s.shutGates()
 	front := p.newLoose()
-	front.push(w.frame.task, nil).Value().turn = turn{}
+	front.push(f.task, nil).Value().turn = turn{}
 	front.review()
-	w.frame.leave()
+	f.moveIn(goroutine.Current())
+	f.leave()
 	p.n.accepted--
-	w.frame = nil
-	s.waking++ // w will now look for a task, as any woken worker does
-	p.update()
+	s.crew.Redirect()
 }

@@ -71,9 +71,6 @@
 //
 // # Designs that were rejected
 //
-// Waking a worker for each task costs ten times as much as a short task. So one
-// is woken at a time, and those that are awake drain the queue meanwhile.
-//
 // Keeping every task on the ring would leave a tombstone for each cancellation,
 // without bound while the workers are stuck, and would hide a set's tasks from a task
 // that waits for them. The gate keeps the ring and the line in one order.
@@ -93,9 +90,12 @@ import (
 	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/internal/base/lock"
+	"github.com/basin/basin/workpool/internal/alarm"
+	"github.com/basin/basin/workpool/internal/crew"
 	"github.com/basin/basin/workpool/internal/fifo"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/tuner"
 )
 
 // Config holds the settings that all the pools of a tree share. Its functions
@@ -123,8 +123,8 @@ type scheduler struct {
 	cfg    Config
 	root   *Pool
 	epoch  time.Time
-	tuner  *tuner // nil unless Config.Adaptive
-	patrol *alarm // nil unless Config.StuckAfter
+	tuner  *tuner.Tuner // nil unless Config.Adaptive
+	patrol *alarm.Alarm // nil unless Config.StuckAfter
 
 	// These seldom do.
 	timedShares bool        // some pool shares its slots by time
@@ -145,7 +145,11 @@ type scheduler struct {
 	gates     list.List[*Pool]        // pools whose gates may be open
 	unwatched list.List[watcher]      // see watch.go
 
-	crew
+	crew        crew.Crew
+	reaper      alarm.Alarm           // enforces IdleTimeout
+	peakWaiting int                   // the most tasks that have lately waited at once
+	rested      uint64                // the number of the last task to find the root at rest; see singly
+	handed      atomic.Pointer[frame] // see handOver
 
 	spareFrames     list.Spares[frame]
 	spareSets       list.Spares[Set]
@@ -175,14 +179,15 @@ func (s *scheduler) unlock() {
 		s.check()
 	}
 	s.instant = 0
-	var summoned *worker
-	if s.waking == 0 && (s.granted.Len() > 0 || s.root.wantsSlot()) {
-		if s.stirred = 0; s.root.n.running == 0 {
-			s.stirred = s.now()
+	var summoned *crew.Worker
+	if s.crew.Waking() == 0 && (s.granted.Len() > 0 || s.root.wantsSlot()) {
+		var stirred time.Duration
+		if s.root.n.running == 0 {
+			stirred = s.now()
 		}
-		summoned = s.summon()
+		summoned = s.crew.Summon(stirred)
 	}
-	for s.waking == 0 && s.unwatched.Len() > 0 {
+	for s.crew.Waking() == 0 && s.unwatched.Len() > 0 {
 		s.unwatched.Front().watch()
 	}
 	w := s.woken
@@ -196,7 +201,7 @@ func (s *scheduler) unlock() {
 		signal <- struct{}{}
 	}
 	if summoned != nil {
-		summoned.rouse()
+		summoned.Rouse()
 	}
 }
 
@@ -214,31 +219,5 @@ func include[T any](l *list.List[T], n *list.Node[T], v T, in bool) {
 		n.Remove()
 	} else if !n.Linked() {
 		l.PushBack(n, v)
-	}
-}
-
-// An alarm calls a function after a delay, and makes its timer only when it is
-// first needed. It is guarded by the scheduler's mu. The function must take
-// mu, call stop, and bear being called when nothing is due.
-type alarm struct {
-	ring  func()
-	timer *time.Timer
-	set   bool
-}
-
-func (a *alarm) start(d time.Duration) {
-	a.set = true
-	if a.timer == nil {
-		a.timer = time.AfterFunc(d, a.ring)
-	} else {
-		a.timer.Reset(d)
-	}
-}
-
-// stop allows a to be nil.
-func (a *alarm) stop() {
-	if a != nil && a.set {
-		a.set = false
-		a.timer.Stop()
 	}
 }

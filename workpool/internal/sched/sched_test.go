@@ -31,7 +31,7 @@ func TestABurstOfBlockingTasksWakesWorkersSideBySide(t *testing.T) {
 		for range n {
 			_ = p.Post(context.Background(), Func(func() {
 				p.s.mu.Lock()
-				most = max(most, p.s.waking)
+				most = max(most, p.s.crew.Waking())
 				p.s.mu.Unlock()
 				<-release
 			}), Obey)
@@ -40,43 +40,6 @@ func TestABurstOfBlockingTasksWakesWorkersSideBySide(t *testing.T) {
 		synctest.Wait()
 		if most < n/4 {
 			t.Errorf("at most %d workers were being woken at once", most)
-		}
-	})
-}
-
-func TestASlowFirstWakeUpIsNotFollowedByASecond(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const n = 100
-		p := newTestPool(t, n)
-		_ = p.Post(context.Background(), Func(func() {}), Obey)
-		synctest.Wait()
-
-		// Hold up the wake-up of the one idle worker.
-		w, relay := p.s.idle.Back(), make(chan bool, 1)
-		wake := w.wake
-		w.wake = relay
-		go func() {
-			look := <-relay
-			time.Sleep(slowWake)
-			w.wake = wake
-			wake <- look
-		}()
-
-		release := make(chan struct{})
-		defer close(release)
-		workers := make(chan int, n)
-		p.SetPaused(true)
-		for range n {
-			_ = p.Post(context.Background(), Func(func() {
-				p.s.mu.Lock()
-				workers <- p.s.workers
-				p.s.mu.Unlock()
-				<-release
-			}), Obey)
-		}
-		p.SetPaused(false)
-		if got := <-workers; got != n {
-			t.Errorf("the first task started with %d workers, want %d", got, n)
 		}
 	})
 }

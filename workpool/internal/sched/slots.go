@@ -41,7 +41,7 @@ func (p *Pool) settle() {
 		p.update()
 	}
 	for q := p; q != nil; q = q.parent {
-		if q.closing && q.stop != stopped && q.empty() {
+		if q.closing && q.empty() {
 			q.finish()
 		}
 		q.whole.attend()
@@ -50,7 +50,7 @@ func (p *Pool) settle() {
 		s.nest.Settle()
 	}
 	if s.tuner != nil {
-		s.tuner.observe()
+		s.tuner.Observe()
 	}
 }
 
@@ -62,8 +62,8 @@ func (p *Pool) update() {
 			q.admit()
 		}
 		q.refresh()
-		if q.shares != nil && q.own.IsReady() != q.hasOwnWork {
-			q.shares.SetReady(q.own, q.hasOwnWork, p.s.shareTime())
+		if q.shares != nil && q.shares.own.IsReady() != q.hasOwnWork {
+			q.shares.SetReady(&q.shares.own, q.hasOwnWork, p.s.shareTime())
 		}
 		if q.parent != nil && q.class.IsReady() != q.wantsSlot() {
 			q.parent.shares.SetReady(&q.class, q.wantsSlot(), p.s.shareTime())
@@ -90,7 +90,7 @@ func (p *Pool) slotsLeft() int {
 	slots, wanted := Unlimited, 0
 	var below *Pool
 	for q := p; q != nil; below, q = q, q.parent {
-		if q.halted() || q.free() <= 0 {
+		if q.halted() {
 			return 0
 		}
 		if q != p {
@@ -138,7 +138,7 @@ func (s *scheduler) shareTime() time.Duration {
 func (p *Pool) startBilling() (since time.Duration) {
 	now, starving := p.s.shareTime(), false
 	if p.shares != nil {
-		p.shares.Start(p.own, false, now)
+		p.shares.Start(&p.shares.own, false, now)
 		starving = p.shares.Starving(now)
 	}
 	for q := p; q.parent != nil; q = q.parent {
@@ -155,7 +155,7 @@ func (p *Pool) stopBilling(since time.Duration, tasks int) {
 		each = (now - since) / time.Duration(tasks)
 	}
 	if p.shares != nil {
-		p.shares.Stop(p.own, each, now)
+		p.shares.Stop(&p.shares.own, each, now)
 	}
 	for q := p; q.parent != nil; q = q.parent {
 		q.parent.shares.Stop(&q.class, each, now)

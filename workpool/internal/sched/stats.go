@@ -1,11 +1,9 @@
 package sched
 
 import (
-	"sync"
-	"time"
-
 	"github.com/basin/basin/internal/base/hist"
 	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/meter"
 )
 
 // Stats has the fields of workpool.Stats.
@@ -49,7 +47,7 @@ func (p *Pool) stats() Stats {
 	// Tasks that lack only a worker count as running, and so do the workers
 	// that will be woken for them.
 	starting := min(p.demand(), n.queued+onRings)
-	for q := p.parent; q != nil && starting > 0; q = q.parent {
+	for q := p.parent; q != nil; q = q.parent {
 		if starting = min(starting, max(q.free(), 0)); q.halted() {
 			starting = 0
 		}
@@ -70,7 +68,7 @@ func (p *Pool) stats() Stats {
 	}
 	st.Completed = st.Accepted - n.panicked - n.dropped - uint64(n.underway()+onRings)
 	if p.parent == nil {
-		st.Workers = max(st.Workers, p.s.workers)
+		st.Workers = max(st.Workers, p.s.crew.Size())
 	}
 	return st
 }
@@ -89,20 +87,9 @@ func (p *Pool) rings() (n int, uncounted uint64) {
 
 // meters is what a pool keeps for Timings and StuckAfter.
 type meters struct {
-	timings timings           // of its frames that have ended, and its sub-pools'
-	frames  list.List[*frame] // its own that have not
-}
-
-type timings struct{ wait, run hist.Tally }
-
-func (t *timings) record(wait, run time.Duration) {
-	t.wait.Record(wait)
-	t.run.Record(run)
-}
-
-func (t *timings) add(u *timings) {
-	t.wait.Add(&u.wait)
-	t.run.Add(&u.run)
+	timings meter.Timings     // of its frames that have ended, and its sub-pools'
+	totals  []*meter.Timings  // that, and the same of each ancestor
+	frames  list.List[*frame] // its own that have not ended
 }
 
 // Timings returns how long the tasks of p and its sub-pools have waited and
@@ -116,53 +103,18 @@ func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
 	sum := p.meters.timings
 	for _, q := range p.tree() {
 		for f := range q.meters.frames.All() {
-			f.meter.mu.Lock()
-			sum.add(f.meter.timings)
-			f.meter.mu.Unlock()
+			sum.Add(f.meter)
 		}
 	}
-	return sum.wait.Histogram(), sum.run.Histogram(), true
-}
-
-// A meter holds what is measured for each task of a frame, so that workers write
-// no memory in common. Others read it only while the frame is in
-// its pool's meters, and hold both the scheduler's lock and mu.
-type meter struct {
-	mu            sync.Mutex
-	timings       *timings      // since the frame began; nil unless Config.Timings
-	since         time.Duration // when its task started or resumed
-	slow, stalled bool          // its task has been reported as such
-}
-
-func newMeter(timed bool) *meter {
-	m := new(meter)
-	if timed {
-		m.timings = new(timings)
-	}
-	return m
+	return sum.Wait.Histogram(), sum.Run.Histogram(), true
 }
 
 // lap notes that f's task has ended. One reading of the clock serves
 // as that end and as the start of the next task. It needs no lock.
 func (f *frame) lap() {
 	now := f.pool.s.now()
-	if m := f.meter; m != nil {
-		m.mu.Lock()
-		if m.timings != nil {
-			m.timings.record(f.began-f.at, now-f.began)
-		}
-		m.since, m.slow, m.stalled = now, false, false
-		m.mu.Unlock()
+	if f.meter != nil {
+		f.meter.Lap(f.at, f.began, now)
 	}
 	f.began = now
-}
-
-// flush moves m's timings to p and its ancestors. Only its frame's goroutine may call it.
-func (m *meter) flush(p *Pool) {
-	if m.timings != nil {
-		for q := p; q != nil; q = q.parent {
-			q.meters.timings.add(m.timings)
-		}
-		*m.timings = timings{}
-	}
 }

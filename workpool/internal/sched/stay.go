@@ -63,7 +63,7 @@ func (f *frame) mayStay(s *Set) bool {
 	switch {
 	case s.blocked.Len() > 0:
 		return false
-	case s.nest.Awaited() || s.outer != nil && s.outer.nest.Awaited():
+	case s.nest.Awaited():
 		return false // a wait could end, and leave f behind
 	case p.spare() < 0:
 		return false
@@ -148,5 +148,4 @@ func (w *worker) endLease() {
 	l.removed(used)
 	f.set.n -= used
 	l.review()
-	f.pool.settle()
 }

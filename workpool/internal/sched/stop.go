@@ -122,10 +122,10 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	}
 	for _, q := range tree {
 		q.endGroups()
-		q.halt.Retire(ErrClosed)
+		q.Halt.Retire(ErrClosed)
 	}
 	if p.parent == nil {
-		s.alive.Wait()
+		s.crew.Alive.Wait()
 	}
 	return nil
 }
@@ -160,13 +160,13 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 		sink.Abandon()
 	}
 	for _, q := range tree {
-		q.halt.Cancel(ErrClosed)
+		q.Halt.Cancel(ErrClosed)
 		q.endGroups()
 	}
 	return losses, true
 }
 
-// endGroups tells p's groups that it will run no more. It takes the lock.
+// endGroups has p's groups dropped, because it will run no more. It takes the lock.
 func (p *Pool) endGroups() {
 	for {
 		p.s.lock()
@@ -175,7 +175,6 @@ func (p *Pool) endGroups() {
 			p.s.unlock()
 			return
 		}
-		g.listed.Remove()
 		listener := g.listener
 		p.s.unlock()
 		listener.PoolEnded()
@@ -245,19 +244,17 @@ func (p *Pool) finish() {
 			q.inSubs.Remove()
 		}
 		q.shutGate()
-		q.expiry.stop()
+		q.expiry.Stop()
 		q.lockDoor()
 		q.ring.Shrink()
 		q.unlockDoor()
 	}
 	if s := p.s; p.parent == nil {
-		for s.idle.Len() > 0 {
-			s.retire()
-		}
-		s.reaper.stop()
-		s.patrol.stop()
+		s.crew.Bound(0, 0)
+		s.reaper.Stop()
+		s.patrol.Stop()
 		if s.tuner != nil {
-			s.tuner.alarm.stop()
+			s.tuner.Stop()
 		}
 		s.shrink(0)
 	}

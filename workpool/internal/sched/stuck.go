@@ -23,20 +23,14 @@ type Stuck struct {
 // watch starts the clock on f, which has begun or resumed, if stuck tasks are looked for.
 func (f *frame) watch() {
 	if s := f.pool.s; s.patrol != nil {
-		f.meter.restart(s.clock())
+		f.meter.Restart(s.clock())
 		s.armPatrol()
 	}
 }
 
-func (m *meter) restart(now time.Duration) {
-	m.mu.Lock()
-	m.since, m.slow, m.stalled = now, false, false
-	m.mu.Unlock()
-}
-
 func (s *scheduler) armPatrol() {
-	if !s.patrol.set && s.root.n.running > 0 {
-		s.patrol.start(max(s.cfg.StuckAfter/4, time.Millisecond))
+	if !s.patrol.IsSet() && s.root.n.running > 0 {
+		s.patrol.Start(max(s.cfg.StuckAfter/4, time.Millisecond))
 	}
 }
 
@@ -44,7 +38,7 @@ func (s *scheduler) armPatrol() {
 func (s *scheduler) reportStuck() {
 	root := s.root
 	s.lock()
-	s.patrol.stop()
+	s.patrol.Stop()
 	s.armPatrol()
 	findings := s.findStuck()
 	if len(findings) == 0 {
@@ -69,14 +63,12 @@ func (s *scheduler) reportStuck() {
 func (s *scheduler) findStuck() []*Stuck {
 	overdue := make(map[*Pool]int) // slots, in each pool and its sub-pools
 	var frames []*frame
+	since := make(map[*frame]time.Duration)
 	for _, q := range s.root.tree() {
 		for f := range q.meters.frames.All() {
-			f.meter.mu.Lock()
-			if f.mode != nest.Counted || f.waiting || s.clock()-f.meter.since < s.cfg.StuckAfter {
-				f.meter.mu.Unlock()
+			if since[f] = f.meter.Since(); f.mode != nest.Counted || f.waiting || s.clock()-since[f] < s.cfg.StuckAfter {
 				continue
 			}
-			defer f.meter.mu.Unlock() // so that it stays with this task
 			frames = append(frames, f)
 			for p := q; p != nil; p = p.parent {
 				overdue[p]++
@@ -98,23 +90,22 @@ func (s *scheduler) findStuck() []*Stuck {
 	var findings []*Stuck
 	bySubject := make(map[subject]*Stuck)
 	for _, fr := range frames {
-		m, about := fr.meter, subject{pool: fr.pool}
+		about := subject{pool: fr.pool}
 		for p := fr.pool; p != nil; p = p.parent {
 			if stalled[p] {
 				about = subject{pool: p, stalled: true}
 			}
 		}
-		if m.stalled || m.slow && !about.stalled {
+		if !fr.meter.Report(since[fr], about.stalled) {
 			continue
 		}
-		m.slow, m.stalled = true, about.stalled
 		f := bySubject[about]
 		if f == nil {
-			f = &Stuck{Pool: about.pool.path, Stalled: about.stalled, For: anyAge, Stats: about.pool.stats()}
+			f = &Stuck{Pool: about.pool.Path, Stalled: about.stalled, For: anyAge, Stats: about.pool.stats()}
 			bySubject[about] = f
 			findings = append(findings, f)
 		}
-		f.For = min(f.For, s.clock()-m.since)
+		f.For = min(f.For, s.clock()-since[fr])
 		f.frames = append(f.frames, fmt.Sprintf("%p", fr))
 	}
 	return findings

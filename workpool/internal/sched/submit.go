@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/taskctx"
 )
 
 // These are reasons for which a task is refused.
@@ -21,6 +22,12 @@ var (
 // maxExcess is how many of its submissions a task may have queued past a bound,
 // before it waits for room like anybody else.
 const maxExcess = 4096
+
+// These are the contexts of tasks.
+type (
+	Call     = taskctx.Call[frame]
+	Follower = taskctx.Follower[frame]
+)
 
 // A Task is work for a pool. It may also be a [Loser].
 type Task interface {
@@ -101,7 +108,7 @@ func (p *Pool) submitter(r *Request) (f *frame, blocked bool) {
 // nestedIn returns the task that r is nested in, for which to wait for room might be
 // to wait for itself, or nil. Detached work is nested only through a task's context.
 func (p *Pool) nestedIn(r *Request) *frame {
-	if r.detached() && r.Caller.running() == nil {
+	if r.detached() && r.Caller.Running() == nil {
 		return nil
 	}
 	if f, _ := p.submitter(r); f != nil && f.task != nil { // a callback has none
@@ -128,7 +135,7 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 	case p.parent == nil && p.s.singly():
 		w := p.s.handOver(t)
 		p.door.Unlock()
-		w.rouse()
+		w.Rouse()
 	default:
 		p.ring.Push(t, at)
 		if p.parent != nil {
@@ -169,7 +176,7 @@ func (p *Pool) submit(r *Request) error {
 	}
 	switch p.s.unlock(); {
 	case r.lost == nil:
-	case r.lost.cancelled() && (p.s.cfg.OnDrop != nil || r.Set.listener == nil):
+	case r.lost.cancelled() && p.s.cfg.OnDrop != nil:
 		go p.s.lose(nil, *r.lost) // the submitter need not wait for a callback
 	default:
 		p.s.lose(r.Caller, *r.lost)
@@ -206,8 +213,8 @@ func (p *Pool) offer(r *Request) error {
 	case r.IfFull == Insist || !s.full() && !s.keyBlocked() && p.hasRoom(s.busy()) || r.Set != nil && r.Set.dropped != nil:
 		p.add(r, r.Task)
 	default:
-		if t := p.s.tuner; t != nil && !s.busy() {
-			t.noteFull(p)
+		if t := p.s.tuner; t != nil && !s.busy() && p.lacksRootSlot() {
+			t.TurnedAway()
 		}
 		if err := p.overflow(r); err != nil {
 			return err
@@ -313,7 +320,7 @@ func (p *Pool) refuse(r *Request, err error) error {
 		return p.runOutside(r)
 	}
 	// A group hears of a refusal that it did not ask for, while the task still keeps it from being empty.
-	if r.Set != nil && r.Set.listener != nil && r.IfFull != Try && r.IfFull != Probe {
+	if r.Set != nil && r.IfFull != Try {
 		p.s.unlock()
 		r.Set.fail(err)
 		p.s.lock()

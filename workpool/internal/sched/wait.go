@@ -79,7 +79,7 @@ func (s *scheduler) frameOf(id goroutine.ID) *frame {
 func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
 	f = s.frameOf(id)
 	if blocked = f != nil; !blocked {
-		f = c.running()
+		f = c.Running()
 	}
 	if f == nil || f.set != nil {
 		return f, blocked
@@ -89,7 +89,7 @@ func (s *scheduler) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
 	}
 	// A worker ends c and then reads nested. This does the reverse, so either the
 	// worker will come to the lock or the task is seen to have ended.
-	if !blocked && c.running() != f {
+	if !blocked && c.Running() != f {
 		return nil, false
 	}
 	return f, blocked
@@ -240,15 +240,19 @@ func (w *wait) sleep(ctx context.Context) error {
 // cond is called under the lock: at once, and after each task of s finishes. Like
 // [Task.Finish], it must not block or use the pool.
 func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
+	ended := ctx.Err()
 	s.pool.s.lock()
-	return s.await(ctx, caller, cond)
+	return s.await(ctx, ended, caller, cond)
 }
 
-// await releases the lock.
-func (s *Set) await(ctx context.Context, caller *Call, cond func() bool) error {
-	if s.holds(cond) {
-		s.pool.s.unlock()
-		return nil
+// await releases the lock. ended is what ctx.Err returned before that was taken: a wait that
+// has given up already must not begin, or it could start a guest.
+func (s *Set) await(ctx context.Context, ended error, caller *Call, cond func() bool) error {
+	if holds := s.holds(cond); holds || ended != nil {
+		if s.pool.s.unlock(); holds {
+			return nil
+		}
+		return ended
 	}
 	w := s.pool.newWait()
 	w.cond = cond
@@ -270,7 +274,7 @@ func (s *Set) join(ctx context.Context, caller *Call, cond func() bool) {
 	if f := s.pool.s.frameOf(goroutine.Current()); f != nil && s.wantsSlot() {
 		s.help(ctx, f, cond)
 	}
-	_ = s.await(context.Background(), caller, cond)
+	_ = s.await(context.Background(), nil, caller, cond)
 }
 
 func (s *Set) holds(cond func() bool) bool { return cond == nil && s.n == 0 || cond != nil && cond() }

@@ -3,10 +3,9 @@ package sched
 import (
 	"context"
 	"runtime/pprof"
-	"sync/atomic"
 	"time"
 
-	"github.com/basin/basin/internal/base/list"
+	"github.com/basin/basin/workpool/internal/crew"
 	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
@@ -19,37 +18,21 @@ const (
 
 // A worker is a goroutine that runs tasks.
 type worker struct {
-	frame *frame // its task, if it has one; written under the lock
+	*crew.Worker
+	s     *scheduler
+	frame *frame // its task, if it has one
+	home  home
 	lease lease
-
-	// Guarded by the lock.
-	home   home
-	node   list.Node[*worker] // in scheduler.idle
-	parked uint32             // scheduler.ticks when it went idle
-	fresh  bool               // it has no goroutine yet
-
-	handed  uint32        // how many tasks it has been given with a wake-up; see handOver
-	claimed atomic.Uint32 // how many of those it has started, or has had taken back
-
-	// These never change.
-	s    *scheduler
-	wake chan bool // true to look for a task, false to exit; never blocks its sender
 }
 
-// A start says how a worker's goroutine begins.
-type start int
+// work runs tasks until the crew retires member.
+func (s *scheduler) work(member *crew.Worker) { (&worker{Worker: member, s: s}).main(false) }
 
-const (
-	summoned  start = iota // as one of those that scheduler.waking counts
-	parked                 // on the idle stack
-	recovered              // in place of one that a task has ended
-)
-
-// main runs tasks until the worker is no longer needed.
+// main is work. If awake is set, it begins by looking for a task.
 //
 // One deferred call guards all its tasks. Goexit cannot be stopped, so after
 // that or a panic the worker carries on in a new goroutine.
-func (w *worker) main(how start) {
+func (w *worker) main(awake bool) {
 	s, id := w.s, goroutine.Current()
 	s.mu.Lock()
 	s.homes.Add(&w.home, id)
@@ -61,18 +44,16 @@ func (w *worker) main(how start) {
 		}
 		s.mu.Lock()
 		s.homes.Remove(&w.home)
-		w.frame = nil
 		s.mu.Unlock()
 		if running {
-			go w.main(recovered)
+			go w.main(true)
 		} else {
-			s.alive.Done()
+			s.crew.Alive.Done()
 		}
 	}()
 	unlabel() // it has those of the goroutine that started it
-	for woken := how == summoned; how != parked || <-w.wake; how = parked {
-		woken = woken || how == parked
-		has := woken && w.claimHanded() || w.seek(woken, false)
+	for ; awake || w.Sleep(); awake = false {
+		has := !awake && w.claimHanded() || w.seek(!awake, false)
 		for has {
 			running = true
 			dropped := w.frame.drain(&w.lease)
@@ -95,9 +76,9 @@ func (w *worker) seek(woken, returned bool) bool {
 	s.lock()
 	clear(w.lease.tasks)
 	if w.lease.tasks = w.lease.tasks[:0]; woken {
-		s.waking--
+		s.crew.Arrive()
 	} else {
-		s.streak = 0
+		s.crew.Progress()
 	}
 	switch {
 	case !returned || w.frame.releaseQuickly():
@@ -107,26 +88,27 @@ func (w *worker) seek(woken, returned bool) bool {
 		return true
 	default:
 		p := w.frame.pool
-		if w.frame.release(nil); !p.takesNext() {
+		if w.frame.release(nil); s.root.shares != nil || !p.wantsSlot() { // or else advance settles p
 			p.settle()
 		}
 	}
 	if !w.advance() {
-		s.park(w)
+		s.crew.Park(w.Worker, s.maxWorkers())
+		s.armReaper()
 		s.unlock()
 		if s.cfg.Labels {
 			unlabel()
 		}
 		return false
 	}
-	var more []*worker
+	var more []*crew.Worker
 	if woken {
-		more = w.reinforcements()
+		more = s.crew.Reinforce(func() int { return s.granted.Len() + s.root.demand() }, s.clock)
 	}
 	w.takeLease()
 	s.unlock()
 	for _, other := range more {
-		other.rouse()
+		other.Rouse()
 	}
 	return true
 }
@@ -168,7 +150,7 @@ func (f *frame) drain(l *lease) (dropped error) {
 	for {
 		if fn, ok := f.task.(Func); ok && (!timed || !f.stale()) {
 			if labelled {
-				pprof.SetGoroutineLabels(p.labels)
+				pprof.SetGoroutineLabels(p.Background)
 			}
 			fn()
 		} else if dropped = f.run(); dropped != nil {
@@ -216,11 +198,4 @@ func (f *frame) turnIsOver() bool {
 		now = f.pool.s.now()
 	}
 	return now-f.since >= turnTime || f.tasks >= turnTasks
-}
-
-// takesNext reports whether a worker that looks for a task now is sure to look
-// in p, and so to settle it, and whether nothing needs that done sooner.
-func (p *Pool) takesNext() bool {
-	s := p.s
-	return s.root.shares == nil && p.wantsSlot() && s.granted.Len()+p.blocked.Len() == 0 && !s.nest.Unsettled()
 }
