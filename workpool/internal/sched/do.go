@@ -83,11 +83,13 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 		r.Set = &w.own //basin:ignore: likewise
 	}
 	if waiter != nil {
-		w.begin(cmp.Or(key, r.Set), waiter, blocked)
+		w.begin(r.lane(), waiter, blocked)
 	}
-	if err := p.offer(r); err != nil {
-		w.end()
-		return p.refuse(r, err)
+	if s := cmp.Or(r.lane(), p.loose); s == nil || !p.addQuickly(r, s) {
+		if err := p.offer(r); err != nil {
+			w.end()
+			return p.refuse(r, err)
+		}
 	}
 	if victim := r.lost; victim != nil {
 		// This goroutine may be given a slot at any moment, which OnDrop must not hold.
@@ -156,15 +158,14 @@ func (p *Pool) launch(j job) {
 // runHere runs f's task on the goroutine that f has moved in with, which then gets the
 // profile labels of ctx. It returns what Do does. It takes the lock.
 func (f *frame) runHere(ctx context.Context) error {
-	p := f.pool
-	err := f.runGuarded(ctx)
-	p.s.lock()
-	if err == nil {
-		err = f.err
-		f.passOn()
+	s := f.pool.s
+	if lost := f.runGuarded(ctx); lost != nil {
+		return lost
 	}
-	p.settle()
-	p.s.unlock()
+	err := f.err
+	s.lock()
+	f.passOn()
+	s.unlock()
 	return err
 }
 

@@ -59,7 +59,7 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 	s.rank()
 	for s.wantsSlot() && !s.holds(cond) && f.canHost(p) {
 		for guest := f.host(s.take()); ; guest.succeed(s) {
-			p.settle()
+			p.settleQuickly()
 			p.s.unlock()
 			lost := guest.runGuarded(ctx)
 			if p.s.lock(); lost != nil {
@@ -73,6 +73,6 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 	}
 	s.helpers--
 	s.attend()
-	p.settle()
+	p.settleQuickly()
 	exiting = false
 }

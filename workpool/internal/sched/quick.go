@@ -9,18 +9,19 @@ import (
 	"github.com/basin/basin/workpool/internal/nest"
 )
 
-// This file has the shortcuts for a task that joins others in a lane, or finds a free slot
-// in a root with no sub-pools. They change only counts, so nothing needs settling.
+// This file has the shortcuts for a task that joins others in the lanes or leaves others
+// behind, or finds a free slot in a root with no sub-pools. They change only counts, so
+// nothing needs settling.
 
-// addQuickly accepts r's task, if its lane has others and there is plainly room. It
-// reports whether it did.
-func (p *Pool) addQuickly(r *Request) bool {
-	s := r.Set
-	if r.Inner != nil {
-		s = r.Inner
+// addQuickly accepts r's task into the lane of s, if it is not the first there or in line,
+// and there is plainly room. It reports whether it did. Its caller need not have ended the lease.
+func (p *Pool) addQuickly(r *Request, s *Set) bool {
+	if s.cells.Len() == 0 || r.entry != nil {
+		if p.s.endLease(); p.ready == 0 || r.Set != nil && r.Set.dropped != nil {
+			return false
+		}
 	}
-	if s == nil || s.cells.Len() == 0 || r.entry != nil || p.stop != open || p.cfg.LIFO ||
-		s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
+	if p.stop != open || p.cfg.LIFO || s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
 		return false
 	}
 	p.lockDoor()
@@ -28,16 +29,23 @@ func (p *Pool) addQuickly(r *Request) bool {
 	if ok {
 		p.room--
 	}
-	p.unlockDoor()
-	if ok {
-		if !s.busy() {
-			s.ready++
-			p.ready++
-		}
-		r.Set.n++
-		s.push(r.Task, nil)
+	if p.unlockDoor(); !ok {
+		return false
 	}
-	return ok
+	if r.Set != nil {
+		r.Set.n++
+	}
+	s.push(r.Task, r.entry)
+	s.review()
+	return true
+}
+
+// settleQuickly is settle, after tasks have left a lane for slots that were at work already.
+// It may leave room too low, as a pop from the ring does.
+func (p *Pool) settleQuickly() {
+	if p.ready == 0 || p.n.blocked > 0 || p.s.tuner != nil {
+		p.settle()
+	}
 }
 
 // occupyQuickly accepts t, and gives it a frame and that slot.
@@ -97,7 +105,6 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 		return nil
 	}
 	f.passOn()
-	p.settle()
 	s.unlock()
 	return err
 }

@@ -18,23 +18,27 @@ func (f *frame) stay() bool {
 		return false
 	}
 	f.succeed(s)
-	f.pool.settle()
+	f.pool.settleQuickly()
 	return true
 }
 
-// passOn is release for the frame of a Do that has returned. If another Do is next, that gets the frame.
+// passOn is release and settle, for the frame of a Do that has returned. If another Do is
+// next, that gets the frame.
 func (f *frame) passOn() {
-	s := f.pool.loose
-	if s == nil || f.set != nil || f.outer != nil || f.mode != nest.Counted || !f.reusable(s) || s.next().Value().entry.doer == nil || !f.mayStay(s) {
+	p, s := f.pool, f.pool.loose
+	alone := f.set == nil && f.outer == nil && f.mode == nest.Counted
+	if s == nil || !alone || !f.reusable(s) || s.next().Value().entry.doer == nil || !f.mayStay(s) {
 		f.release(nil)
+		p.settle()
 		return
 	}
 	f.succeed(s)
-	homes, w := &f.pool.s.homes, f.doer()
-	homes.Remove(f.home)
-	homes.Add(f.home, w.id)
+	w := f.doer()
+	p.s.homes.Remove(f.home)
+	p.s.homes.Add(f.home, w.id)
 	w.next, f.lastTimed = f, 0
 	w.wake()
+	p.settleQuickly()
 }
 
 // reusable reports whether f's task, which has returned, leaves nothing to do but

@@ -90,6 +90,14 @@ type Request struct {
 	lost    *loss    // for the submitter to report
 }
 
+// lane returns the set whose lane r's task belongs in, or nil if it is in none.
+func (r *Request) lane() *Set {
+	if r.Inner != nil {
+		return r.Inner
+	}
+	return r.Set
+}
+
 func (r *Request) doer() *wait { return r.entry.waiter() }
 
 func (r *Request) detached() bool { return r.doer() == nil && (r.Set == nil || r.Set.keyed) }
@@ -165,7 +173,7 @@ func (p *Pool) Submit(r *Request) error {
 
 // submit releases the lock. Its caller need not have ended the lease.
 func (p *Pool) submit(r *Request) error {
-	if p.addQuickly(r) {
+	if r.Set != nil && p.addQuickly(r, r.lane()) {
 		p.s.unlock()
 		return nil
 	}
@@ -187,10 +195,7 @@ func (p *Pool) submit(r *Request) error {
 // offer accepts r's task and settles p, or else returns an error for refuse. If the
 // submitter has to wait, it releases the lock meanwhile.
 func (p *Pool) offer(r *Request) error {
-	s := r.Inner
-	if s == nil {
-		s = r.Set
-	}
+	s := r.lane()
 	if s != nil {
 		r.Set.n++
 	} else if s = p.loose; s == nil {
