@@ -23,7 +23,8 @@ func init() {
 		waitedFor("DoOptions", "Do, in other ways: with Timings and StuckAfter, on a sub-pool, inside a task, and with a task that asks for Done.", 1, 64, otherDoWays),
 		waitedFor("Async", "Start one empty task for its result, and wait for that.", 1, 64, asyncWays),
 		waitedFor("KeyedDo", "Do, from 32 callers with a key each.", 32, 64, keyedWays),
-		waitedFor("Requests", "32 callers, each of which runs a group of five empty tasks at a time, limit 64.", 32, 64, groupWays, harness.Beats(harness.Time, 2, "errgroup")),
+		waitedFor("Requests", "32 callers, each of which runs a group of five empty tasks at a time, limit 64.", 32, 64, groupWays(emptyTask), harness.Beats(harness.Time, 2, "errgroup")),
+		waitedFor("RequestsStack", "Requests, with tasks that each use 8 KiB of stack.", 32, 64, groupWays(func(context.Context) error { useStack(8); return nil })),
 	)
 }
 
@@ -165,28 +166,30 @@ var keyedWays = []calling{
 	}},
 }
 
-var groupWays = []calling{
-	{harness.Basin, func(limit int) func(context.Context) func() {
-		p := newWorkpool(limit)
-		return func(ctx context.Context) func() {
-			return func() {
-				g, ctx := p.Group(ctx)
-				for range 5 {
-					g.Go(func() error { return emptyTask(ctx) })
+func groupWays(task func(context.Context) error) []calling {
+	return []calling{
+		{harness.Basin, func(limit int) func(context.Context) func() {
+			p := newWorkpool(limit)
+			return func(ctx context.Context) func() {
+				return func() {
+					g, ctx := p.Group(ctx)
+					for range 5 {
+						g.Go(func() error { return task(ctx) })
+					}
+					harness.Check(g.Wait())
 				}
-				harness.Check(g.Wait())
 			}
-		}
-	}},
-	{"errgroup", func(int) func(context.Context) func() { // has no limit
-		return func(ctx context.Context) func() {
-			return func() {
-				g, ctx := errgroup.WithContext(ctx)
-				for range 5 {
-					g.Go(func() error { return emptyTask(ctx) })
+		}},
+		{"errgroup", func(int) func(context.Context) func() { // has no limit
+			return func(ctx context.Context) func() {
+				return func() {
+					g, ctx := errgroup.WithContext(ctx)
+					for range 5 {
+						g.Go(func() error { return task(ctx) })
+					}
+					harness.Check(g.Wait())
 				}
-				harness.Check(g.Wait())
 			}
-		}
-	}},
+		}},
+	}
 }

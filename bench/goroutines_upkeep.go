@@ -69,7 +69,7 @@ func init() {
 				}
 				harness.Check(g.Wait())
 			}),
-			groupWays[1]),
+			groupWays(emptyTask)[1]),
 		one("BatchFlush", "Add an item and wait until it is written, from 32 callers.", 32,
 			eachCall(harness.Basin, func(limit int) *workpool.Batcher[int] {
 				return harness.Must(workpool.NewBatcher(newWorkpool(limit), workpool.BatchConfig[int]{

@@ -274,3 +274,51 @@ func TestOneTaskAfterAnotherMayTakeDoneOfTheSameFuture(t *testing.T) {
 		must(t, p.Do(background, func(context.Context) error { later.Resume(); <-f.Done(); return nil }))
 	})
 }
+
+func TestAWaitWhoseContextHasEndedStartsNothing(t *testing.T) {
+	ended, end := context.WithCancel(background)
+	end()
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		sub, keyed := newSub(t, p, workpool.SubConfig{}), workpool.NewKeyed[int](p)
+		b, err := workpool.NewBatcher(p, workpool.BatchConfig[int]{MaxItems: 1, MaxDelay: time.Second, Flush: func(context.Context, []int) error { return nil }})
+		must(t, err)
+		must(t, p.Do(background, func(ctx context.Context) error {
+			future := workpool.Async(ctx, p, func(context.Context) (int, error) { return 0, nil })
+			_, err := future.Wait(ended)
+			wantErr(t, err, context.Canceled)
+			must(t, sub.Go(nothing))
+			wantErr(t, sub.Wait(ended), context.Canceled)
+			must(t, keyed.Go(0, nothing))
+			wantErr(t, keyed.Wait(ended), context.Canceled)
+			must(t, b.Add(ctx, 0))
+			wantErr(t, b.Flush(ended), context.Canceled)
+			wantLoad(t, p, 1, 4, 0)
+			return nil
+		}))
+		must(t, b.Close())
+	})
+}
+
+func TestEachCallerOfDoThatWaitedIsATaskOfItsOwn(t *testing.T) {
+	const callers, timeout = 5, 10 * time.Second
+	bothPaths(t, workpool.Config{MaxWorkers: 1, TaskTimeout: timeout}, func(t *testing.T, p *workpool.Pool) {
+		failure := errors.New("failure")
+		var results []<-chan error
+		for i := range callers {
+			results = append(results, inBackground(func() error {
+				return p.Do(background, func(ctx context.Context) error {
+					deadline, _ := ctx.Deadline()
+					wantEqual(t, "time left", time.Until(deadline), timeout)
+					must(t, p.Do(background, succeed)) // hangs unless it is known by its goroutine
+					time.Sleep(time.Second)
+					return []error{nil, nil, failure, nil, nil}[i]
+				})
+			}))
+		}
+		for i, result := range results {
+			wantEqual(t, "failed", errors.Is(<-result, failure), i == 2)
+		}
+		st := p.Stats()
+		wantEqual(t, "completed and failed", [2]uint64{st.Completed, st.Failed}, [2]uint64{2 * callers, 1})
+	})
+}

@@ -303,12 +303,14 @@ type Ticket struct {
 
 // AwaitTicket is Await until t is punched. If it returns nil, t may be used again.
 func (s *Set) AwaitTicket(ctx context.Context, caller *Call, t *Ticket) error {
-	sc := s.pool.s
-	sc.lock()
-	if t.punched {
+	ended := ctx.Err() // as in await
+	if s.pool.s.lock(); t.punched {
+		ended = nil
+	}
+	if t.punched || ended != nil {
 		t.punched = false
-		sc.unlock()
-		return nil
+		s.pool.s.unlock()
+		return ended
 	}
 	w := s.pool.newWait()
 	t.wait, w.ticket = w, t //basin:ignore: w.end undoes this
