@@ -322,3 +322,27 @@ func TestEachCallerOfDoThatWaitedIsATaskOfItsOwn(t *testing.T) {
 		wantEqual(t, "completed and failed", [2]uint64{st.Completed, st.Failed}, [2]uint64{2 * callers, 1})
 	})
 }
+
+func TestALimitedGroupGoesOnAfterAPauseStopsItsWaiter(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		sub := newSub(t, p, workpool.SubConfig{})
+		var ran journal[int]
+		done := inBackground(func() error {
+			return sub.Do(background, func(ctx context.Context) error {
+				g, _ := sub.Group(ctx)
+				g.SetLimit(1)
+				g.Go(func() error {
+					g.Go(func() error { ran.add(2); return nil })
+					p.Pause()
+					ran.add(1)
+					return nil
+				})
+				return g.Wait()
+			})
+		})
+		ran.want(t, 1)
+		p.Resume()
+		must(t, <-done)
+		ran.want(t, 1, 2)
+	})
+}

@@ -72,7 +72,10 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 		}
 	}
 	s.helpers--
-	s.attend()
-	p.settleQuickly()
+	if s.attend(); s.wantsSlot() {
+		p.settle() // the limit of s may have held that task back until now
+	} else {
+		p.settleQuickly()
+	}
 	exiting = false
 }

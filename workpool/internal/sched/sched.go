@@ -20,7 +20,8 @@
 //
 // A task that submits past a queue's bound is the sponsor of what it submits.
 //
-// A [Call] is a task's context. A loss is a task that was dropped or panicked.
+// A [Call] is a task's context. A loss is a task that was dropped or panicked. The crew
+// is the workers.
 //
 // # The life of a task
 //
@@ -45,7 +46,8 @@
 //     is known only by context is beside the task, which may still be at work.
 //
 // Package nest counts the slots, and carries out the first three rules. This package
-// tells it of frames (frame.go) and of waits (wait.go), which is where the fourth is.
+// tells it of frames (frame.go), of guests that their hosts run (help.go), and of waits
+// (wait.go), which is where the fourth is.
 // A scene that cannot finish under these rules would not with semaphores either,
 // and gets no mechanism of its own.
 //

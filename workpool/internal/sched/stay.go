@@ -27,7 +27,7 @@ func (f *frame) stay() bool {
 func (f *frame) passOn() {
 	p, s := f.pool, f.pool.loose
 	alone := f.set == nil && f.outer == nil && f.mode == nest.Counted
-	if s == nil || !alone || !f.reusable(s) || s.next().Value().entry.doer == nil || !f.mayStay(s) {
+	if s == nil || !alone || !f.reusable(s) || s.next().Value().entry.waiter() == nil || !f.mayStay(s) {
 		f.release(nil)
 		p.settle()
 		return
