@@ -3,11 +3,12 @@ package lock
 
 import "sync"
 
-// The pauses are in iterations of an empty loop, and come to about 5 µs in all:
-// less than it takes to park a goroutine and wake it on another processor.
+// The pauses are in iterations of an empty loop. The first is about 3 µs, which is what
+// it can cost to move a pool's state to another processor and back. With a shorter one,
+// two processors can spend most of their time doing so.
 const (
-	firstPause = 2048
-	lastPause  = 8192
+	firstPause = 8192
+	lastPause  = 32768
 )
 
 // A Mutex is a [sync.Mutex] that backs off before it parks.
@@ -27,11 +28,11 @@ func (m *Mutex) Lock() {
 	}
 }
 
-// LockPatiently is Lock, but keeps away 16 times as long. It is for a caller that does so
+// LockPatiently is Lock, but keeps away four times as long. It is for a caller that does so
 // little between its turns that it gains nothing by running beside the holder.
 func (m *Mutex) LockPatiently() {
 	if !m.mu.TryLock() {
-		m.lockSlow(16)
+		m.lockSlow(4)
 	}
 }
 
