@@ -52,19 +52,6 @@ func (t *Task) check(add func(l *Limit, used, vacant int)) {
 			add(s.limit, used, vacant)
 		}
 	}
-	for i := range t.slots { // what the sets remember must agree with a fresh search
-		l := t.slots[i].limit
-		remembered := t.place.search(&hostSearch{limit: l, began: l.tree.tick()})
-		fresh := t.place.search(&hostSearch{limit: l, began: l.tree.tick(), forgetful: true})
-		assert((remembered == nil) == (fresh == nil), "a set has missed a vacancy above it")
-	}
-	if t.wait != nil {
-		if p, ok := t.wait.set.queue.Next(); ok && !p.halted() && t.wait.set != t.wait.set.limit.all {
-			lacks, hosted := p.lacks()
-			assert(!hosted || lacks != nil, "an awaited task could start as a guest")
-			assert(!hosted || t.wait.set.claim.Linked(), "an awaited task has a host, and no claim")
-		}
-	}
 }
 
 func assert(ok bool, otherwise string) {

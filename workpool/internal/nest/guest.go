@@ -6,43 +6,6 @@ import "github.com/basin/basin/internal/base/list"
 // guest may be new, and then it searches upward (host.go). Or the vacancy may be new,
 // and then it searches downward, until it is filled.
 
-// Unsettled reports whether Settle has anything to do.
-func (t *Tree) Unsettled() bool { return t.unsettled }
-
-// Settle starts every awaited task that has a host and lacks no slot, moves
-// running ones into vacant slots, and ends any standstill.
-func (t *Tree) Settle() {
-	for t.unsettled {
-		switch {
-		case t.hidden.Len() > 0 && t.searching():
-			t.reveal()
-		case len(t.stirred) > 0:
-			s := pop(&t.stirred)
-			if s.stirred = false; t.searching() {
-				s.serve()
-				s.suspect()
-			}
-		case len(t.vacancies) > 0:
-			last := len(t.vacancies) - 1
-			v := t.vacancies[last]
-			t.vacancies[last], t.vacancies = vacancy{}, t.vacancies[:last]
-			v.fill(t)
-		case len(t.changed) > 0:
-			l := pop(&t.changed)
-			for l.Free() > 0 && l.claims.Len() > 0 {
-				l.claims.Front().serve()
-			}
-			l.onChange()
-		case len(t.suspects) > 0:
-			pop(&t.suspects).endStandstill()
-		default:
-			t.unsettled = false
-		}
-	}
-}
-
-func pop[T any](stack *[]*T) *T { return (*list.Spares[T])(stack).Get() }
-
 // serve finds hosts for the tasks of s.
 func (s *Set) serve() {
 	for s.seekHosts() {
@@ -65,9 +28,7 @@ func (s *Set) seekHosts() (canStart bool) {
 			claim = lacks
 		}
 	}
-	if claim != nil || s.claim.Linked() {
-		s.setClaim(claim)
-	}
+	s.setClaim(claim)
 	s.moveIn(false)
 	return false
 }
@@ -75,10 +36,37 @@ func (s *Set) seekHosts() (canStart bool) {
 // moveIn makes guests of the started tasks of s: in every limit, or only in those that are passed.
 func (s *Set) moveIn(onlyPassed bool) {
 	for l := s.limit; l != nil; l = l.parent {
-		if l.vacant > 0 && (!onlyPassed || l.Free() < 0) && s.moveSomeIn(&s.busy, l) {
-			s.moveSomeIn(&s.idle, l)
+		bit := levels(1) << l.level
+		if s.housed&bit == 0 && (!onlyPassed || l.Free() < 0) && s.moveAllIn(&s.busy, l) && s.moveAllIn(&s.idle, l) {
+			s.housed |= bit
 		}
 	}
+}
+
+// moveAllIn makes guests in l of some tasks of s, and reports whether it had hosts for all.
+// Each guest goes to the back, so that the next call begins where this one stopped.
+func (s *Set) moveAllIn(tasks *list.List[*Task], l *Limit) bool {
+	for range tasks.Len() {
+		if l.vacant == 0 {
+			return false
+		}
+		l.tree.steps++
+		t := tasks.Front()
+		if slot := &t.slots[l.level]; t.counted(slot) {
+			w := s.host(&hostSearch{limit: l, began: l.tree.tick(), mover: t})
+			if w == nil {
+				return false
+			}
+			if slot.host != nil {
+				slot.host.dismiss(slot)
+			}
+			w.admit(t, slot)
+			l.used--
+			l.noteChange()
+		}
+		t.list(s)
+	}
+	return true
 }
 
 // setClaim gives s a claim on l, or on nothing if l is nil.
@@ -97,31 +85,6 @@ func (s *Set) setClaim(l *Limit) {
 		l.noteChange()
 		s.suspect()
 	}
-}
-
-// moveSomeIn makes guests in l of some tasks of s, and reports whether it may have
-// hosts to spare.
-func (s *Set) moveSomeIn(tasks *list.List[*Task], l *Limit) bool {
-	for t := range tasks.All() {
-		slot := &t.slots[l.level]
-		if !t.counted(slot) {
-			continue
-		}
-		if l.vacant == 0 {
-			return false
-		}
-		w := s.host(&hostSearch{limit: l, began: l.tree.tick(), mover: t})
-		if w == nil {
-			return false
-		}
-		if slot.host != nil {
-			slot.host.dismiss(slot)
-		}
-		w.admit(t, slot)
-		l.used--
-		l.noteChange()
-	}
-	return true
 }
 
 func (p *Place) halted() bool {
@@ -145,12 +108,6 @@ func (p *Place) lacks() (lowest *Limit, hosted bool) {
 	return lowest, hosted
 }
 
-// vacantIn reports whether w could take a guest in l.
-func (w *Wait) vacantIn(l *Limit) bool {
-	t := w.task
-	return l.level < len(t.slots) && t.slots[l.level].limit == l && t.slots[l.level].guests[w.kind] == nil && t.mode != Slotless
-}
-
 // A vacancy is a task whose slot in some limit may have found a guest.
 type vacancy struct {
 	task  *Task
@@ -171,7 +128,7 @@ func (t *Task) noteVacancy(level int) {
 func (w *Wait) announce() {
 	t, tree := w.task, w.set.limit.tree
 	w.since = tree.tick()
-	if w.set.Touch(); w.set.idle.Len() == 0 {
+	if w.set.idle.Len() == 0 {
 		return // they reach no further
 	}
 	for i := range t.slots {
@@ -244,45 +201,4 @@ func (v vacancy) within(s *Set, visit uint64) (found *Set, canStart bool) {
 		}
 	}
 	return found, canStart
-}
-
-// admit makes w the host of s, a slot of t.
-func (w *Wait) admit(t *Task, s *slot) {
-	s.host, w.task.slots[s.limit.level].guests[w.kind] = w, t
-	s.limit.countVacant(-1)
-}
-
-// dismiss undoes admit, and notes the vacancy.
-func (w *Wait) dismiss(s *slot) {
-	s.host, w.task.slots[s.limit.level].guests[w.kind] = nil, nil
-	l := s.limit
-	l.countVacant(1)
-	w.since = l.tree.tick()
-	if w.set.waits.Back() != w {
-		w.inSet.Remove()
-		w.set.waits.PushBack(&w.inSet, w)
-	}
-	if w.kind == own && w.set.idle.Len() == 0 {
-		w.set.Touch() // the vacancy reaches no further
-	} else {
-		l.vacated = w.since
-		w.task.noteVacancy(l.level)
-	}
-}
-
-// turnOutGuests gives the guests of w slots of their own, until they find other hosts.
-func (w *Wait) turnOutGuests() {
-	for i := range w.task.slots {
-		g := w.task.slots[i].guests[w.kind]
-		if g == nil || g.slots[i].host != w {
-			continue
-		}
-		s := &g.slots[i]
-		if !g.counted(s) {
-			s.limit.used++
-			s.limit.noteChange()
-		}
-		w.dismiss(s)
-		g.touch()
-	}
 }

@@ -61,9 +61,9 @@ func (t *Tree) reveal() {
 			if p.Sets[0] == nil {
 				p.Sets[0] = &Set{limit: p.Limit, queue: noQueue{}}
 			}
-			task.runner.await(&task.edge, cmp.Or(p.Sets[1], p.Sets[0]), true)
+			task.edge.begin(task.runner, cmp.Or(p.Sets[1], p.Sets[0]), own)
 		}
-		task.link(task.runner != nil)
+		task.link(false)
 	}
 }
 

@@ -8,11 +8,10 @@ package nest
 
 // A hostSearch looks for a wait that has a vacant slot in a limit.
 type hostSearch struct {
-	limit     *Limit
-	began     uint64
-	mover     *Task // if not nil, a started task, which gains only from a slot that is not at work
-	forgetful bool  // for Check
-	picky     bool  // it has passed over a vacant slot
+	limit *Limit
+	began uint64
+	mover *Task // if not nil, a started task, which gains only from a slot that is not at work
+	picky bool  // it has passed over a vacant slot
 }
 
 // host returns the nearest wait above p that has a vacant slot in l, or nil.
@@ -64,23 +63,27 @@ func (s *Set) host(q *hostSearch) *Wait {
 		q.picky = q.picky || s.dry == nil // it is in a circle, or was picky before
 		return nil
 	}
-	if q.forgetful || s.dry != l || known < l.vacated || known < l.tree.joined {
+	if s.dry != l || known < l.vacated || known < l.tree.joined {
 		known = 0
 	}
-	s.searched, s.dry = q.began, nil
+	from := l.tree.steps
 	for w := range s.waits.Backward() {
-		if w.since < known {
+		if l.tree.steps++; w.since < known {
 			break
 		}
 		if w.vacantIn(l) {
 			if q.mover == nil || w.kind == own && w.task != q.mover {
+				if l.tree.steps-from > uint64(s.limit.level)+1 { // more waits than one task has hosts
+					s.turnTo(w)
+				}
 				return w
 			}
 			q.picky = true
 		}
 	}
+	s.searched, s.dry = q.began, nil
 	for w := range s.waits.Backward() {
-		if w.since < known {
+		if l.tree.steps++; w.since < known {
 			break
 		}
 		if found := w.task.place.search(q); found != nil {
@@ -91,4 +94,13 @@ func (s *Set) host(q *hostSearch) *Wait {
 		s.dry = l
 	}
 	return nil
+}
+
+// turnTo makes w the last wait for s, so that the next search begins where this one stopped.
+func (s *Set) turnTo(w *Wait) {
+	for last := s.waits.Back(); last != w; last = s.waits.Back() {
+		last.inSet.Remove()
+		s.waits.PushFront(&last.inSet, last)
+		s.dry = nil // the waits are no longer in order of change
+	}
 }

@@ -9,18 +9,15 @@
 //
 // Each slot of a waiting task is vacant, or holds one guest: a task below it.
 // The wait is then the guest's host, and the guest is not counted against that
-// limit. A task may have a different host in each limit.
+// limit. A task may have a different host in each limit. It stays until it leaves or
+// that wait ends, even if a wait between the two gives up first.
 //
 // The methods here only record what has changed. [Tree.Settle] then finds the
 // guests (guest.go) and ends any standstill (standstill.go). Most tasks end before
 // either could involve them, and are never put in the graph (hidden.go).
 package nest
 
-import (
-	"slices"
-
-	"github.com/basin/basin/internal/base/list"
-)
+import "github.com/basin/basin/internal/base/list"
 
 // A Tree is what the limits under one root share. The zero value is ready.
 type Tree struct {
@@ -37,6 +34,7 @@ type Tree struct {
 	claims int    // sets in some Limit.claims
 	rooms  int    // waits for room
 	clock  uint64 // ticks at each search of the graph, and at each change that a search must notice
+	steps  uint64 // how many tasks and waits the searches have looked at
 	joined uint64 // when a task last gained waiters that may bring it vacancies from afar
 }
 
@@ -44,6 +42,44 @@ func (t *Tree) tick() uint64 {
 	t.clock++
 	return t.clock
 }
+
+// Unsettled reports whether Settle has anything to do.
+func (t *Tree) Unsettled() bool { return t.unsettled }
+
+// Settle starts every awaited task that has a host and lacks no slot, moves
+// running ones into vacant slots, and ends any standstill.
+func (t *Tree) Settle() {
+	for t.unsettled {
+		switch {
+		case t.hidden.Len() > 0 && t.searching():
+			t.reveal()
+		case len(t.stirred) > 0:
+			s := pop(&t.stirred)
+			if s.stirred = false; t.searching() {
+				s.serve()
+				s.suspect()
+			}
+		case len(t.vacancies) > 0:
+			last := len(t.vacancies) - 1
+			v := t.vacancies[last]
+			t.vacancies[last], t.vacancies = vacancy{}, t.vacancies[:last]
+			v.fill(t)
+		case len(t.changed) > 0:
+			l := pop(&t.changed)
+			for l.Free() > 0 && l.claims.Len() > 0 {
+				l.claims.Front().serve()
+			}
+			l.onChange()
+			l.Touch() // a pool above l may have a new next task
+		case len(t.suspects) > 0:
+			pop(&t.suspects).endStandstill()
+		default:
+			t.unsettled = false
+		}
+	}
+}
+
+func pop[T any](stack *[]*T) *T { return (*list.Spares[T])(stack).Get() }
 
 // A Limit counts the slots of one pool.
 type Limit struct {
@@ -127,6 +163,8 @@ type Set struct {
 	waits   list.List[*Wait]
 	idle    list.List[*Task] // its started tasks that have a wait
 	busy    list.List[*Task] // the others
+	watched int32            // its waits, and those for room that its tasks can make
+	housed  levels           // those at which none of its tasks is counted
 	stirred bool             // it is in Tree.stirred
 	claim   list.Node[*Set]  // in some Limit.claims
 
@@ -137,6 +175,9 @@ type Set struct {
 	dry      *Limit
 }
 
+// levels has a bit for each level of limits, but for those too deep to be worth it.
+type levels uint16
+
 // Init makes s an empty set of tasks within l.
 func (s *Set) Init(l *Limit, q Queue) { s.limit, s.queue = l, q }
 
@@ -145,240 +186,8 @@ func (s *Set) Awaited() bool { return s.waits.Len() > 0 }
 
 // Touch notes that s has gained or lost a task.
 func (s *Set) Touch() {
-	if s.Awaited() && !s.stirred {
+	if s.watched > 0 && !s.stirred {
 		t := s.limit.tree
 		s.stirred, t.stirred, t.unsettled = true, append(t.stirred, s), true
 	}
-}
-
-// A Place is where a task stands: in a limit, and in up to three sets besides
-// those of the limits.
-type Place struct {
-	Limit *Limit
-	Sets  [3]*Set
-}
-
-// A Mode says what slots a task has.
-type Mode uint8
-
-// These are the modes.
-const (
-	Counted   Mode = iota // the usual ones
-	Uncounted             // ones that it brought with it, which no limit counts
-	Slotless              // none, so it only passes on those of its waiters
-)
-
-// A Task is a task that has started. It may be reused after Leave.
-type Task struct {
-	place  Place
-	mode   Mode
-	hidden list.Node[*Task] // in Tree.hidden
-	runner *Task            // the one that runs it as a guest, if any; see Run
-	edge   Wait             // the wait of runner for it
-
-	idle  bool                // it has a wait of any kind
-	slots []slot              // by level
-	nodes [3]list.Node[*Task] // in place.Sets
-
-	wait    *Wait            // the one that it is blocked in, if that is for a set
-	others  list.List[*Wait] // those beside it, and those for room
-	besides int              // how many of them are beside it
-}
-
-// A slot is a task's part in one limit.
-type slot struct {
-	limit  *Limit
-	node   list.Node[*Task] // in limit.all
-	host   *Wait            // nil unless the task is a guest here
-	guests [2]*Task         // by the kind of the wait that is their host
-}
-
-// counted reports whether s, a slot of t, is in its limit's count. A guest beside
-// its host is, because both may be at work.
-func (t *Task) counted(s *slot) bool {
-	return t.mode == Counted && (s.host == nil || s.host.kind == beside)
-}
-
-// link puts t in the graph. If seek is set, it becomes a guest in each limit where it can.
-// In the others it takes a slot, free or not.
-func (t *Task) link(seek bool) {
-	p := &t.place
-	t.slots = slices.Grow(t.slots[:0], p.Limit.level+1)[:p.Limit.level+1]
-	for l := p.Limit; l != nil; l = l.parent {
-		s := &t.slots[l.level]
-		s.limit = l
-		if seek && l.vacant > 0 && t.mode == Counted {
-			if w := p.host(l); w != nil {
-				w.admit(t, s)
-			}
-		}
-		if t.counted(s) {
-			l.used++
-		}
-	}
-	t.list()
-}
-
-// unlink takes t out of the graph, and ends any waits that others have made for it.
-func (t *Task) unlink() {
-	for t.others.Len() > 0 {
-		t.others.Front().End()
-	}
-	for i := range t.slots {
-		s := &t.slots[i]
-		if t.counted(s) {
-			if s.limit.used--; s.limit.claims.Len() > 0 {
-				s.limit.noteChange()
-			}
-		}
-		if w := s.host; w != nil {
-			w.dismiss(s)
-		}
-		s.node.Remove()
-		s.limit = nil
-	}
-	for i := range t.nodes {
-		t.nodes[i].Remove()
-	}
-	t.edge.End()
-}
-
-// touch touches each set that t is in.
-func (t *Task) touch() {
-	for _, s := range t.place.Sets {
-		if s != nil {
-			s.Touch()
-		}
-	}
-	t.place.Limit.Touch()
-}
-
-// list puts t in the right list of each of its sets.
-func (t *Task) list() {
-	for i := range t.slots {
-		t.slots[i].limit.all.list(&t.slots[i].node, t)
-	}
-	for i, s := range &t.place.Sets {
-		if s != nil {
-			s.list(&t.nodes[i], t)
-		}
-	}
-}
-
-func (s *Set) list(n *list.Node[*Task], t *Task) {
-	if n.Remove(); t.idle {
-		s.idle.PushBack(n, t)
-	} else {
-		s.busy.PushBack(n, t)
-	}
-}
-
-// relist is list, after t has begun or ended a wait.
-func (t *Task) relist() {
-	if idle := t.wait != nil || t.others.Len() > 0; idle != t.idle {
-		t.idle = idle
-		t.list()
-	}
-}
-
-type kind uint8
-
-const (
-	own     kind = iota // the task is blocked in it
-	beside              // it is made for the task, which may still be at work
-	forRoom             // for a queue to shrink, which invites no guest
-)
-
-// A Wait is an edge from a task to a set. The zero value has not begun.
-type Wait struct {
-	task   *Task
-	set    *Set
-	kind   kind
-	since  uint64           // when it began, or last lost a guest
-	pass   func()           // see AwaitRoom
-	inSet  list.Node[*Wait] // in set.waits
-	inTask list.Node[*Wait] // in task.others
-}
-
-// Idle reports whether t has a wait of any kind.
-func (t *Task) Idle() bool { return t.idle }
-
-// Awaits returns the set of the wait that t is blocked in.
-func (t *Task) Awaits() *Set { return t.wait.set }
-
-// Await begins w, a wait of t for s. If blocked is not set then t may be at work
-// meanwhile, so such waits share one guest, which runs beside it, and leave its
-// slots for its own wait.
-func (t *Task) Await(w *Wait, s *Set, blocked bool) {
-	s.limit.tree.reveal()
-	t.await(w, s, blocked)
-}
-
-func (t *Task) await(w *Wait, s *Set, blocked bool) {
-	w.task, w.set, w.kind = t, s, own
-	if blocked {
-		t.wait = w
-	} else {
-		w.kind = beside
-		t.besides++
-		t.others.PushBack(&w.inTask, w)
-	}
-	s.waits.PushBack(&w.inSet, w)
-	t.countVacant(1)
-	t.relist()
-	w.announce()
-}
-
-// AwaitRoom begins w, a wait of t for room that only the tasks of s can make.
-// If they never will, Settle calls pass, which must end w.
-func (t *Task) AwaitRoom(w *Wait, s *Set, pass func()) {
-	s.limit.tree.reveal()
-	w.task, w.set, w.kind, w.pass = t, s, forRoom, pass
-	t.others.PushBack(&w.inTask, w)
-	t.relist()
-	s.limit.tree.rooms++
-	s.suspect()
-}
-
-// End ends w, if it is under way. A guest that it still has takes a slot of its
-// own, free or not.
-func (w *Wait) End() {
-	if w.task != nil {
-		w.end()
-	}
-}
-
-func (w *Wait) end() {
-	t, s := w.task, w.set
-	switch w.inTask.Remove(); w.kind {
-	case own:
-		t.wait = nil
-	case beside:
-		t.besides--
-	case forRoom:
-		s.limit.tree.rooms--
-	}
-	if w.kind != forRoom {
-		w.turnOutGuests()
-		t.countVacant(-1)
-		if w.inSet.Remove(); !s.Awaited() {
-			s.setClaim(nil)
-		}
-	}
-	t.relist()
-	if t.idle { // w may have been its one way out of a circle
-		t.touch()
-	}
-	w.task, w.set, w.pass = nil, nil, nil
-}
-
-func (t *Task) countVacant(n int) {
-	for i := 0; i < len(t.slots) && t.mode != Slotless; i++ {
-		t.slots[i].limit.countVacant(n)
-	}
-}
-
-func (l *Limit) countVacant(n int) {
-	l.vacant += n
-	l.tree.vacant += n
 }

@@ -1,0 +1,156 @@
+package nest
+
+import "github.com/basin/basin/internal/base/list"
+
+type kind uint8
+
+const (
+	own     kind = iota // the task is blocked in it
+	beside              // it is made for the task, which may still be at work
+	forRoom             // for a queue to shrink, which invites no guest
+)
+
+// A Wait is an edge from a task to a set. The zero value has not begun.
+type Wait struct {
+	task   *Task
+	set    *Set
+	kind   kind
+	since  uint64           // when it began, or last lost a guest
+	pass   func()           // see AwaitRoom
+	inSet  list.Node[*Wait] // in set.waits
+	inTask list.Node[*Wait] // in task.others
+}
+
+// Idle reports whether t has a wait of any kind.
+func (t *Task) Idle() bool { return t.idle }
+
+// Awaits returns the set of the wait that t is blocked in.
+func (t *Task) Awaits() *Set { return t.wait.set }
+
+// Await begins w, a wait of t for s. If blocked is not set then t may be at work
+// meanwhile, so such waits share one guest, which runs beside it, and leave its
+// slots for its own wait.
+func (t *Task) Await(w *Wait, s *Set, blocked bool) {
+	if s.limit.tree.reveal(); blocked {
+		w.begin(t, s, own)
+	} else {
+		w.begin(t, s, beside)
+	}
+}
+
+// AwaitRoom begins w, a wait of t for room that only the tasks of s can make.
+// If they never will, Settle calls pass, which must end w.
+func (t *Task) AwaitRoom(w *Wait, s *Set, pass func()) {
+	s.limit.tree.reveal()
+	w.pass = pass
+	w.begin(t, s, forRoom)
+}
+
+func (w *Wait) begin(t *Task, s *Set, k kind) {
+	if w.task, w.set, w.kind = t, s, k; k == own {
+		t.wait = w
+	} else {
+		t.others.PushBack(&w.inTask, w)
+	}
+	w.count(1)
+	s.Touch()
+	if k != forRoom {
+		s.waits.PushBack(&w.inSet, w)
+		w.announce()
+	}
+}
+
+// End ends w, if it is under way. A guest that it still has takes a slot of its
+// own, free or not.
+func (w *Wait) End() {
+	if w.task != nil {
+		w.end()
+	}
+}
+
+func (w *Wait) end() {
+	t, s := w.task, w.set
+	if w.inTask.Remove(); w.kind == own {
+		t.wait = nil
+	}
+	if w.kind != forRoom {
+		w.turnOutGuests()
+	}
+	if w.inSet.Remove(); !s.Awaited() {
+		s.setClaim(nil)
+	}
+	if w.count(-1); t.idle { // w may have been its one way out of a circle
+		t.touch()
+	}
+	w.task, w.set, w.pass = nil, nil, nil
+}
+
+// count counts w in or out.
+func (w *Wait) count(n int) {
+	t := w.task
+	t.relist()
+	w.set.watched += int32(n)
+	switch w.kind {
+	case forRoom:
+		w.set.limit.tree.rooms += n
+		return
+	case beside:
+		t.besides += n
+	}
+	for i := 0; i < len(t.slots) && t.mode != Slotless; i++ {
+		t.slots[i].limit.countVacant(n)
+	}
+}
+
+func (l *Limit) countVacant(n int) {
+	l.vacant += n
+	l.tree.vacant += n
+}
+
+// vacantIn reports whether w could take a guest in l.
+func (w *Wait) vacantIn(l *Limit) bool {
+	t := w.task
+	return l.level < len(t.slots) && t.slots[l.level].limit == l && t.slots[l.level].guests[w.kind] == nil && t.mode != Slotless
+}
+
+// admit makes w the host of s, a slot of t.
+func (w *Wait) admit(t *Task, s *slot) {
+	s.host, w.task.slots[s.limit.level].guests[w.kind] = w, t
+	s.limit.countVacant(-1)
+}
+
+// dismiss undoes admit, and notes the vacancy.
+func (w *Wait) dismiss(s *slot) {
+	s.host, w.task.slots[s.limit.level].guests[w.kind] = nil, nil
+	l := s.limit
+	l.countVacant(1)
+	w.since = l.tree.tick()
+	if w.set.waits.Back() != w {
+		w.inSet.Remove()
+		w.set.waits.PushBack(&w.inSet, w)
+	}
+	if w.kind == own && w.set.idle.Len() == 0 {
+		w.set.Touch() // the vacancy reaches no further
+	} else {
+		l.vacated = w.since
+		w.task.noteVacancy(l.level)
+	}
+}
+
+// turnOutGuests gives the guests of w slots of their own, until they find other hosts.
+func (w *Wait) turnOutGuests() {
+	for i := range w.task.slots {
+		g := w.task.slots[i].guests[w.kind]
+		if g == nil || g.slots[i].host != w {
+			continue
+		}
+		s := &g.slots[i]
+		if !g.counted(s) {
+			s.limit.used++
+			s.limit.noteChange()
+		}
+		w.dismiss(s)
+		g.list(nil)
+		g.touch()
+	}
+}
