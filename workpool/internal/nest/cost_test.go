@@ -9,7 +9,7 @@ import (
 const plenty = 1 << 20 // slots
 
 // cost returns the steps that the tree has taken so far.
-func (w *world) cost() int { return int(w.tree.clock+w.tree.steps) + w.asked + w.told }
+func (w *world) cost() int { return int(w.tree.clock) + w.asked + w.told }
 
 // These do as the methods that they call, and then settle.
 
@@ -120,17 +120,22 @@ func TestManyWaitForOnePoolInLinearTime(t *testing.T) {
 }
 
 func TestOtherCrowdsTakeLinearTime(t *testing.T) {
-	linear(t, "a group whose tasks call a small pool", func(w *world, root *pool, n int) {
-		db, group := w.newPool(root, 1), w.newSet(root)
-		w.waiters(root, group, 1)
-		tasks := w.crowd(group, n)
-		for _, t := range tasks {
-			w.call(t, db)
-		}
-		for range tasks {
-			w.leave(w.started[len(w.started)-1])
-		}
-	})
+	for name, k := range map[string]kind{"a task": own, "another goroutine": beside} {
+		linear(t, name+" waits for a group whose tasks call a small pool", func(w *world, root *pool, n int) {
+			db, group := w.newPool(root, 1), w.newSet(root)
+			for _, t := range w.crowd(group, n) {
+				w.call(t, db)
+			}
+			w.await(w.begin(root.all), group, k)
+			for range n {
+				w.submit(group)
+			}
+			w.settle()
+			for range n {
+				w.leave(w.started[len(w.started)-1])
+			}
+		})
+	}
 	linear(t, "a deep nest", func(w *world, root *pool, n int) {
 		sub := w.newPool(root, plenty)
 		w.bystander(sub)

@@ -21,7 +21,7 @@ func (s *Set) seekHosts() (canStart bool) {
 	}
 	s.moveIn(true)   // before a new guest could keep a pool over its limit
 	var claim *Limit // a task with no host is left to take its turn
-	if p, ok := s.queue.Next(); ok && !p.halted() {
+	if p, _ := s.queue.Next(); !p.halted() {
 		if lacks, hosted := p.lacks(); hosted && lacks == nil {
 			return true
 		} else if hosted {
@@ -50,7 +50,7 @@ func (s *Set) moveAllIn(tasks *list.List[*Task], l *Limit) bool {
 		if l.vacant == 0 {
 			return false
 		}
-		l.tree.steps++
+		l.tree.clock++
 		t := tasks.Front()
 		if slot := &t.slots[l.level]; t.counted(slot) {
 			w := s.host(&hostSearch{limit: l, began: l.tree.tick(), mover: t})
@@ -83,7 +83,6 @@ func (s *Set) setClaim(l *Limit) {
 		l.claims.PushBack(&s.claim, s)
 		t.claims++
 		l.noteChange()
-		s.suspect()
 	}
 }
 
@@ -134,7 +133,7 @@ func (w *Wait) announce() {
 	for i := range t.slots {
 		t.slots[i].limit.vacated = w.since
 	}
-	if t.place.awaited() {
+	if t.place.isAwaited() {
 		tree.joined = w.since
 		t.noteVacancy(everywhere)
 	} else {
@@ -148,7 +147,7 @@ func (v vacancy) open(tree *Tree) bool {
 	if v.level == everywhere {
 		return tree.vacant > 0
 	}
-	for i := 0; i < len(t.slots) && t.mode != Slotless; i++ {
+	for i := range t.slots {
 		g := &t.slots[i].guests
 		if (v.level == anywhere || v.level == i) && (t.wait != nil && g[own] == nil || t.besides > 0 && g[beside] == nil) {
 			return true
@@ -166,7 +165,6 @@ func (v vacancy) fill(tree *Tree) {
 			return
 		}
 		s.queue.StartNext()
-		s.Touch()
 	}
 }
 

@@ -15,8 +15,8 @@ func (t *Tree) searching() bool { return t.vacant+t.claims+t.rooms > 0 }
 func (t *Task) Enter(l *Limit, mode Mode, a, b, c *Set) {
 	tree := l.tree
 	if t.place, t.mode = (Place{l, [...]*Set{a, b, c}}), mode; tree.searching() {
-		tree.reveal()
 		t.link(true)
+		t.touch() // its sets have a new next task, and if it is beside a host it may find a better one
 		return
 	}
 	tree.hidden.PushBack(&t.hidden, t)

@@ -25,35 +25,33 @@ func (p *Place) host(l *Limit) *Wait {
 }
 
 func (p *Place) search(q *hostSearch) *Wait {
-	for _, s := range &p.Sets {
-		if s != nil && s.Awaited() {
-			if w := s.host(q); w != nil {
-				return w
-			}
-		}
-	}
-	for l := p.Limit; l != nil; l = l.parent {
-		if l.all.Awaited() {
-			if w := l.all.host(q); w != nil {
-				return w
-			}
+	for s := range p.awaited {
+		if w := s.host(q); w != nil {
+			return w
 		}
 	}
 	return nil
 }
 
-// awaited reports whether any task waits for one at p.
-func (p *Place) awaited() bool {
+// awaited yields those sets of a task at p that some task waits for.
+func (p *Place) awaited(yield func(*Set) bool) {
 	for _, s := range &p.Sets {
-		if s != nil && s.Awaited() {
-			return true
+		if s != nil && s.Awaited() && !yield(s) {
+			return
 		}
 	}
-	l := p.Limit
-	for l != nil && !l.all.Awaited() {
-		l = l.parent
+	for l := p.Limit; l != nil; l = l.parent {
+		if l.all.Awaited() && !yield(l.all) {
+			return
+		}
 	}
-	return l != nil
+}
+
+func (p *Place) isAwaited() bool {
+	for range p.awaited {
+		return true
+	}
+	return false
 }
 
 // host is Place.host for the tasks of s.
@@ -66,24 +64,25 @@ func (s *Set) host(q *hostSearch) *Wait {
 	if s.dry != l || known < l.vacated || known < l.tree.joined {
 		known = 0
 	}
-	from := l.tree.steps
+	passed := 0
 	for w := range s.waits.Backward() {
-		if l.tree.steps++; w.since < known {
+		if l.tree.clock++; w.since < known {
 			break
 		}
 		if w.vacantIn(l) {
 			if q.mover == nil || w.kind == own && w.task != q.mover {
-				if l.tree.steps-from > uint64(s.limit.level)+1 { // more waits than one task has hosts
+				if passed > s.limit.level { // more than the other hosts of a guest that has just left
 					s.turnTo(w)
 				}
 				return w
 			}
 			q.picky = true
 		}
+		passed++
 	}
 	s.searched, s.dry = q.began, nil
 	for w := range s.waits.Backward() {
-		if l.tree.steps++; w.since < known {
+		if l.tree.clock++; w.since < known {
 			break
 		}
 		if found := w.task.place.search(q); found != nil {

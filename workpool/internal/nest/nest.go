@@ -33,8 +33,7 @@ type Tree struct {
 	vacant int    // the sum of Limit.vacant
 	claims int    // sets in some Limit.claims
 	rooms  int    // waits for room
-	clock  uint64 // ticks at each search of the graph, and at each change that a search must notice
-	steps  uint64 // how many tasks and waits the searches have looked at
+	clock  uint64 // ticks at each step of a search, and at each change that a search must notice
 	joined uint64 // when a task last gained waiters that may bring it vacancies from afar
 }
 
@@ -70,7 +69,7 @@ func (t *Tree) Settle() {
 				l.claims.Front().serve()
 			}
 			l.onChange()
-			l.Touch() // a pool above l may have a new next task
+			l.Touch() // a new claim may close a circle, and a free slot change whose turn it is
 		case len(t.suspects) > 0:
 			pop(&t.suspects).endStandstill()
 		default:
@@ -118,7 +117,7 @@ func (l *Limit) Free() int { return l.Max - l.used }
 // Claimed reports whether awaited work needs the next free slot of l or of a
 // limit above it.
 func (l *Limit) Claimed() bool {
-	for ; l != nil && l.tree.claims > 0; l = l.parent {
+	for ; l != nil; l = l.parent {
 		if l.claims.Len() > 0 {
 			return true
 		}
@@ -149,7 +148,8 @@ func (l *Limit) noteChange() {
 
 // A Queue holds those tasks of a set that have not started.
 type Queue interface {
-	// Next returns the place of the task that would start next, if one needs only slots.
+	// Next returns the place of the task that would start next, if one needs only
+	// slots, or else the zero Place.
 	Next() (Place, bool)
 	// StartNext starts that task, and so calls [Task.Enter], unless it has gone.
 	StartNext()

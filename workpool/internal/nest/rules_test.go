@@ -1,9 +1,6 @@
 package nest
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // This file states the rules, slowly. All that it takes from the tree is who is whose guest.
 
@@ -209,7 +206,7 @@ func (w *world) checkPass(x *wait) {
 // check checks a settled world.
 func (w *world) check() {
 	v := w.view()
-	for s, t := range maps.All(v.guests) {
+	for s, t := range v.guests {
 		w.assert(t.mode == Counted && s.host.mode != Slotless && s.host.pool.within(s.pool), "a guest or its host has no slot")
 		w.assert(slices.ContainsFunc(s.host.waits, func(x *wait) bool { return x.kind == s.kind }), "a host does not wait")
 		w.assert(t != s.host, "a task is its own guest")
@@ -223,6 +220,7 @@ func (w *world) check() {
 			}
 		}
 		w.assert(p.Free() == p.Max-used, "a limit's count is wrong")
+		w.assert(p.Claimed() == slices.ContainsFunc(p.path(), func(q *pool) bool { return q.claims.Len() > 0 }), "a limit is wrong about claims")
 		w.assert(p.free == p.Free() && (p.claimed || p.claims.Len() == 0), "a limit has changed, and not said so")
 	}
 	for _, s := range w.sets {

@@ -21,35 +21,39 @@ func (s *Set) suspect() {
 // A search explores what a set depends on.
 type search struct {
 	visit  uint64
-	claims []*Set  // the sets that it met which have a claim
+	claims []claim // those that it met
 	rooms  []*Wait // the waits for room that it met
 }
 
-func (t *Tree) newSearch() *search {
-	return &search{visit: t.tick()}
+// A claim is that of a set whose next task lacks a slot.
+type claim struct {
+	set   *Set
+	lacks *Limit
+}
+
+// explore returns the search of all that s depends on, and whether s is stuck.
+func (s *Set) explore() (q search, stuck bool) {
+	q.visit = s.limit.tree.tick()
+	stuck = q.stuck(s)
+	return q, stuck
 }
 
 // endStandstill opens a circle that s depends on, if s is stuck. It would rather
 // let a submitter past a queue's bound than start a task over a limit.
 func (s *Set) endStandstill() {
-	t := s.limit.tree
-	all := t.newSearch()
-	if !all.stuck(s) {
+	all, stuck := s.explore()
+	if !stuck {
 		return
 	}
 	for _, w := range all.rooms {
-		if q := t.newSearch(); q.stuck(w.set) && slices.Contains(q.rooms, w) {
+		if q, _ := w.set.explore(); slices.Contains(q.rooms, w) {
 			w.pass()
 			return
 		}
 	}
-	for i := len(all.claims) - 1; i >= 0; i-- { // the later ones are likelier to be in the circle
-		c := all.claims[i]
-		p, _ := c.queue.Next()
-		lacks, _ := p.lacks()
-		if q := t.newSearch(); lacks != nil && q.stuck(lacks.all) && c.down == q.visit {
-			c.queue.StartNext()
-			c.Touch()
+	for _, c := range slices.Backward(all.claims) { // the later ones are likelier to be in the circle
+		if q, _ := c.lacks.all.explore(); c.set.down == q.visit {
+			c.set.queue.StartNext()
 			return
 		}
 	}
@@ -71,7 +75,7 @@ func (q *search) stuck(s *Set) bool {
 			return false
 		}
 		if s.claim.Linked() {
-			q.claims = append(q.claims, s)
+			q.claims = append(q.claims, claim{s, lacks})
 		}
 	}
 	for t := range s.idle.Backward() {

@@ -66,9 +66,7 @@ func (t *Task) link(seek bool) {
 			t.edge.admit(t, s)
 		} else if seek && l.vacant > 0 && t.mode == Counted {
 			if w := p.host(l); w != nil {
-				if w.admit(t, s); w.kind == beside {
-					t.touch() // it may yet find a slot that is not at work
-				}
+				w.admit(t, s)
 			}
 		}
 		if t.counted(s) {

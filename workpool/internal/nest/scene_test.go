@@ -1,0 +1,133 @@
+package nest
+
+import (
+	"slices"
+	"testing"
+)
+
+// These are scenes that the model seldom plays.
+
+func (w *world) expect(ok bool, otherwise string) {
+	if w.t.Helper(); !ok {
+		w.t.Fatal(otherwise)
+	}
+}
+
+func (w *world) hasStarted(t *task) bool { return slices.Contains(w.started, t) }
+
+// giveUp ends the wait that t is blocked in.
+func (w *world) giveUp(t *task) {
+	w.end(t.blockedIn())
+	w.settle()
+}
+
+func TestAGuestStaysWhenAWaitAboveItGivesUp(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	sub := w.newPool(root, 1)
+	a := w.begin(sub.all)
+	b := w.call(a, root)
+	c := w.call(b, sub)
+	w.giveUp(b)
+	w.expect(w.hasStarted(c) && sub.Free() == 0, "the guest does not keep its slot")
+	d := w.call(b, sub)
+	w.expect(!w.hasStarted(d), "a task starts with no slot")
+	w.leave(c)
+	w.expect(w.hasStarted(d) && sub.Free() == 0, "the next guest does not get the slot")
+	w.check()
+}
+
+func TestATaskMovesInWhenAGuestThatNobodyAwaitsLeaves(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	sub := w.newPool(root, 2)
+	a, group := w.begin(sub.all), w.newSet(sub)
+	w.block(a, group)
+	callback := w.newTask(group)
+	callback.mode = Slotless
+	c := w.call(w.enter(callback), sub)
+	b := w.begin(group)
+	w.giveUp(callback)
+	w.expect(w.hasStarted(b) && sub.Free() == 0, "the guest does not keep its slot")
+	w.leave(c)
+	w.expect(sub.Free() == 1, "the task does not move in")
+}
+
+// circle has a task of each of two pools, which have one slot each, call the other pool.
+func (w *world) circle(p, q *pool) (toQ, toP *task) {
+	inP, inQ := w.begin(p.all), w.begin(q.all)
+	return w.call(inP, q), w.call(inQ, p)
+}
+
+func TestTheEndOfACallbackCanLeaveAStandstill(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	p, q := w.newPool(root, 1), w.newPool(root, 1)
+	callback := w.newTask(p.all)
+	callback.mode = Slotless
+	w.enter(callback)
+	x, y := w.circle(p, q)
+	w.expect(!w.hasStarted(x) && !w.hasStarted(y), "a task starts over a limit while another is at work")
+	w.leave(callback)
+	w.expect(w.hasStarted(x) != w.hasStarted(y), "there is not just one task over a limit")
+}
+
+func TestWaitsBesideATaskShareOneGuest(t *testing.T) {
+	w, root := newWorld(t, 1)
+	host, busy, other := w.begin(root.all), w.newSet(root), w.newSet(root)
+	first, second := w.submit(busy), w.submit(busy)
+	w.await(host, busy, beside)
+	w.settle()
+	w.end(w.await(host, other, beside))
+	w.settle()
+	w.expect(w.hasStarted(first) && !w.hasStarted(second), "there is not just one guest")
+}
+
+func TestAGuestBesideOneTaskMovesIntoTheSlotOfAnother(t *testing.T) {
+	w, root := newWorld(t, 2)
+	sub := w.newPool(root, 1)
+	s := w.newSet(sub)
+	w.waiters(root, sub.all, 1)
+	w.await(w.begin(root.all), s, beside)
+	w.settle()
+	w.enter(w.newTask(s))
+	w.settle()
+	w.expect(root.Free() == 0, "the root is over its limit")
+}
+
+func TestChangesThatCannotMatterLeaveNothingToSettle(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	sub, s := w.newPool(root, 1), w.newSet(root)
+	quiet := func(what string) {
+		t.Helper()
+		w.expect(!w.tree.Unsettled(), what+" needs settling")
+	}
+	host, guest := w.start(s), w.newTask(root.all)
+	w.run(host, guest)
+	w.finish(guest)
+	w.finish(host)
+	quiet("a task that runs its own guest")
+	w.expect(w.cost() == 0, "it takes a search")
+
+	w.bystander(root)
+	w.submit(sub.all)
+	quiet("a task that nobody waits for")
+
+	w.await(w.begin(root.all), w.newSet(root), forRoom)
+	w.begin(sub.all)
+	w.submit(sub.all)
+	quiet("a pool that is at work")
+}
+
+func TestASetIsLookedAtOnceAndOnlyIfASlotIsVacant(t *testing.T) {
+	w, root := newWorld(t, 1)
+	s := w.call(w.begin(root.all), root).sets[0]
+	asks := func(submissions int) int {
+		w.asked = 0
+		for range submissions {
+			w.submit(s)
+		}
+		w.settle()
+		return w.asked
+	}
+	w.expect(asks(1) == 0, "it is looked at with no slot vacant")
+	w.bystander(root)
+	w.expect(asks(10) == asks(1), "it is looked at for each task")
+}
