@@ -67,7 +67,7 @@ func TestFirstLineSaysHowFastAndHowLean(t *testing.T) {
 		"is inconclusive in X. It is at most 2.50× as fast and no slower.":                                                                    {open(1.01, 2.5, nil)},
 		"makes no difference to speed in X. It is as fast, and allocates the same, with dials/op down from 0.004 to 0.":                       {{Verdict: result.NoDifference, Changes: dials}},
 		"is inconclusive on speed in X. It is leaner, with bytes/op down from 2 KiB to 64 B.":                                                 {{Verdict: result.Inconclusive, Reason: result.NotSteady, Changes: fewer}},
-		"is inconclusive in 3 of 3 scenarios. It takes bytes/op down in 2, dials/op down in 1.":                                               {open(0.9, 1.1, fewer), open(0.9, 1.1, fewer), open(0.9, 1.1, dials)},
+		"is inconclusive in 3 of 3 scenarios. It takes bytes/op down in 2, and dials/op down in 1.":                                           {open(0.9, 1.1, fewer), open(0.9, 1.1, fewer), open(0.9, 1.1, dials)},
 	} {
 		f := &result.File{Compare: new(result.Compare)}
 		for _, c := range comparisons {

@@ -32,7 +32,7 @@ func Gist(f *result.File) string {
 			parts = append(parts, m.column+" "+join(when(lower > 0, fmt.Sprint("down in ", lower)), when(higher > 0, fmt.Sprint("up in ", higher))))
 		}
 	}
-	return when(parts != nil, "It takes "+strings.Join(parts, ", ")+".")
+	return when(parts != nil, "It takes "+strings.Join(parts, ", and ")+".")
 }
 
 func gistOfOne(c result.Comparison) string {

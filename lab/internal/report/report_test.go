@@ -42,6 +42,27 @@ func TestPageLeadsWithTheVerdictAndKeepsTextAsText(t *testing.T) {
 	}
 }
 
+func TestPagePointsOutWhatMatters(t *testing.T) {
+	render := func(name string) string {
+		f, err := result.Parse([]byte(fixture(t, name)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Warnings = []string{"Do not quote this."}
+		data, err := HTML(f)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
+	if page := render("sweep-v1.json"); strings.Count(page, `class="chosen"`) != 1 || !strings.Contains(page, `class="chosen"><td>16<`) {
+		t.Error("the table does not mark the chosen size, and no other")
+	}
+	if top, _, ok := strings.Cut(render("turns-v1.json"), "What else changed"); !ok || !strings.Contains(top, "Do not quote this.") {
+		t.Error("the warning does not follow the verdicts at once")
+	}
+}
+
 func TestArmThatAlwaysFailedHasNoLatency(t *testing.T) {
 	failed := result.Metrics{Errors: 10, CPUPerOp: 5}
 	fine := result.Metrics{Completed: 10, Throughput: 10, Latency: result.Latency{P99: 7}}

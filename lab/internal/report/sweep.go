@@ -14,6 +14,7 @@ import (
 // sweepFuncs are the functions that only sweep.html calls.
 var sweepFuncs = template.FuncMap{
 	"findings": present.Findings, "config": present.Config, "points": present.Points, "causes": present.Causes,
+	"chosen":        func(s *result.Sweep, i int) bool { return s.Recommended != nil && s.Points[i].Size == *s.Recommended },
 	"sweepSections": sweepSections,
 }
 

@@ -42,7 +42,8 @@ func TestSweepChartsMarkTheChoiceAndDrawItsQueue(t *testing.T) {
 
 func TestSweepPageSaysWhatTheChoiceLost(t *testing.T) {
 	page, err := HTML(grid(&result.Size{Workers: 8, Queue: 8}))
-	for _, want := range []string{"<h1>Use 8 workers. The knee is at 4.", "60% of requests were rejected and 10% of requests failed", "<td>&lt;marquee&gt;</td>", "<td>270</td><td>25%</td>"} {
+	for _, want := range []string{"<h1>Use 8 workers. The knee is at 4.", "60% of requests were rejected and 10% of requests failed",
+		">&lt;marquee&gt;</td>", `>270</td><td data-label="share">25%</td>`} {
 		if err != nil || !strings.Contains(string(page), want) {
 			t.Errorf("the page lacks %q, with error %v", want, err)
 		}
