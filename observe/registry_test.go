@@ -179,3 +179,29 @@ func TestRegistryIsSafeWhilePoolsComeAndGo(t *testing.T) {
 		wg.Wait()
 	})
 }
+
+// With thousands of sub-pools, a collection that a snapshot starts costs more than the snapshot.
+func TestFirstSnapshotAllocatesLittle(t *testing.T) {
+	const subs, most = 1000, 3300
+	pool, err := workpool.New(workpool.Config{MaxWorkers: 1, Timings: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pool.Close()
+	for range subs {
+		if _, err := pool.Sub(workpool.SubConfig{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var reg observe.Registry
+	if err := reg.Add("jobs", pool); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	reg.Snapshot()
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / subs; each > most {
+		t.Errorf("it allocated %d bytes a sub-pool, want at most %d", each, most)
+	}
+}
