@@ -22,7 +22,7 @@ type Queue[T any] struct {
 	epoch time.Time
 
 	// crew knows the goroutines that call Run and OnDone, as each does so inside its Do. It is
-	// apart from pool, where to ask about a task would be to lend that task's worker.
+	// apart from pool, because OnDone must hear of dropped jobs when that runs no more tasks.
 	crew *workpool.Pool
 
 	done   context.Context // ends once the queue is closed and has nothing pending
