@@ -18,12 +18,10 @@ func Check(root *Limit) {
 		}
 	}
 	for t := range all.busy.All() {
-		t.check(add)
-		assert(!t.idle, "a waiting task is listed as busy")
+		t.check(false, add)
 	}
 	for t := range all.idle.All() {
-		t.check(add)
-		assert(t.idle, "a busy task is listed as waiting")
+		t.check(true, add)
 	}
 	for l, c := range counts {
 		assert(c == count{l.used, l.vacant}, "a limit's counts are wrong")
@@ -32,7 +30,8 @@ func Check(root *Limit) {
 }
 
 // check checks t, and tells add what t contributes to each of its limits.
-func (t *Task) check(add func(l *Limit, used, vacant int)) {
+func (t *Task) check(idle bool, add func(l *Limit, used, vacant int)) {
+	assert(t.idle == idle, "a task is in the wrong list")
 	for i := range t.slots {
 		s := &t.slots[i]
 		used, vacant := 0, t.besides

@@ -6,60 +6,8 @@ import (
 	"testing"
 )
 
-const plenty = 1 << 20 // slots
-
 // cost returns the steps that the tree has taken so far.
 func (w *world) cost() int { return int(w.tree.clock) + w.asked + w.told }
-
-// These do as the methods that they call, and then settle.
-
-func (w *world) begin(s *set) *task {
-	defer w.settle()
-	return w.start(s)
-}
-
-func (w *world) block(t *task, s *set) *wait {
-	defer w.settle()
-	return w.await(t, s, own)
-}
-
-func (w *world) leave(tasks ...*task) {
-	for _, t := range slices.Clone(tasks) {
-		w.finish(t)
-		w.settle()
-	}
-}
-
-// call has t submit a task to p, and wait for it.
-func (w *world) call(t *task, p *pool) *task {
-	s := w.newSet(p)
-	called := w.submit(s)
-	w.block(t, s)
-	return called
-}
-
-// crowd starts n tasks of s.
-func (w *world) crowd(s *set, n int) (tasks []*task) {
-	for range n {
-		tasks = append(tasks, w.begin(s))
-	}
-	return tasks
-}
-
-// waiters starts n tasks of p that wait for s.
-func (w *world) waiters(p *pool, s *set, n int) {
-	for range n {
-		w.block(w.begin(p.all), s)
-	}
-}
-
-// bystander leaves a slot of p vacant, out of everybody's reach.
-func (w *world) bystander(p *pool) { w.waiters(p, w.newSet(p), 1) }
-
-func newWorld(t *testing.T, slots int) (*world, *pool) {
-	w := &world{t: t}
-	return w, w.newPool(nil, slots)
-}
 
 // linear checks that the cost of scene, alone or with a bystander, is in proportion to n.
 func linear(t *testing.T, name string, scene func(w *world, root *pool, n int)) {
@@ -136,6 +84,25 @@ func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 			}
 		})
 	}
+	linear(t, "one task after another waits for a group whose tasks wait", func(w *world, root *pool, n int) {
+		group := w.newSet(root)
+		w.waitersIn(group, n)
+		for range n {
+			t := w.begin(w.newSet(root))
+			w.block(t, group)
+			w.giveUp(t)
+			w.leave(t)
+		}
+	})
+	linear(t, "the tasks of a group wait, and then finish", func(w *world, root *pool, n int) {
+		group := w.newSet(root)
+		tasks := w.waitersIn(group, n)
+		w.waiters(root, group, 1)
+		for _, t := range tasks {
+			w.giveUp(t)
+			w.leave(t)
+		}
+	})
 	linear(t, "a deep nest", func(w *world, root *pool, n int) {
 		sub := w.newPool(root, plenty)
 		w.bystander(sub)

@@ -36,7 +36,7 @@ func (s *Set) seekHosts() (canStart bool) {
 // moveIn makes guests of the started tasks of s: in every limit, or only in those that are passed.
 func (s *Set) moveIn(onlyPassed bool) {
 	for l := s.limit; l != nil; l = l.parent {
-		bit := levels(1) << l.level
+		bit := uint16(1) << l.level
 		if s.housed&bit == 0 && (!onlyPassed || l.Free() < 0) && s.moveAllIn(&s.busy, l) && s.moveAllIn(&s.idle, l) {
 			s.housed |= bit
 		}
@@ -133,12 +133,11 @@ func (w *Wait) announce() {
 	for i := range t.slots {
 		t.slots[i].limit.vacated = w.since
 	}
-	if t.place.isAwaited() {
-		tree.joined = w.since
-		t.noteVacancy(everywhere)
-	} else {
-		t.noteVacancy(anywhere)
+	level := anywhere
+	for range t.place.awaited {
+		level, tree.joined = everywhere, w.since
 	}
+	t.noteVacancy(level)
 }
 
 // open reports whether v may still be vacant.

@@ -14,13 +14,8 @@ type hostSearch struct {
 	picky bool  // it has passed over a vacant slot
 }
 
-// host returns the nearest wait above p that has a vacant slot in l, or nil.
+// host returns a wait above p that has a vacant slot in l, or nil.
 func (p *Place) host(l *Limit) *Wait {
-	for _, s := range &p.Sets {
-		if s != nil && s.Awaited() && s.waits.Back().vacantIn(l) {
-			return s.waits.Back() // as is usual
-		}
-	}
 	return p.search(&hostSearch{limit: l, began: l.tree.tick()})
 }
 
@@ -45,13 +40,6 @@ func (p *Place) awaited(yield func(*Set) bool) {
 			return
 		}
 	}
-}
-
-func (p *Place) isAwaited() bool {
-	for range p.awaited {
-		return true
-	}
-	return false
 }
 
 // host is Place.host for the tasks of s.

@@ -9,12 +9,12 @@
 //
 // Each slot of a waiting task is vacant, or holds one guest: a task below it.
 // The wait is then the guest's host, and the guest is not counted against that
-// limit. A task may have a different host in each limit. It stays until it leaves or
-// that wait ends, even if a wait between the two gives up first.
+// limit. A task may have a different host in each limit. A guest stays until it
+// leaves or its host ends, even if a wait between the two gives up first.
 //
-// The methods here only record what has changed. [Tree.Settle] then finds the
-// guests (guest.go) and ends any standstill (standstill.go). Most tasks end before
-// either could involve them, and are never put in the graph (hidden.go).
+// Most methods only record what has changed. [Tree.Settle] then finds the guests
+// (guest.go) and ends any standstill (standstill.go). Most tasks end before either
+// could involve them, and are never put in the graph (hidden.go).
 package nest
 
 import "github.com/basin/basin/internal/base/list"
@@ -59,17 +59,14 @@ func (t *Tree) Settle() {
 				s.suspect()
 			}
 		case len(t.vacancies) > 0:
-			last := len(t.vacancies) - 1
-			v := t.vacancies[last]
-			t.vacancies[last], t.vacancies = vacancy{}, t.vacancies[:last]
-			v.fill(t)
+			pop(&t.vacancies).fill(t)
 		case len(t.changed) > 0:
 			l := pop(&t.changed)
 			for l.Free() > 0 && l.claims.Len() > 0 {
 				l.claims.Front().serve()
 			}
 			l.onChange()
-			l.Touch() // a new claim may close a circle, and a free slot change whose turn it is
+			l.Touch() // a new claim may close a circle, and a free slot may change whose turn it is
 		case len(t.suspects) > 0:
 			pop(&t.suspects).endStandstill()
 		default:
@@ -78,7 +75,11 @@ func (t *Tree) Settle() {
 	}
 }
 
-func pop[T any](stack *[]*T) *T { return (*list.Spares[T])(stack).Get() }
+func pop[T any](stack *[]T) (v T) {
+	s, last := *stack, len(*stack)-1
+	v, s[last], *stack = s[last], v, s[:last]
+	return v
+}
 
 // A Limit counts the slots of one pool.
 type Limit struct {
@@ -164,7 +165,7 @@ type Set struct {
 	idle    list.List[*Task] // its started tasks that have a wait
 	busy    list.List[*Task] // the others
 	watched int32            // its waits, and those for room that its tasks can make
-	housed  levels           // those at which none of its tasks is counted
+	housed  uint16           // a bit for each level, up to 15, at which none of its tasks is counted
 	stirred bool             // it is in Tree.stirred
 	claim   list.Node[*Set]  // in some Limit.claims
 
@@ -174,9 +175,6 @@ type Set struct {
 	searched uint64
 	dry      *Limit
 }
-
-// levels has a bit for each level of limits, but for those too deep to be worth it.
-type levels uint16
 
 // Init makes s an empty set of tasks within l.
 func (s *Set) Init(l *Limit, q Queue) { s.limit, s.queue = l, q }

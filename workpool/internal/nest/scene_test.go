@@ -1,25 +1,8 @@
 package nest
 
-import (
-	"slices"
-	"testing"
-)
+import "testing"
 
 // These are scenes that the model seldom plays.
-
-func (w *world) expect(ok bool, otherwise string) {
-	if w.t.Helper(); !ok {
-		w.t.Fatal(otherwise)
-	}
-}
-
-func (w *world) hasStarted(t *task) bool { return slices.Contains(w.started, t) }
-
-// giveUp ends the wait that t is blocked in.
-func (w *world) giveUp(t *task) {
-	w.end(t.blockedIn())
-	w.settle()
-}
 
 func TestAGuestStaysWhenAWaitAboveItGivesUp(t *testing.T) {
 	w, root := newWorld(t, plenty)
@@ -67,6 +50,20 @@ func TestTheEndOfACallbackCanLeaveAStandstill(t *testing.T) {
 	w.expect(!w.hasStarted(x) && !w.hasStarted(y), "a task starts over a limit while another is at work")
 	w.leave(callback)
 	w.expect(w.hasStarted(x) != w.hasStarted(y), "there is not just one task over a limit")
+}
+
+func TestACircleOpensThoughItsFirstTasksHaveGone(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	p, q := w.newPool(root, 1), w.newPool(root, 1)
+	inP, inQ := w.begin(p.all), w.begin(q.all)
+	for range 10 {
+		w.submit(p.all).gone = true
+		w.submit(q.all).gone = true
+	}
+	x, y := w.submit(p.all), w.submit(q.all)
+	w.block(inP, q.all)
+	w.block(inQ, p.all)
+	w.expect(w.hasStarted(x) || w.hasStarted(y), "the standstill remains")
 }
 
 func TestWaitsBesideATaskShareOneGuest(t *testing.T) {
@@ -127,7 +124,8 @@ func TestASetIsLookedAtOnceAndOnlyIfASlotIsVacant(t *testing.T) {
 		w.settle()
 		return w.asked
 	}
-	w.expect(asks(1) == 0, "it is looked at with no slot vacant")
+	newcomer := w.start(root.all)
+	w.expect(asks(1) == 0 && newcomer.hidden.Linked(), "there is a search with no slot vacant")
 	w.bystander(root)
 	w.expect(asks(10) == asks(1), "it is looked at for each task")
 }

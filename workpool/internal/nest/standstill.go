@@ -54,6 +54,7 @@ func (s *Set) endStandstill() {
 	for _, c := range slices.Backward(all.claims) { // the later ones are likelier to be in the circle
 		if q, _ := c.lacks.all.explore(); c.set.down == q.visit {
 			c.set.queue.StartNext()
+			c.set.Touch() // in case its task had gone
 			return
 		}
 	}

@@ -111,7 +111,7 @@ func (t *Task) touch() {
 
 // list puts t last in the right list of only, or of each of its sets if that is nil.
 func (t *Task) list(only *Set) {
-	var counted levels
+	var counted uint16
 	for i := range t.slots {
 		if t.counted(&t.slots[i]) {
 			counted |= 1 << i
@@ -133,13 +133,5 @@ func (t *Task) list(only *Set) {
 	}
 	for i, s := range &t.place.Sets {
 		put(s, &t.nodes[i])
-	}
-}
-
-// relist is list, after t has begun or ended a wait.
-func (t *Task) relist() {
-	if idle := t.wait != nil || t.others.Len() > 0; idle != t.idle {
-		t.idle = idle
-		t.list(nil)
 	}
 }

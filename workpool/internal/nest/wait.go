@@ -63,19 +63,14 @@ func (w *Wait) begin(t *Task, s *Set, k kind) {
 // End ends w, if it is under way. A guest that it still has takes a slot of its
 // own, free or not.
 func (w *Wait) End() {
-	if w.task != nil {
-		w.end()
-	}
-}
-
-func (w *Wait) end() {
 	t, s := w.task, w.set
+	if t == nil {
+		return
+	}
 	if w.inTask.Remove(); w.kind == own {
 		t.wait = nil
 	}
-	if w.kind != forRoom {
-		w.turnOutGuests()
-	}
+	w.turnOutGuests()
 	if w.inSet.Remove(); !s.Awaited() {
 		s.setClaim(nil)
 	}
@@ -88,7 +83,10 @@ func (w *Wait) end() {
 // count counts w in or out.
 func (w *Wait) count(n int) {
 	t := w.task
-	t.relist()
+	if idle := t.wait != nil || t.others.Len() > 0; idle != t.idle {
+		t.idle = idle
+		t.list(nil)
+	}
 	w.set.watched += int32(n)
 	switch w.kind {
 	case forRoom:
@@ -125,10 +123,8 @@ func (w *Wait) dismiss(s *slot) {
 	l := s.limit
 	l.countVacant(1)
 	w.since = l.tree.tick()
-	if w.set.waits.Back() != w {
-		w.inSet.Remove()
-		w.set.waits.PushBack(&w.inSet, w)
-	}
+	w.inSet.Remove()
+	w.set.waits.PushBack(&w.inSet, w)
 	if w.kind == own && w.set.idle.Len() == 0 {
 		w.set.Touch() // the vacancy reaches no further
 	} else {
@@ -139,7 +135,7 @@ func (w *Wait) dismiss(s *slot) {
 
 // turnOutGuests gives the guests of w slots of their own, until they find other hosts.
 func (w *Wait) turnOutGuests() {
-	for i := range w.task.slots {
+	for i := 0; i < len(w.task.slots) && w.kind != forRoom; i++ {
 		g := w.task.slots[i].guests[w.kind]
 		if g == nil || g.slots[i].host != w {
 			continue

@@ -49,6 +49,7 @@ type task struct {
 	waits  []*wait
 	runner *task
 	runs   *task
+	gone   bool // it is queued, but will prove to have gone when it is to start
 }
 
 type wait struct {
@@ -137,7 +138,9 @@ func (s *set) StartNext() {
 		s.w.starting(s)
 	}
 	t, _ := s.next()
-	s.w.enter(s.w.take(t))
+	if s.w.take(t); !t.gone {
+		s.w.enter(t)
+	}
 }
 
 // within returns the given sets that are not nil, and those of p and the pools above it.
