@@ -84,21 +84,14 @@ func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 			}
 		})
 	}
-	linear(t, "one task after another waits for a group whose tasks wait", func(w *world, root *pool, n int) {
-		group := w.newSet(root)
+	linear(t, "one task after another waits for a future that waits for waiting tasks", func(w *world, root *pool, n int) {
+		future, group := w.newSet(root), w.newSet(root)
 		w.waitersIn(group, n)
+		w.block(w.begin(future), group)
+		w.waiters(root, future, 1)
 		for range n {
 			t := w.begin(w.newSet(root))
-			w.block(t, group)
-			w.giveUp(t)
-			w.leave(t)
-		}
-	})
-	linear(t, "the tasks of a group wait, and then finish", func(w *world, root *pool, n int) {
-		group := w.newSet(root)
-		tasks := w.waitersIn(group, n)
-		w.waiters(root, group, 1)
-		for _, t := range tasks {
+			w.block(t, future)
 			w.giveUp(t)
 			w.leave(t)
 		}

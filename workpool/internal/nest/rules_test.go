@@ -50,6 +50,13 @@ func (w *world) assert(ok bool, otherwise string) {
 	}
 }
 
+func with(sets []*set, s *set) []*set {
+	if slices.Contains(sets, s) {
+		return sets
+	}
+	return append(sets, s)
+}
+
 // above returns the waits for any of sets, however indirect, other than those for room.
 func above(sets []*set) (waits []*wait) {
 	for i := 0; i < len(sets); i++ {
@@ -59,9 +66,7 @@ func above(sets []*set) (waits []*wait) {
 			}
 			waits = append(waits, x)
 			for _, s := range x.task.within() {
-				if !slices.Contains(sets, s) {
-					sets = append(sets, s)
-				}
+				sets = with(sets, s)
 			}
 		}
 	}
@@ -127,11 +132,6 @@ func (t *task) holding() []*wait {
 // stuck returns s and all that it depends on, or nil if any of that can go on.
 func (v view) stuck(s *set) []*set {
 	sets := []*set{s}
-	add := func(s *set) {
-		if !slices.Contains(sets, s) {
-			sets = append(sets, s)
-		}
-	}
 	for i := 0; i < len(sets); i++ {
 		s := sets[i]
 		if next, _ := s.next(); next != nil {
@@ -139,7 +139,7 @@ func (v view) stuck(s *set) []*set {
 			if lacks == nil {
 				return nil
 			}
-			add(lacks.all)
+			sets = with(sets, lacks.all)
 		} else if s.started == 0 {
 			return nil
 		}
@@ -151,7 +151,7 @@ func (v view) stuck(s *set) []*set {
 				return nil
 			}
 			for _, x := range t.holding() {
-				add(x.set)
+				sets = with(sets, x.set)
 			}
 		}
 	}

@@ -56,13 +56,14 @@ func TestACircleOpensThoughItsFirstTasksHaveGone(t *testing.T) {
 	w, root := newWorld(t, plenty)
 	p, q := w.newPool(root, 1), w.newPool(root, 1)
 	inP, inQ := w.begin(p.all), w.begin(q.all)
+	toP, toQ := w.newSet(p), w.newSet(q)
 	for range 10 {
-		w.submit(p.all).gone = true
-		w.submit(q.all).gone = true
+		w.submit(toP).gone = true
+		w.submit(toQ).gone = true
 	}
-	x, y := w.submit(p.all), w.submit(q.all)
-	w.block(inP, q.all)
-	w.block(inQ, p.all)
+	x, y := w.submit(toP), w.submit(toQ)
+	w.block(inP, toQ)
+	w.block(inQ, toP)
 	w.expect(w.hasStarted(x) || w.hasStarted(y), "the standstill remains")
 }
 

@@ -14,9 +14,9 @@ func (w *world) begin(s *set) *task {
 	return w.start(s)
 }
 
-func (w *world) block(t *task, s *set) *wait {
-	defer w.settle()
-	return w.await(t, s, own)
+func (w *world) block(t *task, s *set) {
+	w.await(t, s, own)
+	w.settle()
 }
 
 func (w *world) leave(tasks ...*task) {
@@ -50,12 +50,10 @@ func (w *world) waiters(p *pool, s *set, n int) {
 }
 
 // waitersIn starts n tasks of s. The slots of each are vacant, and out of everybody's reach.
-func (w *world) waitersIn(s *set, n int) []*task {
-	tasks := w.crowd(s, n)
-	for _, t := range tasks {
+func (w *world) waitersIn(s *set, n int) {
+	for _, t := range w.crowd(s, n) {
 		w.block(t, w.newSet(s.pool))
 	}
-	return tasks
 }
 
 // bystander leaves a slot of p vacant.

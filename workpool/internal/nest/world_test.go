@@ -138,8 +138,10 @@ func (s *set) StartNext() {
 		s.w.starting(s)
 	}
 	t, _ := s.next()
-	if s.w.take(t); !t.gone {
-		s.w.enter(t)
+	if t.gone {
+		t.dequeue()
+	} else {
+		s.w.enter(s.w.take(t))
 	}
 }
 
@@ -187,11 +189,15 @@ func (t *task) touchSets() {
 	}
 }
 
-// take takes t out of the queue.
-func (w *world) take(t *task) *task {
+func (t *task) dequeue() {
 	for _, s := range t.within() {
 		s.queued = without(s.queued, t)
 	}
+}
+
+// take takes t out of the queue, and says so.
+func (w *world) take(t *task) *task {
+	t.dequeue()
 	t.touchSets()
 	return t
 }
