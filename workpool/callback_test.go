@@ -398,3 +398,20 @@ func TestACircleThroughOneCallbackIsOpenedWhenAnotherReturns(t *testing.T) {
 		must(t, left.Wait(background))
 	})
 }
+
+func TestOnPanicsWorkGetsTheSlotOfATaskThatRanTheLostOneItself(t *testing.T) {
+	for name, labels := range map[string]bool{"plain": false, "labelled": true} {
+		bubble(t, name, func(t *testing.T) {
+			var p *workpool.Pool
+			p = newPool(t, workpool.Config{Name: "p", MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.CallerRuns, Labels: labels,
+				OnPanic: func(context.Context, *workpool.PanicError) {
+					g, _ := p.Group(background)
+					g.Go(func() error { return nil })
+					must(t, g.Wait())
+				}})
+			must(t, p.Go(func() { must(t, p.Go(func() { panic(errBoom) })) }))
+			wantLoad(t, p, 0, 0, 0)
+			wantEqual(t, "completed", p.Stats().Completed, 2)
+		})
+	}
+}

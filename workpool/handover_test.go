@@ -2,8 +2,11 @@ package workpool_test
 
 import (
 	"context"
+	"log"
+	"log/slog"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/basin/basin/workpool"
 )
@@ -67,4 +70,58 @@ func TestWhatATaskThatCameAloneLeavesBehindIsNotTheNextTasks(t *testing.T) {
 		busy.open()
 		must(t, <-done)
 	})
+}
+
+func TestATaskIsLetPastTheBoundWhenTheLastThatCouldMakeRoomEnds(t *testing.T) {
+	for name, start := range map[string]func(*workpool.Pool, func()){
+		"Go": func(p *workpool.Pool, fn func()) { _ = p.Go(fn) },
+		"Do": func(p *workpool.Pool, fn func()) {
+			go p.Do(background, func(context.Context) error { fn(); return nil })
+		},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 3, QueueSize: 1})
+			k, other := workpool.NewKeyed[int](p), newGate(t)
+			start(p, other.wait)
+			synctest.Wait()
+			must(t, k.Go(1, func() {
+				must(t, k.Go(1, nothing))
+				must(t, k.Go(1, nothing))
+			}))
+			wantLoad(t, p, 2, 1, 1)
+			other.open()
+			wantLoad(t, p, 0, 0, 0)
+		})
+	}
+}
+
+// A logWriter calls its function for each line of the log.
+type logWriter func()
+
+func (f logWriter) Write(line []byte) (int, error) { f(); return len(line), nil }
+
+// A worker logs the task that it drops, and so may call Do though it is in no task.
+func TestTheLogOfADropMayUseThePool(t *testing.T) {
+	defer log.SetFlags(log.Flags())
+	defer log.SetOutput(log.Writer()) // which SetDefault changes, and does not put back
+	defer slog.SetDefault(slog.Default())
+	for range 50 { // the worker must find the stale task before the timer does
+		synctest.Test(t, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1, MinWorkers: 1, MaxQueueDelay: time.Second})
+			slog.SetDefault(slog.New(slog.NewTextHandler(logWriter(func() {
+				next := make(chan error)
+				must(t, p.Do(background, func(context.Context) error {
+					go func() { next <- p.Do(background, succeed) }()
+					time.Sleep(time.Millisecond)
+					return nil
+				}))
+				must(t, <-next)
+			}), nil)))
+			must(t, p.Go(sleepFor(time.Second)))
+			must(t, p.Go(nothing))
+			time.Sleep(time.Minute)
+			must(t, p.Go(func() { must(t, p.Do(background, succeed)) }))
+			wantLoad(t, p, 0, 0, 0)
+		})
+	}
 }

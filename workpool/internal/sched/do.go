@@ -198,9 +198,9 @@ func (f *frame) restoreLabels(ctx context.Context) {
 	pprof.SetGoroutineLabels(ctx)
 }
 
-// runOutside runs r's task for CallerRuns, in a slot over the limit, and returns what
-// Do does. It takes the lock.
-func (p *Pool) runOutside(r *Request) (err error) {
+// runOutside runs t for CallerRuns, in a slot over the limit, and returns what Do does.
+// If apart is set it waits for another goroutine to do so, and returns nil. It takes the lock.
+func (p *Pool) runOutside(ctx context.Context, t Task, set *Set, apart bool) error {
 	s, w := p.s, p.newWait()
 	s.lock()
 	if f, blocked := s.caller(goroutine.Current(), nil); f != nil {
@@ -213,24 +213,12 @@ func (p *Pool) runOutside(r *Request) (err error) {
 		s.unlock()
 		w.free()
 	}()
-	t, set, ctx := r.Task, r.Set, r.Ctx
-	if r.doer() != nil {
-		return p.runUncounted(ctx, t, set, &w.own)
-	}
-	if !s.cfg.Labels {
-		_ = p.runUncounted(ctx, t, set, &w.own) // its set hears the outcome
+	if apart {
+		p.callBackFor("a task", nil, nil, &w.own.nest, func() { _ = p.runOutside(context.Background(), t, set, false) })
 		return nil
 	}
-	// A goroutine's labels cannot be read, so the submitter's could not be put
-	// back. It waits for a goroutine that has the task's.
-	p.shield("a task", func() { _ = p.runUncounted(context.Background(), t, set, &w.own) })
-	return nil
-}
-
-func (p *Pool) runUncounted(ctx context.Context, t Task, set, submitter *Set) error {
-	s := p.s
 	s.lock()
-	f := p.enter(nest.Uncounted, set, nil, &submitter.nest)
+	f := p.enter(nest.Uncounted, set, nil, &w.own.nest)
 	if f.begin(job{task: t, set: set, at: p.stamp()}); set != nil {
 		set.running++
 	}

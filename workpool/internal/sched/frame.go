@@ -19,7 +19,7 @@ import (
 // it uses for each comes first, because among thousands of workers each cache line
 // is a miss.
 type frame struct {
-	// Owned by the goroutine that runs it, which writes pool and entry only under the lock.
+	// Owned by the goroutine that runs it, which writes pool, set, inner and entry only under the lock.
 	job
 	pool   *Pool
 	tasks  int           // how many it has run

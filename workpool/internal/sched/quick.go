@@ -62,7 +62,7 @@ func (p *Pool) occupyQuickly(t Task) *frame {
 // or its slot. It reports whether it was.
 func (f *frame) releaseQuickly() bool {
 	p := f.pool
-	wanted := p.hasOwnWork || p.shares != nil || p.room <= 0 // a closed pool has no room
+	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0 // a closed pool has no room
 	watched := p.whole != nil && p.whole.waits.Len() > 0
 	if wanted || watched || !p.plain || f.set != nil || f.err != nil || f.nested.Load() {
 		return false

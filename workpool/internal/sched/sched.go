@@ -55,8 +55,8 @@
 //
 // One mutex, scheduler.mu, guards the whole tree. Exported methods take it.
 // The others expect it to be held, unless they are a goroutine's or a timer's
-// entry point or say otherwise. Whoever changes a pool calls Pool.settle, and
-// then scheduler.unlock, which restore two invariants:
+// entry point or say otherwise. Whoever changes a pool, other than by a shortcut in
+// quick.go, calls Pool.settle, and then scheduler.unlock, which restore two invariants:
 //
 //  1. No awaited task is queued that could start as a guest.
 //  2. If a queued task could use a free slot, a worker is on its way.

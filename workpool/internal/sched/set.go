@@ -27,7 +27,7 @@ type Set struct {
 
 	lane
 
-	handle *Handle         // nil unless it may be reused
+	handle *Handle         // nil unless it may be reused and leased
 	owner  frameRef        // the task that it is nested in, if any
 	depth  int             // of nesting, for its tasks; 0 until a task makes it or waits for it
 	listed list.Node[*Set] // in pool.groups

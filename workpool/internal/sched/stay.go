@@ -23,17 +23,19 @@ func (f *frame) stay() bool {
 }
 
 // passOn is release and settle, for the frame of a Do that has returned. If another Do is
-// next, that gets the frame.
+// next, that gets the frame, and the home in it, unless either goroutine has another home.
 func (f *frame) passOn() {
 	p, s := f.pool, f.pool.loose
-	alone := f.set == nil && f.outer == nil && f.mode == nest.Counted
-	if s == nil || !alone || !f.reusable(s) || s.next().Value().entry.waiter() == nil || !f.mayStay(s) {
+	var w *wait
+	if s != nil && f.set == nil && f.home == &f.ownHome && f.mode == nest.Counted && f.reusable(s) {
+		w = s.next().Value().entry.waiter()
+	}
+	if w == nil || p.s.homes.Find(w.id) != nil || !f.mayStay(s) {
 		f.release(nil)
 		p.settle()
 		return
 	}
 	f.succeed(s)
-	w := f.doer()
 	p.s.homes.Remove(f.home)
 	p.s.homes.Add(f.home, w.id)
 	w.next, f.lastTimed = f, 0

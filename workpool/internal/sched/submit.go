@@ -322,7 +322,12 @@ func (p *Pool) refuse(r *Request, err error) error {
 	p.settle()
 	if err == errInline { //nolint:errorlint // it is never wrapped
 		p.s.unlock()
-		return p.runOutside(r)
+		if r.doer() != nil {
+			return p.runOutside(r.Ctx, r.Task, r.Set, false)
+		}
+		// A goroutine's labels cannot be read, so the submitter's could not be put back.
+		_ = p.runOutside(r.Ctx, r.Task, r.Set, p.s.cfg.Labels) // its set hears the outcome
+		return nil
 	}
 	// A group hears of a refusal that it did not ask for, while the task still keeps it from being empty.
 	if r.Set != nil && r.IfFull != Try {
