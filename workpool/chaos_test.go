@@ -27,6 +27,7 @@ func TestChaoticProgramsFinishAndLoseNothing(t *testing.T) {
 
 func runChaos(t *testing.T, seed uint64) {
 	r := rand.New(rand.NewPCG(seed, 7))
+	plain := seed%4 == 1 // only a root with no options and no sub-pools takes every shortcut
 	sub := func(root bool) workpool.SubConfig {
 		c := workpool.SubConfig{MaxWorkers: 1 + r.IntN(3), QueueSize: []int{1, 2, 100, workpool.NoQueue}[r.IntN(4)]}
 		c.Overflow = []workpool.Overflow{workpool.Block, workpool.Block, workpool.Reject, workpool.DropOldest, workpool.CallerRuns}[r.IntN(5)]
@@ -55,13 +56,16 @@ func runChaos(t *testing.T, seed uint64) {
 	c := sub(true)
 	cfg := workpool.Config{Name: "x", MaxWorkers: c.MaxWorkers + r.IntN(2), QueueSize: c.QueueSize, Overflow: c.Overflow, Order: c.Order, MaxQueueDelay: c.MaxQueueDelay, TaskTimeout: c.TaskTimeout,
 		Timings: r.IntN(4) == 0, Labels: r.IntN(4) == 0, OnPanic: func(ctx context.Context, _ *workpool.PanicError) { callback(ctx) }}
+	if plain {
+		cfg = workpool.Config{MaxWorkers: cfg.MaxWorkers + 2, QueueSize: cfg.QueueSize, OnPanic: cfg.OnPanic}
+	}
 	if r.IntN(2) == 0 {
 		cfg.OnDrop = func(ctx context.Context, _ error) { callback(ctx) }
 	}
 	root, err := workpool.New(cfg)
 	must(t, err)
 	pools = append(pools, root)
-	for range r.IntN(4) {
+	for n := r.IntN(4); n > 0 && !plain; n-- {
 		pools = append(pools, newSub(t, pools[r.IntN(len(pools))], sub(false)))
 	}
 	var keys []*workpool.Keyed[int]
@@ -176,6 +180,12 @@ func runChaos(t *testing.T, seed uint64) {
 					batchers[i].Flush(ctx)
 				}
 			case 11:
+				if plain {
+					for range 3 {
+						_ = keys[i].Go(0, nothing)
+					}
+					continue
+				}
 				if s, err := p.Sub(workpool.SubConfig{MaxWorkers: 1}); err == nil {
 					f, f2 := child(keyed), child(keyed)
 					_ = s.Go(func() { _ = f(background) })

@@ -96,7 +96,7 @@ func randomConfig(r *rand.Rand, overflows ...workpool.Overflow) workpool.Config 
 }
 
 func TestPoolAgreesWithItsModel(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range scaled(200) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) { runModel(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }

@@ -20,7 +20,7 @@ import (
 // promise against those reports, which owe nothing to Stats.
 
 func TestTreeOfPoolsKeepsItsPromises(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range scaled(100) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t, rand.New(rand.NewPCG(seed, 1)))
 			defer w.finish()

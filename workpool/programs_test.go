@@ -18,7 +18,12 @@ import (
 // checks, and must run or report each task once. Unless it uses one of the things that
 // may pass a limit, it must also keep every limit exactly.
 
-var programs = flag.Uint64("programs", 60, "how many random programs of each style to run")
+const usualPrograms = 60
+
+var programs = flag.Uint64("programs", usualPrograms, "how many random programs of each style to run; the other seeded tests grow in proportion")
+
+// scaled returns how many seeds to try, for a test that usually tries n.
+func scaled(n uint64) uint64 { return n * *programs / usualPrograms }
 
 // A style says what a program does, beyond waiting in Do, groups, futures and Map.
 type style struct {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestLeasedTasksRunOnceAndInOrderWhateverInterruptsThem(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range scaled(30) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		var dropped, accepted, ran atomic.Int64
 		cfg := workpool.Config{MaxWorkers: 1 + r.IntN(4), QueueSize: []int{8, 200, 4096}[r.IntN(3)], Timings: r.IntN(3) == 0,
@@ -67,13 +67,18 @@ func TestLeasedTasksRunOnceAndInOrderWhateverInterruptsThem(t *testing.T) {
 					last := r.IntN(600)
 					for i := range 200 {
 						fn := task()
-						g.Go(func() error {
+						run := func() error {
 							if i == last {
 								cancel()
 							}
 							fn()
 							return nil
-						})
+						}
+						if round%2 == 0 || last < 200 && cfg.QueueSize < 4096 { // a Submit that is blocked would be refused
+							g.Go(run)
+						} else {
+							g.Submit(background, func(context.Context) error { return run() })
+						}
 					}
 					_ = g.Wait()
 					cancel()

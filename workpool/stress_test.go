@@ -18,7 +18,7 @@ func atEachGOMAXPROCS(t *testing.T, seeds uint64, f func(*testing.T, *rand.Rand)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, procs := range []int{1, 2, 16} {
 		runtime.GOMAXPROCS(procs)
-		for seed := range seeds {
+		for seed := range scaled(seeds) {
 			bubble(t, fmt.Sprintf("procs %d seed %d", procs, seed), func(t *testing.T) {
 				f(t, rand.New(rand.NewPCG(seed, uint64(procs))))
 			})
