@@ -76,7 +76,7 @@ func TestATaskIsLetPastTheBoundWhenTheLastThatCouldMakeRoomEnds(t *testing.T) {
 	for name, start := range map[string]func(*workpool.Pool, func()){
 		"Go": func(p *workpool.Pool, fn func()) { _ = p.Go(fn) },
 		"Do": func(p *workpool.Pool, fn func()) {
-			go p.Do(background, func(context.Context) error { fn(); return nil })
+			go func() { _ = p.Do(background, func(context.Context) error { fn(); return nil }) }()
 		},
 	} {
 		bubble(t, name, func(t *testing.T) {

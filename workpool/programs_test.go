@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -76,6 +77,7 @@ type program struct {
 
 	loose         sync.WaitGroup // detached work, and goroutines
 	ran, reported atomic.Int64
+	hurried       atomic.Int64 // waits that a panic in their group has cancelled, which may pass a limit
 }
 
 // A rung is a lock or a sub-pool.
@@ -142,7 +144,7 @@ func runProgram(t *testing.T, s style, r *rand.Rand) {
 	wantEqual(t, "tasks that ran", p.ran.Load(), int64(st.Completed+st.Panicked))
 	wantEqual(t, "tasks that were reported", p.reported.Load(), int64(st.Dropped+st.Panicked))
 	for _, q := range stages {
-		if peak, limit := q.peak.Load(), q.Stats().Limit; s.exact() && peak > int64(limit) {
+		if peak, limit := q.peak.Load(), q.Stats().Limit; s.exact() && peak > int64(limit)+p.hurried.Load() {
 			t.Errorf("%d tasks ran at once, with a limit of %d", peak, limit)
 		}
 	}
@@ -201,6 +203,13 @@ func (p *program) task(at footing, r *rand.Rand) func(context.Context) error {
 	}
 }
 
+// noteHurry takes the result of a wait that can give up while its guest runs.
+func (p *program) noteHurry(err error) {
+	if errors.Is(err, context.Canceled) {
+		p.hurried.Add(1)
+	}
+}
+
 // wait has the task at from start some work, and wait for it.
 func (p *program) wait(ctx context.Context, from footing, r *rand.Rand) {
 	to := p.step(from, r)
@@ -234,7 +243,7 @@ func (p *program) wait(ctx context.Context, from footing, r *rand.Rand) {
 		from.work(r)
 		g, ctx := p.root.Group(ctx) // whose tasks share the wait
 		for range r.IntN(3) {
-			g.Go(func() error { p.ran.Add(1); _, _ = f.Wait(ctx); return nil })
+			g.Go(func() error { p.ran.Add(1); _, err := f.Wait(ctx); p.noteHurry(err); return nil })
 		}
 		_ = g.Wait()
 		_, _ = f.Wait(background)
@@ -247,7 +256,7 @@ func (p *program) wait(ctx context.Context, from footing, r *rand.Rand) {
 			}
 		}
 	case way == 3 && p.keys:
-		_ = to.keyed.Do(ctx, r.IntN(2), p.leaf(to.stage, r))
+		p.noteHurry(to.keyed.Do(ctx, r.IntN(2), p.leaf(to.stage, r)))
 	case way == 4 && p.keys:
 		sub := newStage(newSub(p.t, to.Pool, workpool.SubConfig{MaxWorkers: 1}), to.stage)
 		for range 3 {

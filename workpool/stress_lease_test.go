@@ -67,17 +67,16 @@ func TestLeasedTasksRunOnceAndInOrderWhateverInterruptsThem(t *testing.T) {
 					last := r.IntN(600)
 					for i := range 200 {
 						fn := task()
-						run := func() error {
+						run := func() {
 							if i == last {
 								cancel()
 							}
 							fn()
-							return nil
 						}
 						if round%2 == 0 || last < 200 && cfg.QueueSize < 4096 { // a Submit that is blocked would be refused
-							g.Go(run)
+							g.Go(func() error { run(); return nil })
 						} else {
-							g.Submit(background, func(context.Context) error { return run() })
+							g.Submit(background, func(context.Context) error { run(); return nil })
 						}
 					}
 					_ = g.Wait()

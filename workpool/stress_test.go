@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -37,7 +38,7 @@ type storm struct {
 	ran, dropped atomic.Uint64
 
 	calm    bool         // no context ends during a wait, and no task fails
-	hurried atomic.Int64 // nested waits whose contexts ended, which may pass the limit
+	hurried atomic.Int64 // nested waits that ended early, which may pass the limit
 }
 
 const stormLimit = 4
@@ -172,11 +173,14 @@ func (s *storm) act(ctx context.Context, r *rand.Rand, depth int) {
 		_, _ = workpool.Async(ctx, p, func(ctx context.Context) (int, error) { return 0, task(ctx) }).Wait(ctx)
 	case 5:
 		g, gctx := p.Group(ctx)
-		g.SetLimit(pick(r, -1, -1, 1, 2))
+		limit := pick(r, -1, -1, 1, 2)
+		g.SetLimit(limit)
 		g.Submit(pick(r, ctx, gctx), task)
 		g.Go(func() error { return leaf(background) })
 		g.Submit(gctx, s.task(r, depth))
-		_ = g.Wait()
+		if err := g.Wait(); depth > 0 && limit == 2 && errors.Is(err, workpool.ErrDropped) {
+			s.hurried.Add(1) // the drop may have ended a wait at the limit
+		}
 	case 6:
 		tasks := []func(context.Context) error{task, leaf, s.task(r, depth)}
 		for _, err := range workpool.Map(ctx, p, count(3, new(int)), func(ctx context.Context, i int) (int, error) { return i, tasks[i](ctx) }) {
@@ -194,7 +198,9 @@ func (s *storm) act(ctx context.Context, r *rand.Rand, depth int) {
 			_ = task(ctx)
 		})
 	case 8:
-		_ = s.keyed[i].Do(ctx, -1, leaf)
+		if err := s.keyed[i].Do(ctx, -1, leaf); depth > 0 && errors.Is(err, workpool.ErrDropped) {
+			s.hurried.Add(1) // the task ahead of it may have been its guest
+		}
 	}
 }
 

@@ -23,11 +23,11 @@ var (
 // before it waits for room like anybody else.
 const maxExcess = 4096
 
-// These are the contexts of tasks.
-type (
-	Call     = taskctx.Call[frame]
-	Follower = taskctx.Follower[frame]
-)
+// A Call is the context of a task.
+type Call = taskctx.Call[frame]
+
+// A Follower is a Call that also ends with another context.
+type Follower = taskctx.Follower[frame]
 
 // A Task is work for a pool. It may also be a [Loser].
 type Task interface {
