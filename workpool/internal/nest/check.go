@@ -1,5 +1,7 @@
 package nest
 
+import "slices"
+
 // Check panics unless the tasks under root, which is settled, keep the rules. It
 // recounts everything, so it passes over a tree that has many.
 func Check(root *Limit) {
@@ -22,6 +24,9 @@ func Check(root *Limit) {
 	}
 	for t := range all.idle.All() {
 		t.check(true, add)
+		if t.wait != nil {
+			t.wait.set.checkQueue()
+		}
 	}
 	for l, c := range counts {
 		assert(c == count{l.used, l.vacant}, "a limit's counts are wrong")
@@ -51,6 +56,30 @@ func (t *Task) check(idle bool, add func(l *Limit, used, vacant int)) {
 			add(s.limit, used, vacant)
 		}
 	}
+}
+
+// checkQueue checks that the next task of s, which is awaited, has not missed a host.
+func (s *Set) checkQueue() {
+	if p, _ := s.queue.Next(); s != s.limit.all && !p.halted() { // a pool's next task changes with the clock
+		lacks, hosted := p.lacks()
+		assert(!hosted || lacks != nil || p.underCircle(nil), "an awaited task could start as a guest")
+	}
+}
+
+// underCircle reports whether a task above p waits for itself, which can hide a vacancy
+// from a search. path has the sets that led here.
+func (p *Place) underCircle(path []*Set) bool {
+	for s := range p.awaited {
+		if slices.Contains(path, s) {
+			return true
+		}
+		for w := range s.waits.All() {
+			if w.task.place.underCircle(append(path, s)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func assert(ok bool, otherwise string) {
