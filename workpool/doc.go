@@ -56,7 +56,8 @@
 // wait for room, at [Group.SetLimit] or in [Batcher.Add], is for every task that could
 // make room. The tasks that a task has started with Do, Async, a group or Map go before
 // the rest of their pool's queue, the most deeply nested first. A paused pool starts
-// nothing, not even a guest.
+// nothing, not even a guest. A guest keeps its slot until it ends or its host's wait does,
+// even if a wait between the two gives up.
 //
 // Two more things put a pool over its limit, by one task each time. A wait ends while
 // its guest still runs, as when it times out. Or the pool cannot see whether a task is

@@ -458,3 +458,32 @@ func TestResubmissionDoesNotStarveABlockedSubmitter(t *testing.T) {
 		})
 	}
 }
+
+// If the grandchild took the slot, the child's own would later stand vacant.
+func TestAVacantSlotGoesToAWaitingChildBeforeAGrandchild(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 3}, func(t *testing.T, p *workpool.Pool) {
+		sibling, child, first, rest := newGate(t), newGate(t), newGate(t), newGate(t)
+		waitFor := func(begin func(), tasks ...func()) {
+			g, _ := p.Group(background)
+			for _, task := range tasks {
+				g.Go(func() error { task(); return nil })
+				begin()
+			}
+			must(t, g.Wait())
+		}
+		must(t, p.Go(func() {
+			waitFor(func() { time.Sleep(time.Second) }, sibling.wait, func() {
+				child.wait()
+				waitFor(nothing, first.wait, rest.wait)
+			})
+		}))
+		time.Sleep(time.Minute)
+		must(t, p.Go(rest.wait))
+		must(t, p.Go(rest.wait))
+		for _, g := range []*gate{child, sibling, first} {
+			synctest.Wait()
+			g.open()
+		}
+		wantLoad(t, p, 3, 0, 0)
+	})
+}

@@ -1,6 +1,10 @@
 package nest
 
-import "github.com/basin/basin/internal/base/list"
+import (
+	"cmp"
+
+	"github.com/basin/basin/internal/base/list"
+)
 
 // A guest and a vacant slot can come within reach of each other in two ways. The
 // guest may be new, and then it searches upward (host.go). Or the vacancy may be new,
@@ -22,6 +26,7 @@ func (s *Set) seekHosts() (canStart bool) {
 	s.moveIn(true)   // before a new guest could keep a pool over its limit
 	var claim *Limit // a task with no host is left to take its turn
 	if p, _ := s.queue.Next(); !p.halted() {
+		p.makeWay()
 		if lacks, hosted := p.lacks(); hosted && lacks == nil {
 			return true
 		} else if hosted {
@@ -52,21 +57,42 @@ func (s *Set) moveAllIn(tasks *list.List[*Task], l *Limit) bool {
 		}
 		l.tree.clock++
 		t := tasks.Front()
-		if slot := &t.slots[l.level]; t.counted(slot) {
-			w := s.host(&hostSearch{limit: l, began: l.tree.tick(), mover: t})
+		for t.countedIn(l) {
+			q := hostSearch{limit: l, began: l.tree.tick(), mover: t}
+			w := s.host(&q)
 			if w == nil {
 				return false
 			}
-			if slot.host != nil {
-				slot.host.dismiss(slot)
-			}
-			w.admit(t, slot)
-			l.used--
-			l.noteChange()
+			w.takeIn(cmp.Or(q.between, t), l)
 		}
 		t.list(s)
 	}
 	return true
+}
+
+// makeWay moves in the tasks that stand between p and its hosts.
+func (p *Place) makeWay() {
+	for l := p.Limit; l != nil; l = l.parent {
+		for l.vacant > 0 {
+			q := hostSearch{limit: l, began: l.tree.tick()}
+			w := p.search(&q)
+			if q.between == nil {
+				break
+			}
+			w.takeIn(q.between, l)
+		}
+	}
+}
+
+// takeIn makes a guest of t, which gives up its own slot in l.
+func (w *Wait) takeIn(t *Task, l *Limit) {
+	slot := &t.slots[l.level]
+	if slot.host != nil {
+		slot.host.dismiss(slot)
+	}
+	w.admit(t, slot)
+	l.used--
+	l.noteChange()
 }
 
 // setClaim gives s a claim on l, or on nothing if l is nil.

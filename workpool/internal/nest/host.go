@@ -12,6 +12,10 @@ type hostSearch struct {
 	began uint64
 	mover *Task // if not nil, a started task, which gains only from a slot that is not at work
 	picky bool  // it has passed over a vacant slot
+
+	// between is the highest task on the way to the host that could move in there itself. It
+	// has the better claim, because below it only its own guests could ever use its slot.
+	between *Task
 }
 
 // host returns a wait above p that has a vacant slot in l, or nil.
@@ -74,6 +78,9 @@ func (s *Set) host(q *hostSearch) *Wait {
 			break
 		}
 		if found := w.task.place.search(q); found != nil {
+			if t := w.task; q.between == nil && found.kind == own && found.task != t && t.countedIn(l) {
+				q.between = t
+			}
 			return found
 		}
 	}

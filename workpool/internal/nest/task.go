@@ -54,6 +54,11 @@ func (t *Task) counted(s *slot) bool {
 	return t.mode == Counted && (s.host == nil || s.host.kind == beside)
 }
 
+func (t *Task) countedIn(l *Limit) bool { return t.has(l) && t.counted(&t.slots[l.level]) }
+
+// has reports whether t is within l.
+func (t *Task) has(l *Limit) bool { return l.level < len(t.slots) && t.slots[l.level].limit == l }
+
 // link puts t in the graph. If seek is set, it becomes a guest in each limit where it can.
 // In the others it takes a slot, free or not.
 func (t *Task) link(seek bool) {

@@ -108,7 +108,7 @@ func (l *Limit) countVacant(n int) {
 // vacantIn reports whether w could take a guest in l.
 func (w *Wait) vacantIn(l *Limit) bool {
 	t := w.task
-	return l.level < len(t.slots) && t.slots[l.level].limit == l && t.slots[l.level].guests[w.kind] == nil && t.mode != Slotless
+	return t.has(l) && t.slots[l.level].guests[w.kind] == nil && t.mode != Slotless
 }
 
 // admit makes w the host of s, a slot of t.

@@ -6,6 +6,7 @@ import (
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/taskctx"
 )
 
 // A wait is a goroutine that waits for some tasks. It is ended under the lock, by
@@ -27,10 +28,10 @@ type wait struct {
 
 	// These are for a goroutine that runs tasks itself; see do.go.
 	id     goroutine.ID
-	caller *Call  // as in Request
-	next   *frame // a task that has been given to it
-	entry  entry  // that of the task of a Do
-	own    Set    // stands for that task, or for a report
+	caller *taskctx.Call[frame] // as in Request; Go 1.25 cannot resolve the alias here
+	next   *frame               // a task that has been given to it
+	entry  entry                // that of the task of a Do
+	own    Set                  // stands for that task, or for a report
 
 	submitter
 }
