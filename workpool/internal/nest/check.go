@@ -12,7 +12,7 @@ func Check(root *Limit) {
 		return
 	}
 	type count struct{ used, vacant int }
-	counts := map[*Limit]count{root: {}}
+	counts := map[*Limit]count{root: {used: int(tree.bare)}}
 	add := func(l *Limit, used, vacant int) { counts[l] = count{counts[l].used + used, counts[l].vacant + vacant} }
 	for t := range tree.hidden.All() {
 		for l := t.place.Limit; l != nil && t.mode == Counted && t.runner == nil; l = l.parent {

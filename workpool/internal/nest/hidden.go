@@ -23,9 +23,35 @@ func (t *Task) Enter(l *Limit, mode Mode, a, b, c *Set) {
 	t.countHidden(1)
 }
 
+// EnterRoot is a quicker Enter, for a task of the root that is in no set and takes a slot of
+// its own. It is bare: until it waits it is only a count, and cannot move in with a task that
+// waits for the whole tree.
+func (t *Task) EnterRoot(root *Limit) {
+	t.place.Limit, t.mode, t.bare = root, Counted, true
+	root.used++
+	root.tree.bare++
+}
+
+// hide makes t hidden if it is bare.
+func (t *Task) hide() {
+	if t.bare {
+		tree := t.place.Limit.tree
+		t.bare = false
+		tree.bare--
+		tree.hidden.PushBack(&t.hidden, t)
+	}
+}
+
+// atWork reports whether s has a started task that does not wait.
+func (s *Set) atWork() bool {
+	l := s.limit
+	return s.busy.Len() > 0 || l.tree.bare > 0 && l.parent == nil && s == l.all
+}
+
 // Run starts guest in the slots of t, which waits for it until it leaves. That wait
 // is for inner, or else for set, or for the guest alone if both are nil.
 func (t *Task) Run(guest *Task, set, inner *Set) {
+	t.hide()
 	tree := t.place.Limit.tree
 	guest.place, guest.mode, guest.runner = Place{t.place.Limit, [...]*Set{set, inner, nil}}, Counted, t
 	tree.hidden.PushBack(&guest.hidden, guest)
@@ -34,6 +60,13 @@ func (t *Task) Run(guest *Task, set, inner *Set) {
 
 // Leave ends t, and any waits that others have made for it.
 func (t *Task) Leave() {
+	if root := t.place.Limit; t.bare {
+		t.bare = false
+		root.used--
+		root.tree.bare--
+		root.Touch()
+		return
+	}
 	if t.hidden.Linked() {
 		t.hidden.Remove()
 		t.countHidden(-1)

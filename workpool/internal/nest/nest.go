@@ -21,14 +21,15 @@ import "github.com/basin/basin/internal/base/list"
 
 // A Tree is what the limits under one root share. The zero value is ready.
 type Tree struct {
+	hidden list.List[*Task] // oldest first
+	bare   int32            // see Task.EnterRoot
+
 	// These are what Settle has yet to look at.
 	unsettled bool
 	stirred   []*Set    // their tasks may have found hosts
 	vacancies []vacancy // they may have found guests
 	changed   []*Limit  // their counts or claims have changed
 	suspects  []*Set    // they may be part of a standstill
-
-	hidden list.List[*Task] // oldest first
 
 	vacant int    // the sum of Limit.vacant
 	claims int    // sets in some Limit.claims

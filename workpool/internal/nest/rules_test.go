@@ -13,7 +13,7 @@ type seat struct {
 
 // seatOf returns where t is a guest in p, if it is one.
 func (w *world) seatOf(t *task, p *pool) (seat, bool) {
-	if t.hidden.Linked() {
+	if t.bare || t.hidden.Linked() {
 		return seat{t.runner, p, own}, t.runner != nil
 	}
 	x := t.slots[p.level].host
@@ -91,7 +91,7 @@ func (w *world) counted(t *task, p *pool) bool {
 // couldMoveIn reports whether t could free its slot in p, by taking that of a task
 // which waits for one of sets. A task that waits for itself need not be given a guest.
 func (v view) couldMoveIn(t *task, p *pool, sets []*set) bool {
-	return v.counted(t, p) && slices.ContainsFunc(above(sets), func(x *wait) bool {
+	return !t.bare && v.counted(t, p) && slices.ContainsFunc(above(sets), func(x *wait) bool {
 		return x.kind == own && v.vacant(x, p) && !x.circular()
 	})
 }

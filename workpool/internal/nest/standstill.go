@@ -13,7 +13,7 @@ import "slices"
 
 // suspect notes that s may have become stuck.
 func (s *Set) suspect() {
-	if t := s.limit.tree; t.claims+t.rooms > 0 && s.busy.Len() == 0 {
+	if t := s.limit.tree; t.claims+t.rooms > 0 && !s.atWork() {
 		t.suspects, t.unsettled = append(t.suspects, s), true
 	}
 }
@@ -66,7 +66,7 @@ func (q *search) stuck(s *Set) bool {
 		return true
 	}
 	s.down = q.visit
-	if s.busy.Len() > 0 {
+	if s.atWork() {
 		return false
 	}
 	p, queued := s.queue.Next()

@@ -27,6 +27,7 @@ const (
 type Task struct {
 	place  Place
 	mode   Mode
+	bare   bool             // see EnterRoot
 	hidden list.Node[*Task] // in Tree.hidden
 	runner *Task            // the one that runs it as a guest, if any; see Run
 	edge   Wait             // the wait of runner for it

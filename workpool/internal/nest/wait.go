@@ -31,6 +31,7 @@ func (t *Task) Awaits() *Set { return t.wait.set }
 // meanwhile, so such waits share one guest, which runs beside it, and leave its
 // slots for its own wait.
 func (t *Task) Await(w *Wait, s *Set, blocked bool) {
+	t.hide()
 	if s.limit.tree.reveal(); blocked {
 		w.begin(t, s, own)
 	} else {
@@ -41,6 +42,7 @@ func (t *Task) Await(w *Wait, s *Set, blocked bool) {
 // AwaitRoom begins w, a wait of t for room that only the tasks of s can make.
 // If they never will, Settle calls pass, which must end w.
 func (t *Task) AwaitRoom(w *Wait, s *Set, pass func()) {
+	t.hide()
 	s.limit.tree.reveal()
 	w.pass = pass
 	w.begin(t, s, forRoom)

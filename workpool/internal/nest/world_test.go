@@ -211,7 +211,11 @@ func (w *world) count(t *task) {
 
 func (w *world) enter(t *task) *task {
 	w.count(t)
-	t.Enter(&t.pool.Limit, t.mode, t.sets[0].node(), t.sets[1].node(), t.sets[2].node())
+	if t.pool.parent == nil && t.mode == Counted && t.sets == [3]*set{} && !t.pool.all.Awaited() && len(w.started)%2 == 0 {
+		t.EnterRoot(&t.pool.Limit)
+	} else {
+		t.Enter(&t.pool.Limit, t.mode, t.sets[0].node(), t.sets[1].node(), t.sets[2].node())
+	}
 	t.pool.look()
 	return t
 }

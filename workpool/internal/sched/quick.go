@@ -50,8 +50,9 @@ func (p *Pool) settleQuickly() {
 
 // occupyQuickly accepts t, and gives it a frame and that slot.
 func (p *Pool) occupyQuickly(t Task) *frame {
-	f := p.enter(nest.Counted, nil, nil, nil)
-	f.task, f.tasks = t, 1
+	f := p.s.spareFrames.Get()
+	f.pool, f.mode, f.task, f.tasks = p, nest.Counted, t, 1
+	f.nest.EnterRoot(&p.slots)
 	p.n.accepted++
 	p.n.running++
 	p.room-- // it counted that slot as free
