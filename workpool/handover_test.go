@@ -111,10 +111,11 @@ func TestTheLogOfADropMayUseThePool(t *testing.T) {
 			slog.SetDefault(slog.New(slog.NewTextHandler(logWriter(func() {
 				next := make(chan error)
 				must(t, p.Do(background, func(context.Context) error {
-					go func() { next <- p.Do(background, succeed) }()
+					go func() { next <- p.Do(background, func(context.Context) error { time.Sleep(time.Millisecond); return nil }) }()
 					time.Sleep(time.Millisecond)
 					return nil
 				}))
+				must(t, p.Do(background, succeed)) // behind that one
 				must(t, <-next)
 			}), nil)))
 			must(t, p.Go(sleepFor(time.Second)))

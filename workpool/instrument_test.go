@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/pprof"
 	"strings"
@@ -360,5 +361,25 @@ func TestCloseWaitsForOnStuck(t *testing.T) {
 		must(t, p.Close())
 		events.add("closed")
 		events.want(t, "reported", "closed")
+	})
+}
+
+func TestATaskOfAGroupHasItsPoolsLabel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, gate := newPool(t, workpool.Config{Name: "api", MaxWorkers: 1, Labels: true}), newGate(t)
+		g, _ := p.Group(pprof.WithLabels(background, pprof.Labels("user", "caller")))
+		g.Go(func() error { gate.wait(); return nil })
+		wantEqual(t, "labels", labelsAtGate(t), `{"pool":"api", "user":"caller"}`)
+	})
+}
+
+func TestATaskAndTheGuestThatItRunsAreEachTimedFromTheirOwnStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, reports := watchedPool(t, 1)
+		work := func(context.Context) error { time.Sleep(50 * time.Second); return nil }
+		must(t, p.Do(background, func(ctx context.Context) error {
+			return errors.Join(work(ctx), p.Do(ctx, work), work(ctx))
+		}))
+		wantEqual(t, "reports", len(reports), 0)
 	})
 }

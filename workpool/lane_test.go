@@ -261,3 +261,53 @@ func TestALimitedGroupRunsInTheSlotOfATaskThatWaitsForItsSubPool(t *testing.T) {
 		must(t, g.Wait())
 	})
 }
+
+func TestCancellingTasksThatHaveRunDropsNoOthers(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		ctx, cancel := context.WithCancel(background)
+		g, _ := p.Group(background)
+		p.Pause()
+		for range 4 {
+			g.Submit(ctx, succeed)
+		}
+		p.Resume()
+		hold(t, p, 1)
+		for range 4 {
+			g.Go(func() error { return nil })
+		}
+		cancel()
+		wantLoad(t, p, 1, 4, 0)
+		wantEqual(t, "dropped", p.Stats().Dropped, 0)
+	})
+}
+
+func TestAFailedGroupsLaterTasksDoNotWaitBehindOthers(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		failed, _ := p.Group(background)
+		failed.Go(func() error { return errBoom })
+		synctest.Wait()
+		hold(t, p, 1)
+		other, _ := p.Group(background)
+		other.Go(func() error { return nil })
+		failed.Go(func() error { return nil })
+		wantErr(t, failed.Wait(), errBoom)
+	})
+}
+
+func TestAKeyLosesItsPlaceAtTheFrontWhenItsWaiterGivesUp(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 2}, func(t *testing.T, p *workpool.Pool) {
+		sub := newSub(t, p, workpool.SubConfig{MaxWorkers: 1})
+		k, first := workpool.NewKeyed[int](sub), hold(t, sub, 1)
+		var ran journal[int]
+		must(t, k.Go(1, ran.task(1)))
+		must(t, k.Go(2, ran.task(2)))
+		must(t, p.Do(background, func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			wantErr(t, k.Do(ctx, 1, succeed), context.DeadlineExceeded)
+			return nil
+		}))
+		first.open()
+		ran.want(t, 2, 1)
+	})
+}

@@ -346,3 +346,60 @@ func TestALimitedGroupGoesOnAfterAPauseStopsItsWaiter(t *testing.T) {
 		ran.want(t, 1, 2)
 	})
 }
+
+func TestADoThatWaitedInheritsNoKeyAndNoSlotOverTheLimit(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1, QueueSize: 1, Overflow: workpool.CallerRuns}, func(t *testing.T, p *workpool.Pool) {
+		k, keyed, extra := workpool.NewKeyed[int](p), newGate(t), newGate(t)
+		var ran journal[string]
+		task := func(name string, wait func()) func(context.Context) error {
+			return func(context.Context) error { wait(); ran.add(name); return nil }
+		}
+		inBackground(func() error { return k.Do(background, 1, task("keyed", keyed.wait)) })
+		inBackground(func() error { return p.Do(background, task("queued", nothing)) })
+		inBackground(func() error { return p.Do(background, task("extra", extra.wait)) })
+		extra.open()
+		ran.want(t, "extra")
+		keyed.open()
+		ran.want(t, "extra", "keyed", "queued")
+		must(t, k.Wait(background))
+		wantEqual(t, "completed", p.Stats().Completed, 3)
+		must(t, k.Do(background, 1, succeed))
+	})
+}
+
+func TestAProducerAtItsGroupsLimitGoesOnWithinThePoolsLimit(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		var m meter
+		work := func() error { m.enter(); time.Sleep(time.Second); m.leave(); return nil }
+		must(t, p.Do(background, func(ctx context.Context) error {
+			g, _ := p.Group(ctx)
+			g.SetLimit(2)
+			for range 5 {
+				g.Go(work)
+				_ = work()
+			}
+			return g.Wait()
+		}))
+		wantEqual(t, "most at work", m.peak.Load(), 1)
+	})
+}
+
+// A slowContext takes a second to say whether it has ended.
+type slowContext struct{ context.Context }
+
+func (c slowContext) Err() error { time.Sleep(time.Second); return c.Context.Err() }
+
+func TestAWaitWhoseWorkIsDoneSucceedsThoughItsContextHasEnded(t *testing.T) {
+	ended, end := context.WithCancel(background)
+	end()
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		must(t, p.Wait(ended))
+		b, err := workpool.NewBatcher(p, workpool.BatchConfig[int]{MaxItems: 2, MaxDelay: time.Hour, Flush: func(context.Context, []int) error { return nil }})
+		must(t, err)
+		for _, ctx := range []context.Context{background, ended} {
+			must(t, b.Add(background, 0))
+			must(t, b.Flush(slowContext{ctx}))
+		}
+		must(t, b.Close())
+	})
+}

@@ -275,9 +275,6 @@ func (w *world) await(t *task, s *set, k kind) *wait {
 	} else {
 		t.Await(&x.Wait, &s.Set, k == own)
 	}
-	if k == own {
-		t.pool.Touch()
-	}
 	return x
 }
 
@@ -288,12 +285,7 @@ func (x *wait) forget() {
 
 func (w *world) end(x *wait) {
 	x.forget()
-	if x.End(); x.kind == own {
-		x.task.pool.Touch()
-	}
-	if x.kind != forRoom {
-		x.set.Touch()
-	}
+	x.End()
 }
 
 // finish ends t, which is not blocked.

@@ -16,7 +16,7 @@ func (s *scheduler) check() {
 	p.assert(min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.hosting, n.visitors, s.doers, s.crew.Waking()) >= 0, "a count is negative")
 	p.assert(n.visitors <= n.running+n.waiting && s.granted.Len() <= n.running && s.doers <= n.queued+n.blocked, "a count is too high")
 	p.assert(s.contested.Load() == (n.working > 1), "workers do not know whether they have rivals")
-	p.assert(p.stop != stopped || !s.reaper.IsSet() && !s.patrol.IsSet(), "a timer outlives it")
+	p.assert(p.stop != stopped || !s.reaper.IsSet() && !s.patrol.IsSet() && (s.tuner == nil || !s.tuner.Armed()), "a timer outlives it")
 	p.check()
 }
 

@@ -43,7 +43,7 @@ func (f *frame) setHosting(hosting bool) {
 }
 
 // help has f, which waits for cond, run the tasks of s for as long as one can start. It
-// releases the lock meanwhile. ctx is as for runHere.
+// releases the lock meanwhile. ctx is as for runHere. If cond is not nil, s has only one task.
 func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 	p, exiting := s.pool, true
 	s.depth = max(s.depth, f.depth+1)
@@ -65,7 +65,7 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 			if p.s.lock(); lost != nil {
 				break
 			}
-			if cond != nil || !guest.reusable(s) || !f.canHost(p) {
+			if !guest.reusable(s) || !f.canHost(p) {
 				guest.release(nil)
 				break
 			}
@@ -74,8 +74,6 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 	s.helpers--
 	if s.attend(); s.wantsSlot() {
 		p.settle() // the limit of s may have held that task back until now
-	} else {
-		p.settleQuickly()
 	}
 	exiting = false
 }

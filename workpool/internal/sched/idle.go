@@ -30,7 +30,7 @@ func (s *scheduler) warm() {
 // worker to go idle cannot tell whether a sub-pool has memory to give back, so
 // a tree always gets one IdleTimeout of ticks.
 func (s *scheduler) armReaper() {
-	if s.reaper.IsSet() || s.root.stop == stopped {
+	if s.reaper.IsSet() {
 		return
 	}
 	idle := s.crew.Idle() > 0

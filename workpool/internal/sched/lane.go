@@ -186,7 +186,7 @@ func (s *Set) start(place fifo.Place[cell]) (j job) {
 // vacate is review, after a task has given up its place in the lane of s.
 func (s *Set) vacate() {
 	for w := s.outside.Front(); w != nil; w = s.outside.Front() {
-		if s.key != nil && s.full() || s.key == nil && s.busy() && s.dropped == nil {
+		if s.full() || s.key == nil && s.busy() && s.dropped == nil {
 			break
 		}
 		if s.key != nil {

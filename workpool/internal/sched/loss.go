@@ -228,11 +228,7 @@ func (p *Pool) callBackFor(name string, set, also *Set, reporter *nest.Set, call
 		f.set = set
 		f.moveIn(goroutine.Current())
 		p.s.unlock()
-		defer p.Locked(func() {
-			if f.leave(); reporter != nil {
-				reporter.Touch() // f may have been all that kept it from a standstill
-			}
-		})
+		defer p.Locked(f.leave)
 		callback()
 	})
 }

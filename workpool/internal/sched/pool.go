@@ -106,7 +106,6 @@ func New(cfg Config, own PoolConfig) *Pool {
 	}
 	s.lock()
 	defer s.unlock()
-	s.root.settle()
 	s.warm()
 	return s.root
 }

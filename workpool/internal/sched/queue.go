@@ -241,7 +241,7 @@ func (p *Pool) progress() (joined, left uint64) {
 // a free slot. So that the answer stays true, Post takes the lock until p is settled.
 func (p *Pool) hasRoom(held bool) bool {
 	room := p.cfg.QueueSize - p.inLanes
-	if !p.paused && room > 0 {
+	if !p.paused {
 		room += min(p.free(), 0) // after a Resize down, the excess takes up room
 	}
 	p.lockDoor()

@@ -16,12 +16,12 @@ import (
 // addQuickly accepts r's task into the lane of s, if it is not the first there or in line,
 // and there is plainly room. It reports whether it did. Its caller need not have ended the lease.
 func (p *Pool) addQuickly(r *Request, s *Set) bool {
-	if s.cells.Len() == 0 || r.entry != nil {
+	if s.cells.Len() == 0 {
 		if p.s.endLease(); p.ready == 0 || r.Set != nil && r.Set.dropped != nil {
 			return false
 		}
 	}
-	if p.stop != open || p.cfg.LIFO || s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
+	if p.stop != open || s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
 		return false
 	}
 	p.lockDoor()
@@ -119,7 +119,7 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 // It reports whether both that task and the one before found the pool at rest.
 func (s *scheduler) singly() bool {
 	p := s.root
-	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || s.crew.Idle() == 0 || p.paused || p.timed || p.shares != nil {
+	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || p.paused || p.timed || p.shares != nil {
 		return false
 	}
 	accepted := p.n.accepted + p.ring.Pushed()
@@ -128,7 +128,7 @@ func (s *scheduler) singly() bool {
 	return singly
 }
 
-// handOver accepts t, and returns an idle worker, which the caller must rouse. Whichever
+// handOver accepts t, and returns a worker, which the caller must rouse. Whichever
 // worker wakes first takes t, and then another does what that one was woken for.
 func (s *scheduler) handOver(t Task) *crew.Worker {
 	s.handed.Store(s.root.occupyQuickly(t))

@@ -238,7 +238,7 @@ func (p *Pool) overflow(r *Request) error {
 	switch {
 	// Nested work passes the bound, except what a task leaves for another pool that sheds.
 	case f != nil && (!r.detached() || f.pool == p || policy == Block || policy == CallerRuns):
-		if r.sponsor = f.ref(); f.excess < maxExcess || r.doer() != nil {
+		if r.sponsor = f.ref(); f.excess < maxExcess {
 			r.queue.admitAhead(nil)
 			p.add(r, r.Task)
 			return nil

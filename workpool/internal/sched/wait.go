@@ -157,7 +157,6 @@ func (f *frame) setWaiting(waiting bool) {
 	}
 	s := f.pool.s
 	s.peakWaiting = max(s.peakWaiting, s.root.n.waiting)
-	f.pool.slots.Touch()
 }
 
 // end lets w's goroutine go on, which by the first rule needs no slot.
@@ -171,9 +170,6 @@ func (w *wait) end() {
 	}
 	if t := w.ticket; t != nil {
 		t.wait, w.ticket = nil, nil
-	}
-	if w.set != nil {
-		w.set.nest.Touch()
 	}
 	w.blocked, w.over = nil, true
 	w.wake()

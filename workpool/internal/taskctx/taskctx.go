@@ -138,7 +138,7 @@ func (f *Follower[F]) InitFollowing(o *Origin[F], ctx, parent context.Context, s
 	f.Call.Init(o, ctx)
 	f.follows = f
 	f.join.Parent, f.join.Source = parent, source
-	if from, ok := parent.(*Call[F]); ok && from.endsWith(source) {
+	if from, _ := parent.(*Call[F]); from.endsWith(source) {
 		f.join.Parent, f.join.Source = context.Background(), from.origin.Halt
 		if from.follows != nil {
 			f.join.Parent, f.join.Source = from.follows.join.Parent, from.follows.join.Source
@@ -170,7 +170,7 @@ func (f *Follower[F]) Release() {
 	}
 }
 
-// endsWith reports whether source ends c. A task that c's task starts can then
+// endsWith reports whether source ends c, which may be nil. A task that c's task starts can then
 // share c's parents instead of following c, so that no chain of contexts is
 // longer than the number of pools that it passes through.
 func (c *Call[F]) endsWith(source *joinctx.Source) bool {

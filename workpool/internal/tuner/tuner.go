@@ -89,6 +89,9 @@ func (t *Tuner) Stop() {
 // History returns the last changes to the limit, oldest first. It is never nil.
 func (t *Tuner) History() []Adjustment { return append([]Adjustment{}, t.history...) }
 
+// Armed reports whether t has a timer running.
+func (t *Tuner) Armed() bool { return t.alarm.IsSet() }
+
 // Listening reports whether t must hear of each task that finishes.
 func (t *Tuner) Listening() bool { return t.open }
 
