@@ -111,7 +111,9 @@ func TestTheLogOfADropMayUseThePool(t *testing.T) {
 			slog.SetDefault(slog.New(slog.NewTextHandler(logWriter(func() {
 				next := make(chan error)
 				must(t, p.Do(background, func(context.Context) error {
-					go func() { next <- p.Do(background, func(context.Context) error { time.Sleep(time.Millisecond); return nil }) }()
+					go func() {
+						next <- p.Do(background, func(context.Context) error { time.Sleep(time.Millisecond); return nil })
+					}()
 					time.Sleep(time.Millisecond)
 					return nil
 				}))

@@ -370,13 +370,13 @@ func TestADoThatWaitedInheritsNoKeyAndNoSlotOverTheLimit(t *testing.T) {
 func TestAProducerAtItsGroupsLimitGoesOnWithinThePoolsLimit(t *testing.T) {
 	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
 		var m meter
-		work := func() error { m.enter(); time.Sleep(time.Second); m.leave(); return nil }
+		work := func() { m.enter(); time.Sleep(time.Second); m.leave() }
 		must(t, p.Do(background, func(ctx context.Context) error {
 			g, _ := p.Group(ctx)
 			g.SetLimit(2)
 			for range 5 {
-				g.Go(work)
-				_ = work()
+				g.Go(func() error { work(); return nil })
+				work()
 			}
 			return g.Wait()
 		}))
