@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102162052-9f7e2149bc37
+	github.com/basin/basin v0.0.0-20270102184523-875bbf0d5955
 	github.com/tidwall/gjson v1.21.0
 )
 

@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102162052-9f7e2149bc37
+	github.com/basin/basin v0.0.0-20270102184523-875bbf0d5955
 	golang.org/x/sys v0.50.0 // indirect
 )
