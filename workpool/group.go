@@ -105,12 +105,12 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		g.fail(err)
 		return
 	}
-	t := &groupTask{fn: fn}
+	t := &sched.FollowerTask{Fn: fn}
 	r := sched.Request{Task: t, Ctx: t.Call()}
 	if g.outlasts(ctx) {
-		r.Caller = t.ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, &g.ctx, nil)
+		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, &g.ctx, nil)
 	} else {
-		r.Caller = t.ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, ctx, g.join())
+		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, ctx, g.join())
 		r.Watch(ctx, new(sched.Watch))
 	}
 	if r.Caller == g.caller {
@@ -208,19 +208,4 @@ func (g *Group) join() *joinctx.Source {
 		g.source.CompareAndSwap(nil, joinctx.NewSource(&g.ctx))
 	}
 	return g.source.Load()
-}
-
-// A groupTask is a task from Group.Submit.
-type groupTask struct {
-	ctx sched.Follower
-	fn  func(context.Context) error
-}
-
-func (t *groupTask) Call() *sched.Call { return &t.ctx.Call }
-func (t *groupTask) Finish(error)      { t.fn = nil }
-
-func (t *groupTask) Run(ctx context.Context) error {
-	fn := t.fn
-	t.fn = nil // its context may outlive it
-	return fn(ctx)
 }

@@ -13,24 +13,9 @@ import (
 
 // This file runs tasks on the goroutines that wait for them.
 
-// A doTask is a task that its submitter runs.
-type doTask struct {
-	ctx Follower
-	fn  func(context.Context) error
-}
-
-func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t *doTask, caller *Call) {
-	t = &doTask{fn: fn}
-	return t, t.ctx.Init(&p.Origin, ctx)
-}
-
-func (t *doTask) Call() *Call { return &t.ctx.Call }
-func (*doTask) Finish(error)  {}
-
-func (t *doTask) Run(ctx context.Context) error {
-	fn := t.fn
-	t.fn = nil // its context may outlive it
-	return fn(ctx)
+func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t *FollowerTask, caller *Call) {
+	t = &FollowerTask{Fn: fn}
+	return t, t.Ctx.Init(&p.Origin, ctx)
 }
 
 // Do waits for a slot, and calls fn in it. It returns fn's error, or why fn was

@@ -115,11 +115,12 @@ func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 	return place
 }
 
-// remove takes a task out of the lane of s.
+// remove takes a task out of the lane of s, and makes j of it.
 func (s *Set) remove(place fifo.Place[cell], j *job) {
 	p, c := s.pool, place.Value()
 	e := c.entry
 	j.task, j.entry, j.at = c.task, e, c.at
+	j.set, j.inner = s.sets()
 	s.cells.Remove(place, &p.s.spareChunks)
 	if s.removed(1); e == nil {
 		return
@@ -175,7 +176,6 @@ func (s *Set) take() job {
 
 func (s *Set) start(place fifo.Place[cell]) (j job) {
 	s.remove(place, &j)
-	j.set, j.inner = s.sets()
 	if !s.loose {
 		s.running++
 	}

@@ -50,7 +50,7 @@ func (l *loss) cancelled() bool {
 
 // detached reports whether nobody waits for the task.
 func (l *loss) detached() bool {
-	_, done := l.task.(*doTask)
+	_, done := l.task.(*FollowerTask)
 	return !done && (l.set == nil || l.set.keyed)
 }
 
@@ -85,7 +85,6 @@ func (p *Pool) newLoss(j job, err error) loss {
 func (s *Set) evict(place fifo.Place[cell], reason error) loss {
 	var j job
 	s.remove(place, &j)
-	j.set, j.inner = s.sets()
 	l := s.pool.newLoss(j, reason)
 	l.count()
 	if w := j.doer(); w != nil {

@@ -78,10 +78,10 @@ func (f *frame) releaseQuickly() bool {
 }
 
 // doQuickly is Do for a plain pool. It releases the lock.
-func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
+func (p *Pool) doQuickly(t *FollowerTask, id goroutine.ID) (err error) {
 	s, f := p.s, p.occupyQuickly(t)
 	s.homes.Add(&f.ownHome, id) // as moveIn would, for a goroutine that has no frame
-	f.home, f.ownHome.Value, f.visitor, t.ctx.Frame = &f.ownHome, f, true, f
+	f.home, f.ownHome.Value, f.visitor, t.Ctx.Frame = &f.ownHome, f, true, f
 	p.n.visitors++
 	s.mu.Unlock()
 
@@ -89,19 +89,19 @@ func (p *Pool) doQuickly(t *doTask, id goroutine.ID) (err error) {
 	defer func() {
 		if !returned {
 			err = s.cfg.PanicError(recover())
-			p.Locked(func() { t.ctx.Frame = nil })
+			p.Locked(func() { t.Ctx.Frame = nil })
 			f.abandon(err, true)
 		}
 	}()
-	err = t.Run(&t.ctx.Call)
+	err = t.Run(&t.Ctx.Call)
 	returned = true
-	t.ctx.Release()
+	t.Ctx.Release()
 	if err != nil {
 		f.err, f.late = err, errors.Is(err, context.DeadlineExceeded)
 	}
 
 	s.lock()
-	if t.ctx.Frame = nil; f.releaseQuickly() {
+	if t.Ctx.Frame = nil; f.releaseQuickly() {
 		s.mu.Unlock()
 		return nil
 	}

@@ -62,14 +62,18 @@ func (s *scheduler) reportStuck() {
 
 func (s *scheduler) findStuck() []*Stuck {
 	overdue := make(map[*Pool]int) // slots, in each pool and its sub-pools
-	var frames []*frame
-	since := make(map[*frame]time.Duration)
+	type suspect struct {
+		frame *frame
+		since time.Duration // as its meter said
+	}
+	var frames []suspect
 	for _, q := range s.root.tree() {
 		for f := range q.meters.frames.All() {
-			if since[f] = f.meter.Since(); f.mode != nest.Counted || f.waiting || s.clock()-since[f] < s.cfg.StuckAfter {
+			since := f.meter.Since()
+			if f.mode != nest.Counted || f.waiting || s.clock()-since < s.cfg.StuckAfter {
 				continue
 			}
-			frames = append(frames, f)
+			frames = append(frames, suspect{f, since})
 			for p := q; p != nil; p = p.parent {
 				overdue[p]++
 			}
@@ -90,13 +94,13 @@ func (s *scheduler) findStuck() []*Stuck {
 	var findings []*Stuck
 	bySubject := make(map[subject]*Stuck)
 	for _, fr := range frames {
-		about := subject{pool: fr.pool}
-		for p := fr.pool; p != nil; p = p.parent {
+		about := subject{pool: fr.frame.pool}
+		for p := fr.frame.pool; p != nil; p = p.parent {
 			if stalled[p] {
 				about = subject{pool: p, stalled: true}
 			}
 		}
-		if !fr.meter.Report(since[fr], about.stalled) {
+		if !fr.frame.meter.Report(fr.since, about.stalled) {
 			continue
 		}
 		f := bySubject[about]
@@ -105,8 +109,8 @@ func (s *scheduler) findStuck() []*Stuck {
 			bySubject[about] = f
 			findings = append(findings, f)
 		}
-		f.For = min(f.For, s.clock()-since[fr])
-		f.frames = append(f.frames, fmt.Sprintf("%p", fr))
+		f.For = min(f.For, s.clock()-fr.since)
+		f.frames = append(f.frames, fmt.Sprintf("%p", fr.frame))
 	}
 	return findings
 }

@@ -55,6 +55,25 @@ func (f Func) Run(context.Context) error { f(); return nil }
 // Finish does nothing.
 func (Func) Finish(error) {}
 
+// A FollowerTask is a function that somebody waits for, in Do or in a group.
+type FollowerTask struct {
+	Ctx Follower
+	Fn  func(context.Context) error // forgotten once it is done with, as Ctx may outlive it
+}
+
+// Call returns t's context.
+func (t *FollowerTask) Call() *Call { return &t.Ctx.Call }
+
+// Run calls Fn.
+func (t *FollowerTask) Run(ctx context.Context) error {
+	fn := t.Fn
+	t.Fn = nil
+	return fn(ctx)
+}
+
+// Finish forgets Fn, which may never have run.
+func (t *FollowerTask) Finish(error) { t.Fn = nil }
+
 // IfFull says what a submitter wants from a full pool.
 type IfFull int8
 

@@ -42,7 +42,9 @@ func (t *tuned) Pressure() (waiting, full, paused bool) {
 
 func (t *tuned) Refresh() {
 	for _, p := range t.root.tree() {
-		p.update() // workers may have emptied its ring
+		if p.hasOwnWork {
+			p.update() // workers may have emptied its ring
+		}
 	}
 }
 

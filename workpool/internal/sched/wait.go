@@ -301,11 +301,12 @@ type Ticket struct {
 // AwaitTicket is Await until t is punched. If it returns nil, t may be used again.
 func (s *Set) AwaitTicket(ctx context.Context, caller *Call, t *Ticket) error {
 	ended := ctx.Err() // as in await
-	if s.pool.s.lock(); t.punched {
-		ended = nil
-	}
-	if t.punched || ended != nil {
+	switch s.pool.s.lock(); {
+	case t.punched:
 		t.punched = false
+		s.pool.s.unlock()
+		return nil
+	case ended != nil:
 		s.pool.s.unlock()
 		return ended
 	}
