@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20270102184523-875bbf0d5955
+require github.com/basin/basin v0.0.0-20270102190001-18e8a22a7e29
