@@ -403,3 +403,36 @@ func TestAWaitWhoseWorkIsDoneSucceedsThoughItsContextHasEnded(t *testing.T) {
 		must(t, b.Close())
 	})
 }
+
+// Callers that come straight back would otherwise keep the queue full, and each call would park.
+func TestAConvoyOfDoersBreaksUp(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	synctest.Test(t, func(t *testing.T) {
+		const callers, calls = 8, 200
+		p, err := workpool.New(workpool.Config{MaxWorkers: 1})
+		must(t, err)
+		defer p.Close()
+		var order []int
+		behind := 0
+		p.Pause()
+		for i := range callers {
+			go func() {
+				for range calls {
+					must(t, p.Do(background, func(context.Context) error {
+						order, behind = append(order, i), behind+min(p.Stats().Queued, 1)
+						return nil
+					}))
+				}
+			}()
+			synctest.Wait()
+		}
+		p.Resume()
+		synctest.Wait()
+		if first := order[:callers]; len(order) != callers*calls || !slices.IsSorted(first) || first[callers-1] != callers-1 {
+			t.Errorf("%d calls ran, beginning with those of %v", len(order), first)
+		}
+		if behind > len(order)/2 {
+			t.Errorf("%d of %d calls had a queue behind them", behind, len(order))
+		}
+	})
+}

@@ -13,6 +13,9 @@ type Entry[T any] struct {
 	next  *Entry[T]
 }
 
+// ID returns the goroutine that e was last added for.
+func (e *Entry[T]) ID() ID { return e.id }
+
 // A Table finds entries by goroutine. Its users supply the entries, which makes
 // it several times as fast as a map at adding and removing one. The zero value
 // is empty. It is not safe for concurrent use.

@@ -41,7 +41,6 @@ type Queue[T any] struct {
 	write *buffer[T]
 	tail  uint64 // position of the next Push
 	seen  uint64 // a past value of head
-	backs uint64 // values that PopBack has taken
 }
 
 // A buffer holds the positions from start up to next.start.
@@ -150,7 +149,6 @@ func (q *Queue[T]) PopBack(floor uint64) (v T, at time.Duration, ok bool) {
 		return v, 0, false
 	}
 	q.tail--
-	q.backs++
 	b := q.write
 	if q.tail < b.start {
 		b = q.read.Load().holder(q.tail)
@@ -179,9 +177,6 @@ func (q *Queue[T]) Head() uint64 { return q.head.Load() }
 
 // Tail returns the position of the next Push.
 func (q *Queue[T]) Tail() uint64 { return q.tail }
-
-// Pushed returns how many values have ever been pushed.
-func (q *Queue[T]) Pushed() uint64 { return q.tail + q.backs }
 
 // Gate returns the first position that Pop does not take.
 func (q *Queue[T]) Gate() uint64 { return q.gate.Load() }

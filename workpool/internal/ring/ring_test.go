@@ -88,7 +88,7 @@ func TestQueueCanBePoppedAtBothEnds(t *testing.T) {
 				want = slices.Delete(want, i, i+1)
 			}
 			_, front, ok := q.Front()
-			if q.Len() != len(want) || int(q.Pushed()) != pushed || ok != (len(want) > 0) || ok && int(front) != want[0] {
+			if q.Len() != len(want) || ok != (len(want) > 0) || ok && int(front) != want[0] {
 				t.Fatalf("seed %d: Len = %d and Front = %d, with %v", seed, q.Len(), front, want)
 			}
 			q.Shrink()

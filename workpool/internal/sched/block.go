@@ -21,8 +21,7 @@ func (p *Pool) block(r *Request) error {
 	if w == nil {
 		w = p.s.spareSubmitters.Get().init(p)
 	}
-	joined, _ := p.progress()
-	w.request, w.ongoing, w.ahead = *r, r.sponsor.live() != nil || r.ongoing(), joined
+	w.request, w.ongoing, w.ahead = *r, r.sponsor.live() != nil || r.ongoing(), p.serial
 	p.countBlocked(w, 1)
 	makers := &p.all // of room
 	if s.full() {
@@ -85,10 +84,7 @@ func (p *Pool) admit() {
 // overdue reports whether w, which is blocked, has seen as many tasks leave the
 // queue as were ahead of it. It then takes the next slot, or else tasks that
 // are queued past the bound could keep the pool full for ever.
-func (p *Pool) overdue(w *wait) bool {
-	_, left := p.progress()
-	return p.admitted == 0 && left >= max(w.ahead, p.letIn)
-}
+func (p *Pool) overdue(w *wait) bool { return p.admitted == 0 && p.left() >= max(w.ahead, p.letIn) }
 
 // letIn accepts w's task.
 func (w *wait) letIn() {
@@ -96,7 +92,7 @@ func (w *wait) letIn() {
 	p := r.queue.pool
 	p.add(r, w.answer())
 	r.queue.review()
-	p.letIn, _ = p.progress()
+	p.letIn = p.serial
 }
 
 // keyBlocked reports whether s is a key's, and has a blocked task, which no other may pass.
@@ -149,12 +145,10 @@ func (w *wait) answer() Task {
 	return t
 }
 
-func (p *Pool) countBlocked(w *wait, n int) {
-	for q := p; q != nil; q = q.parent {
-		q.n.blocked += n
-	}
+func (p *Pool) countBlocked(w *wait, by int) {
+	p.tally(func(n *counts) { n.blocked += by })
 	if w.request.doer() != nil {
-		p.s.doers += n
+		p.s.doers += by
 	}
 }
 

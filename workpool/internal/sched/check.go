@@ -22,7 +22,7 @@ func (s *scheduler) check() {
 
 // check checks p, and its sub-pools unless they are many.
 func (p *Pool) check() {
-	onRing, _ := p.ringLen()
+	onRing := p.ring.Len()
 	wanted := p.ready+p.knockers > 0
 	p.assert(p.hasOwnWork || !wanted, "it has work and does not know")
 	p.assert(!p.hasOwnWork || wanted || onRing+p.n.running+p.n.waiting > 0, "it has no work and does not know")

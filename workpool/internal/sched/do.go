@@ -3,6 +3,7 @@ package sched
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"runtime/pprof"
 	"sync"
 
@@ -23,6 +24,10 @@ func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	t, caller := p.newDoTask(ctx, fn)
 	s, id := p.s, goroutine.Current()
+	if p.giver.Load() == uint64(id) {
+		p.giver.Store(0)
+		runtime.Gosched()
+	}
 	s.lock()
 	if p.plain && p.shares == nil && p.startsAtOnce() && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
@@ -45,7 +50,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 	s, key := p.s, r.Inner
 	waiter, blocked := s.caller(id, r.Caller)
 	if (waiter == nil && p.startsAtOnce() || blocked && waiter.canHost(p)) && (key == nil || !key.busy()) {
-		if p.countAccepted(1); key != nil {
+		if p.tally(func(n *counts) { n.accepted++ }); key != nil {
 			key.running++
 			r.Set.n++
 		}
@@ -92,6 +97,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 		_ = w.own.Await(context.Background(), r.Caller, nil)
 		return w.err
 	}
+	p.giver.Store(0)
 	err := w.next.runHere(r.Ctx)
 	w.free()
 	return err
@@ -150,8 +156,21 @@ func (f *frame) runHere(ctx context.Context) error {
 	err := f.err
 	s.lock()
 	f.passOn()
-	s.unlock()
 	return err
+}
+
+// passOn ends f's task, which has returned on its caller's goroutine. It releases the lock.
+//
+// A caller that gives its slot to a doer may be back for another before that doer has woken. If
+// it then queued, so would each doer in turn, and every call would park for as long as they kept
+// coming: a convoy. So until a doer wakes, the caller is the pool's giver, and Do has it yield first.
+func (f *frame) passOn() {
+	p, id := f.pool, f.home.ID()
+	f.release(nil)
+	if p.settle(); p.loose != nil && p.loose.wantsSlot() {
+		p.giver.Store(uint64(id))
+	}
+	p.s.unlock()
 }
 
 // runGuarded calls f's task. If that is dropped or panics, it abandons f and returns why.

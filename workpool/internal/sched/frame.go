@@ -107,9 +107,7 @@ func (f *frame) begin(j job) {
 // setRunning counts f in or out of the tasks that are at work in a slot.
 func (f *frame) setRunning(running bool) {
 	p := f.pool
-	for q := p; q != nil; q = q.parent {
-		q.n.running += step(running)
-	}
+	p.tally(func(n *counts) { n.running += step(running) })
 	switch {
 	case p.s.root.shares == nil:
 	case running:
@@ -131,9 +129,7 @@ func (f *frame) moveIn(id goroutine.ID) {
 	}
 	f.home, f.outer, h.Value = h, h.Value, f
 	if f.visitor = f.mode == nest.Counted; f.visitor {
-		for q := f.pool; q != nil; q = q.parent {
-			q.n.visitors++
-		}
+		f.pool.tally(func(n *counts) { n.visitors++ })
 	}
 }
 

@@ -37,9 +37,7 @@ func (f *frame) resume(guest *frame) {
 
 func (f *frame) setHosting(hosting bool) {
 	f.waiting = hosting
-	for q := f.pool; q != nil; q = q.parent {
-		q.n.hosting += step(hosting)
-	}
+	f.pool.tally(func(n *counts) { n.hosting += step(hosting) })
 }
 
 // help has f, which waits for cond, run the tasks of s for as long as one can start. It

@@ -64,11 +64,9 @@ func (s *scheduler) shrink(keep int) {
 		s.spareFrames, s.spareSets, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil
 	}
 	for _, p := range s.root.tree() {
-		p.lockDoor()
 		if p.ring.Cap() > keep {
 			p.ring.Shrink()
 		}
-		p.unlockDoor()
 		if p.inLanes+p.blocked.Len() == 0 {
 			var none rank.Heap[*Set]
 			p.line, p.knocking, p.aged = none, none, none

@@ -87,10 +87,7 @@ func (s *Set) sets() (set, inner *Set) {
 // push accepts t into the lane of s. e may be nil.
 func (s *Set) push(t Task, e *entry) fifo.Place[cell] {
 	p := s.pool
-	for q := p; q != nil; q = q.parent {
-		q.n.accepted++
-		q.n.queued++
-	}
+	p.tally(func(n *counts) { n.accepted++; n.queued++ })
 	p.inLanes++
 	p.serial++
 	if s.cells.Len() == 0 {
@@ -135,13 +132,11 @@ func (s *Set) remove(place fifo.Place[cell], j *job) {
 	}
 }
 
-// removed counts out n tasks that have left s.cells.
-func (s *Set) removed(n int) {
+// removed counts out tasks that have left s.cells.
+func (s *Set) removed(tasks int) {
 	p := s.pool
-	for q := p; q != nil; q = q.parent {
-		q.n.queued -= n
-	}
-	if p.inLanes -= n; s.cells.Len() == 0 {
+	p.tally(func(n *counts) { n.queued -= tasks })
+	if p.inLanes -= tasks; s.cells.Len() == 0 {
 		p.aged.Remove(&s.inAged)
 		s.unwatched.Remove()
 	}

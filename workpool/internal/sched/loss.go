@@ -65,11 +65,7 @@ func (l *loss) count() {
 	}
 }
 
-func (p *Pool) countReporting(n int) {
-	for q := p; q != nil; q = q.parent {
-		q.n.reporting += n
-	}
-}
+func (p *Pool) countReporting(by int) { p.tally(func(n *counts) { n.reporting += by }) }
 
 // newLoss returns the loss of j. A callback holds no key.
 func (p *Pool) newLoss(j job, err error) loss {

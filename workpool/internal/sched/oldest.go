@@ -11,9 +11,7 @@ const anyAge = time.Duration(math.MaxInt64)
 // oldest returns when the task of p that has been queued longest was accepted,
 // and the set that has it, or else its position on the ring.
 func (p *Pool) oldest() (at time.Duration, s *Set, pos uint64, ok bool) {
-	p.lockDoor()
 	pos, at, ok = p.ring.Front()
-	p.unlockDoor()
 	for s = p.aged.Top(); s != nil; s = p.aged.Top() {
 		c := s.cells.Front().Value()
 		if s.inAged.Key() != c.turn.number {
@@ -40,9 +38,7 @@ func (p *Pool) evictOldest(reason error, by time.Duration) (loss, bool) {
 		if s != nil {
 			return s.evict(s.cells.Front(), reason), true
 		}
-		p.lockDoor() // keeps PopBack away
-		t, _, ok := p.ring.PopBefore(pos + 1)
-		if p.unlockDoor(); ok {
+		if t, _, ok := p.ring.PopBefore(pos + 1); ok {
 			l := loss{pool: p, task: t, err: reason}
 			l.count()
 			return l, true

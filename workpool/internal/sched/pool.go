@@ -64,7 +64,8 @@ type Pool struct {
 	queue
 
 	slots  nest.Limit
-	size   atomic.Int64 // slots.Max, for those without the lock
+	size   atomic.Int64  // slots.Max, for those without the lock
+	giver  atomic.Uint64 // a goroutine.ID; see frame.passOn
 	n      counts
 	meters *meters // nil unless tasks are timed or watched
 
@@ -120,13 +121,12 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 	p.timed = p.stamped || s.cfg.StuckAfter > 0
 	p.plain = parent == nil && !p.timed && !s.cfg.Labels && !s.cfg.Adaptive && cfg.TaskTimeout == 0
 	p.storeLimit(cfg.Limit)
-	p.door = &s.mu
 	var (
 		above  *nest.Limit
 		origin *taskctx.Origin[frame]
 	)
 	if parent != nil {
-		p.door, above, origin = &p.subDoor, &parent.slots, &parent.Origin
+		above, origin = &parent.slots, &parent.Origin
 	}
 	p.Init(origin, cfg.Name, s.cfg.Labels)
 	p.slots.Init(&s.nest, above, &p.all, func() { p.guardLimit(); p.update() })

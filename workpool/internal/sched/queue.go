@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
-	"github.com/basin/basin/internal/base/lock"
 	"github.com/basin/basin/workpool/internal/alarm"
 	"github.com/basin/basin/workpool/internal/rank"
 	"github.com/basin/basin/workpool/internal/ring"
@@ -14,19 +13,14 @@ import (
 // A queue holds the tasks of one pool that have not started: detached ones on the
 // ring, and the others in the lanes of sets.
 type queue struct {
-	door *lock.Mutex // subDoor, or scheduler.mu for the root
-	ring ring.Queue[Task]
-
-	// The door guards the ring's producer side, and under LIFO its pops too. Writing
-	// these takes both the door and scheduler.mu, so reading them takes either.
-	subDoor    lock.Mutex
-	room       int   // a task may be pushed while the ring is shorter than this
-	hasOwnWork bool  // some task needed only a slot, when the scheduler last looked
-	admitted   int32 // submitters that have been answered and have not yet run; only under scheduler.mu
+	ring       ring.Queue[Task]
+	room       int    // a task may be pushed while the ring is shorter than this
+	serial     uint64 // how many tasks have been queued
+	hasOwnWork bool   // some task needed only a slot, when the scheduler last looked
+	admitted   int32  // submitters that have been answered and have not yet run
 
 	gate    list.Node[*Pool] // in scheduler.gates
-	counted uint64           // how many of the ring's pushes are in counts.accepted
-	nextPop uint64           // how many tasks had left the ring after the last call of popRing
+	nextPop uint64           // the ring's head after the last call of popRing
 
 	line     rank.Heap[*Set] // the sets whose next task needs only a slot; see Set.rank
 	knocking rank.Heap[*Set] // those with a blocked task that could use one, oldest first
@@ -34,7 +28,6 @@ type queue struct {
 	ready    int             // the sum of lane.ready
 	knockers int             // the sum of lane.knockers
 	inLanes  int             // accepted tasks in lanes
-	serial   uint64          // those ever accepted there
 	turns    int64           // the last turn.number
 	letIn    uint64          // how many tasks had been accepted, once the last that was blocked had
 	expiry   *alarm.Alarm    // enforces MaxQueueDelay; nil without it
@@ -43,22 +36,6 @@ type queue struct {
 	outside list.List[*wait] // those that first need it in a key's lane
 	loose   *Set             // for tasks that are in no set, and cannot be on the ring; made when needed
 }
-
-// lockDoor takes the door, for a caller that holds scheduler.mu.
-func (p *Pool) lockDoor() {
-	if p.parent != nil {
-		p.subDoor.Lock()
-	}
-}
-
-func (p *Pool) unlockDoor() {
-	if p.parent != nil {
-		p.unlockSubDoor()
-	}
-}
-
-//go:noinline
-func (p *Pool) unlockSubDoor() { p.subDoor.Unlock() } // so that unlockDoor is inlined
 
 // stamp returns the time, if p is stamped.
 func (p *Pool) stamp() time.Duration {
@@ -71,10 +48,14 @@ func (p *Pool) stamp() time.Duration {
 // newTurn returns a turn after that of every task so far.
 func (p *Pool) newTurn() turn {
 	p.turns++
-	p.lockDoor()
-	tail := p.ring.Tail()
-	p.unlockDoor()
-	return turn{p.turns, tail}
+	return turn{p.turns, p.ring.Tail()}
+}
+
+// pushRing accepts t onto the ring.
+func (p *Pool) pushRing(t Task, at time.Duration) {
+	p.tally(func(n *counts) { n.accepted++ })
+	p.serial++
+	p.ring.Push(t, at)
 }
 
 // A job is a task that has left the queue to run.
@@ -102,9 +83,7 @@ func (p *Pool) choose() (s *Set, blocked bool) {
 	if s == nil && knocker == nil || s != nil && s.inLine.Key() < 0 {
 		return s, false
 	}
-	p.lockDoor()
 	head, tail := p.ring.Head(), p.ring.Tail()
-	p.unlockDoor()
 	switch {
 	case knocker != nil && (s == nil && head == tail || p.overdue(knocker.blocked.Front())):
 		return knocker, true
@@ -144,36 +123,32 @@ func (p *Pool) next() (job, bool) {
 // popRing takes the task on the ring that p's order prefers, unless it prefers one
 // that is in line.
 func (p *Pool) popRing() (j job, ok bool) {
-	var popped uint64
 	if p.cfg.LIFO {
 		var floor uint64
 		if s := p.line.Top(); s != nil {
 			floor = s.barrier
 		}
-		p.lockDoor()
-		popped = p.ring.Pushed() - uint64(p.ring.Len())
 		j.task, j.at, ok = p.ring.PopBack(floor)
-		p.unlockDoor()
-	} else {
-		popped = p.ring.Head()
-		j.task, j.at, ok = p.ring.PopBefore(p.barrier())
+		return j, ok
 	}
-	if popped != p.nextPop {
+	head := p.ring.Head()
+	if head != p.nextPop {
 		p.s.crew.Progress() // a worker has finished a task and popped another
 	}
-	if p.nextPop = popped; ok {
+	p.nextPop = head
+	if j.task, j.at, ok = p.ring.PopBefore(p.barrier()); ok {
 		p.nextPop++
 	}
 	return j, ok
 }
 
-// popNewest is the ring's Pop under LIFO. It is called without the lock.
+// popNewest is the ring's Pop under LIFO. It takes the lock.
 func (p *Pool) popNewest() (t Task, at time.Duration, ok bool) {
-	p.door.Lock()
-	if p.ring.Gate() == noBarrier {
+	p.s.mu.Lock()
+	if p.s.crew.Progress(); p.ring.Gate() == noBarrier {
 		t, at, ok = p.ring.PopBack(0)
 	}
-	p.door.Unlock()
+	p.s.mu.Unlock()
 	return t, at, ok
 }
 
@@ -186,16 +161,8 @@ func (p *Pool) refresh() {
 			room += min(free, Unlimited-room) // the free slots are all the ring's
 		}
 	}
-	p.lockDoor()
 	had, has := p.hasOwnWork, p.ready+p.knockers > 0 || !p.ring.Below(1)
 	p.room, p.hasOwnWork = room, has
-	pushed := p.ring.Pushed()
-	p.unlockDoor()
-
-	if p.parent != nil { // Stats looks at its ring only while it has work
-		p.countAccepted(pushed - p.counted)
-		p.counted = pushed
-	}
 	if has != had {
 		for q := p; q != nil; q = q.parent {
 			if q.n.working += step(has); q.parent != nil {
@@ -215,46 +182,21 @@ func (p *Pool) refresh() {
 	}
 }
 
-func (p *Pool) countAccepted(n uint64) {
-	for q := p; q != nil; q = q.parent {
-		q.n.accepted += n
-	}
-}
-
-// ringLen returns how many tasks are on the ring, and how many ever were.
-func (p *Pool) ringLen() (n int, ever uint64) {
-	p.lockDoor()
-	n, ever = p.ring.Len(), p.ring.Pushed()
-	p.unlockDoor()
-	return n, ever
-}
-
-// progress returns how many tasks p itself has queued, and how many of those
-// have left the queue.
-func (p *Pool) progress() (joined, left uint64) {
-	n, ever := p.ringLen()
-	joined = ever + p.serial
-	return joined, joined - uint64(n+p.inLanes)
-}
+// left returns how many of the tasks that p itself has queued have left the queue.
+func (p *Pool) left() uint64 { return p.serial - uint64(p.ring.Len()+p.inLanes) }
 
 // hasRoom reports whether p is not full, for a task that could or could not use
-// a free slot. So that the answer stays true, Post takes the lock until p is settled.
+// a free slot.
 func (p *Pool) hasRoom(held bool) bool {
 	room := p.cfg.QueueSize - p.inLanes
 	if !p.paused {
 		room += min(p.free(), 0) // after a Resize down, the excess takes up room
 	}
-	p.lockDoor()
-	if p.parent != nil {
-		p.room = 0
-	}
-	roomy := p.ring.Below(room)
-	p.unlockDoor()
-	if roomy {
+	if p.ring.Below(room) {
 		return true
 	}
 	// Tasks that lack only a worker take no room.
-	onRing, _ := p.ringLen()
+	onRing := p.ring.Len()
 	ready, slots := onRing+p.ready, p.slotsLeft()
 	return onRing-min(ready, slots) < room || !held && slots > ready+p.knockers
 }

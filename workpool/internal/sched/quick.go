@@ -24,15 +24,10 @@ func (p *Pool) addQuickly(r *Request, s *Set) bool {
 	if p.stop != open || s.busy() && (s.key == nil || s.full() || s.keyBlocked()) {
 		return false
 	}
-	p.lockDoor()
-	ok := r.IfFull == Insist || p.ring.Below(min(p.room, p.cfg.QueueSize-p.inLanes))
-	if ok {
-		p.room--
-	}
-	if p.unlockDoor(); !ok {
+	if r.IfFull != Insist && !p.ring.Below(min(p.room, p.cfg.QueueSize-p.inLanes)) {
 		return false
 	}
-	if r.Set != nil {
+	if p.room--; r.Set != nil {
 		r.Set.n++
 	}
 	s.push(r.Task, r.entry)
@@ -106,7 +101,6 @@ func (p *Pool) doQuickly(t *FollowerTask, id goroutine.ID) (err error) {
 		return nil
 	}
 	f.passOn()
-	s.unlock()
 	return err
 }
 
@@ -122,9 +116,8 @@ func (s *scheduler) singly() bool {
 	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || p.paused || p.timed || p.shares != nil {
 		return false
 	}
-	accepted := p.n.accepted + p.ring.Pushed()
-	singly := accepted == s.rested
-	s.rested = accepted + 1
+	singly := p.n.accepted == s.rested
+	s.rested = p.n.accepted + 1
 	return singly
 }
 

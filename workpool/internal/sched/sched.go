@@ -64,10 +64,9 @@
 // Workers look for a task and go idle in one critical section, so no wake-up is
 // lost between the two.
 //
-// Tasks on the ring avoid most of that, whatever options are on. They are pushed
-// under the pool's door, which for a sub-pool is a lock of its own. A worker that has
-// finished one keeps its slot and pops the next with no lock, or under LIFO with only
-// the door. Whatever has a better claim to that slot shuts the ring's gate, so that
+// Tasks on the ring avoid most of that, whatever options are on. A worker that has
+// finished one keeps its slot and pops the next, in FIFO order with no
+// lock. Whatever has a better claim to that slot shuts the ring's gate, so that
 // the pop fails and the worker comes to the mutex. A worker on a lane has a lease
 // instead (stay.go), which scheduler.lock ends.
 //

@@ -110,10 +110,7 @@ func (p *Pool) demand() int {
 	return min(p.ownDemand()+p.subDemand(nil, p.free()), p.free())
 }
 
-func (p *Pool) ownDemand() int {
-	onRing, _ := p.ringLen()
-	return onRing + p.ready + p.knockers
-}
+func (p *Pool) ownDemand() int { return p.ring.Len() + p.ready + p.knockers }
 
 // subDemand sums the demand of p's sub-pools but one, until it has enough.
 func (p *Pool) subDemand(except *Pool, enough int) int {

@@ -13,8 +13,8 @@ type Stats struct {
 	Failed, TimedOut, Cancelled                      uint64
 }
 
-// counts covers a pool and its sub-pools, except for the tasks on their rings.
-// Completions are not counted but derived, which spares the workers a write.
+// counts covers a pool and its sub-pools. Completions are not counted but derived, which
+// spares the workers a write.
 type counts struct {
 	running   int // tasks that have a slot and are not waiting
 	waiting   int // those that are
@@ -31,7 +31,14 @@ type counts struct {
 	inlined                               uint64 // tasks that CallerRuns has started
 }
 
-// underway returns the number of accepted tasks that have no outcome yet.
+// tally makes a change to the counts of p and of each pool above it.
+func (p *Pool) tally(change func(*counts)) {
+	for ; p != nil; p = p.parent {
+		change(&p.n)
+	}
+}
+
+// underway returns the number of accepted tasks that have no outcome yet, and are on no ring.
 func (n *counts) underway() int { return n.queued + n.running + n.waiting + n.hosting + n.inline }
 
 // Stats returns the state of p and its sub-pools.
@@ -43,7 +50,7 @@ func (p *Pool) Stats() Stats {
 
 func (p *Pool) stats() Stats {
 	n := &p.n
-	onRings, pushed := p.rings()
+	onRings := p.onRings()
 	// Tasks that lack only a worker count as running, and so do the workers
 	// that will be woken for them.
 	starting := min(p.demand(), n.queued+onRings)
@@ -61,7 +68,7 @@ func (p *Pool) stats() Stats {
 		TimedOut:  n.timedOut,
 		Failed:    n.failed,
 		Cancelled: n.cancelled,
-		Accepted:  n.accepted + pushed,
+		Accepted:  n.accepted,
 		Rejected:  n.rejected,
 		Panicked:  n.panicked,
 		Dropped:   n.dropped,
@@ -73,16 +80,13 @@ func (p *Pool) stats() Stats {
 	return st
 }
 
-// rings returns how many tasks are on the rings of p and its sub-pools, and how many have
-// been pushed there and not yet counted as accepted.
-func (p *Pool) rings() (n int, uncounted uint64) {
-	n, ever := p.ringLen()
-	uncounted = ever - p.counted
+// onRings returns how many tasks are on the rings of p and its sub-pools.
+func (p *Pool) onRings() int {
+	n := p.ring.Len()
 	for sub := range p.working.All() {
-		subN, subUncounted := sub.rings()
-		n, uncounted = n+subN, uncounted+subUncounted
+		n += sub.onRings()
 	}
-	return n, uncounted
+	return n
 }
 
 // meters is what a pool keeps for Timings and StuckAfter.

@@ -3,8 +3,6 @@ package sched
 import (
 	"sync/atomic"
 	"time"
-
-	"github.com/basin/basin/workpool/internal/nest"
 )
 
 // When a task of a lane ends, the next of that lane usually starts. This file lets it do
@@ -20,27 +18,6 @@ func (f *frame) stay() bool {
 	f.succeed(s)
 	f.pool.settleQuickly()
 	return true
-}
-
-// passOn is release and settle, for the frame of a Do that has returned. If another Do is
-// next, that gets the frame, and the home in it, unless either goroutine has another home.
-func (f *frame) passOn() {
-	p, s := f.pool, f.pool.loose
-	var w *wait
-	if s != nil && f.set == nil && f.home == &f.ownHome && f.mode == nest.Counted && f.reusable(s) {
-		w = s.next().Value().entry.waiter()
-	}
-	if w == nil || p.s.homes.Find(w.id) != nil || !f.mayStay(s) {
-		f.release(nil)
-		p.settle()
-		return
-	}
-	f.succeed(s)
-	p.s.homes.Remove(f.home)
-	p.s.homes.Add(f.home, w.id)
-	w.next, f.lastTimed = f, 0
-	w.wake()
-	p.settleQuickly()
 }
 
 // reusable reports whether f's task, which has returned, leaves nothing to do but

@@ -245,9 +245,7 @@ func (p *Pool) finish() {
 		}
 		q.shutGate()
 		q.expiry.Stop()
-		q.lockDoor()
 		q.ring.Shrink()
-		q.unlockDoor()
 	}
 	if s := p.s; p.parent == nil {
 		s.crew.Bound(0, 0)

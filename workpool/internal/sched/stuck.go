@@ -82,8 +82,7 @@ func (s *scheduler) findStuck() []*Stuck {
 	stalled := make(map[*Pool]bool)
 	for p, n := range overdue {
 		if n == p.n.running && p.free() <= 0 && !p.paused {
-			onRings, _ := p.rings()
-			stalled[p] = onRings+p.n.queued+p.n.blocked > 0
+			stalled[p] = p.onRings()+p.n.queued+p.n.blocked > 0
 		}
 	}
 

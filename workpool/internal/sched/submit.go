@@ -144,34 +144,28 @@ func (p *Pool) nestedIn(r *Request) *frame {
 	return nil
 }
 
-// Post submits a detached task. ctx, which may be nil, is the submitter's. If the
-// pool is open and plainly has room, it needs only the door.
+// Post submits a detached task. ctx, which may be nil, is the submitter's.
 func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
-	var at time.Duration
+	s, at := p.s, time.Duration(0)
 	if p.stamped {
-		at = p.s.now()
+		at = s.now()
 	}
-	p.door.Lock()
-	switch {
+	switch s.mu.Lock(); {
 	case !p.ring.Below(p.room):
-		p.door.Unlock()
+		s.mu.Unlock()
 		return p.postSlowly(ctx, t, ifFull)
 	case p.hasOwnWork: // so the scheduler already sees to this pool
-		p.ring.Push(t, at)
-		p.door.Unlock()
-	case p.parent == nil && p.s.singly():
-		w := p.s.handOver(t)
-		p.door.Unlock()
+		p.pushRing(t, at)
+		s.mu.Unlock()
+	case p.parent == nil && s.singly():
+		w := s.handOver(t)
+		s.mu.Unlock()
 		w.Rouse()
 	default:
-		p.ring.Push(t, at)
-		if p.parent != nil {
-			p.door.Unlock()
-			p.s.mu.Lock()
-		}
-		p.s.endLease()
+		p.pushRing(t, at)
+		s.endLease()
 		p.settle()
-		p.s.unlock()
+		s.unlock()
 	}
 	return nil
 }
@@ -278,9 +272,7 @@ func (p *Pool) overflow(r *Request) error {
 }
 
 func (p *Pool) reject() error {
-	for q := p; q != nil; q = q.parent {
-		q.n.rejected++
-	}
+	p.tally(func(n *counts) { n.rejected++ })
 	return ErrFull
 }
 
@@ -294,9 +286,7 @@ func (p *Pool) add(r *Request, t Task) {
 		r.entry.sponsor = r.sponsor
 	}
 	if s.loose && r.entry == nil {
-		p.lockDoor()
-		p.ring.Push(t, p.stamp())
-		p.unlockDoor()
+		p.pushRing(t, p.stamp())
 	} else if place := s.push(t, r.entry); r.Set != nil && r.Set.dropped != nil {
 		lost := s.evict(place, r.Set.dropped)
 		r.lost = &lost

@@ -151,9 +151,7 @@ func (w *wait) begin(s *Set, f *frame, blocked bool) {
 func (f *frame) setWaiting(waiting bool) {
 	if f.waiting = waiting; f.mode == nest.Counted {
 		f.setRunning(!waiting)
-		for q := f.pool; q != nil; q = q.parent {
-			q.n.waiting += step(waiting)
-		}
+		f.pool.tally(func(n *counts) { n.waiting += step(waiting) })
 	}
 	s := f.pool.s
 	s.peakWaiting = max(s.peakWaiting, s.root.n.waiting)
