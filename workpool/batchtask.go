@@ -109,7 +109,7 @@ func (b *Batcher[T]) send(t *batch[T]) {
 	}
 }
 
-// A flush is the task for a batch, which ends in Run or in Lost.
+// A flush is the task for a batch, which ends in Run or in lost.
 type flush[T any] struct {
 	ctx      sched.Call
 	b        *Batcher[T]
@@ -137,13 +137,13 @@ func (f *flush[T]) Run(ctx context.Context) error {
 		err = f.b.cfg.Flush(ctx, items)
 	}
 	if err != nil {
-		f.report(err) // if OnError panics, Lost follows
+		f.report(err) // if OnError panics, lost follows
 	}
 	f.end()
 	return err
 }
 
-func (f *flush[T]) Lost(err error) {
+func (f *flush[T]) lost(err error) {
 	defer f.end()
 	if f.batch.err == nil {
 		f.report(err)
@@ -155,7 +155,7 @@ func (f *flush[T]) Finish(error) { punch(&f.released) }
 
 // refused fails a batch that the pool will never see. It takes the lock.
 func (f *flush[T]) refused(err error) {
-	f.b.flushes.CallBack("OnError", func() { f.Lost(err) })
+	shield("OnError", f.b.pool.core.Path, func() { f.b.flushes.CallBack(func() { f.lost(err) }) })
 	f.b.pool.core.Locked(func() { f.Finish(err) })
 }
 

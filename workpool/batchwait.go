@@ -71,13 +71,13 @@ func (b *Batcher[T]) await(ctx context.Context, queue *list.List[*batchWaiter[T]
 	queue.PushBack(&w.node, w)
 	b.mu.Unlock()
 	caller := b.pool.core.Caller(ctx)
-	err := b.flushes.AwaitTicket(ctx, caller, &w.ticket)
+	err := b.flushes.Await(ctx, caller, &w.ticket)
 	b.mu.Lock()
 	switch {
 	case err == nil:
 	case w.released: // just too late to give up
 		b.mu.Unlock()
-		_ = b.flushes.AwaitTicket(context.Background(), caller, &w.ticket)
+		_ = b.flushes.Await(context.Background(), caller, &w.ticket)
 		b.mu.Lock()
 	default:
 		w.node.Remove()

@@ -146,11 +146,7 @@ func (c SubConfig) engine(p *Pool) sched.PoolConfig {
 }
 
 // engine returns the part of c that a whole tree shares, with its defaults.
-func (c Config) engine(drops *dropLog) sched.Config {
-	onStuck := c.OnStuck
-	if onStuck == nil {
-		onStuck = logStuck
-	}
+func (c Config) engine(r *reporter) sched.Config {
 	return sched.Config{
 		MinWorkers:  c.MinWorkers,
 		IdleTimeout: cmp.Or(c.IdleTimeout, defaultIdleTimeout),
@@ -158,11 +154,8 @@ func (c Config) engine(drops *dropLog) sched.Config {
 		Adaptive:    c.Adaptive,
 		Timings:     c.Timings,
 		Labels:      c.Labels,
-		PanicError:  newPanicError,
-		OnPanic:     panicReporter(c.OnPanic),
-		OnDrop:      c.OnDrop,
-		LogDrops:    drops.add,
-		OnStuck:     func(r sched.Stuck) { onStuck(newStuck(r)) },
+		OnDrop:      c.OnDrop != nil,
+		Reporter:    r,
 	}
 }
 

@@ -1,11 +1,8 @@
 package workpool
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"runtime/debug"
 
 	"github.com/basin/basin/workpool/internal/sched"
 )
@@ -38,15 +35,6 @@ type PanicError struct {
 	Stack []byte // of the task, where it stopped
 }
 
-// newPanicError must be called by a deferred function, with the result of
-// recover.
-func newPanicError(value any) error {
-	if value == nil {
-		value = errGoexit
-	}
-	return &PanicError{Value: value, Stack: debug.Stack()}
-}
-
 // Error describes the panic, without its stack.
 func (e *PanicError) Error() string {
 	return fmt.Sprintf("workpool: task panicked: %v", e.Value)
@@ -56,17 +44,4 @@ func (e *PanicError) Error() string {
 func (e *PanicError) Unwrap() error {
 	err, _ := e.Value.(error)
 	return err
-}
-
-// panicReporter returns a function that calls onPanic, or logs if that is nil.
-func panicReporter(onPanic func(context.Context, *PanicError)) func(context.Context, string, error) {
-	return func(ctx context.Context, pool string, err error) {
-		var p *PanicError
-		errors.As(err, &p)
-		if onPanic != nil {
-			onPanic(ctx, p)
-			return
-		}
-		slog.ErrorContext(ctx, "workpool: task panicked", "pool", pool, "panic", p.Value, "stack", string(p.Stack))
-	}
 }

@@ -82,8 +82,15 @@ func (g *Group) Go(fn func() error) {
 		g.fail(errNilFunc)
 		return
 	}
-	_ = g.tasks.Go(fn, sched.Insist) // a refusal fails the group
+	_ = g.tasks.Submit(&sched.Request{Task: plainFunc(fn), IfFull: sched.Insist}) // a refusal fails the group
 }
+
+// A plainFunc is a task whose context is its group's.
+type plainFunc func() error
+
+func (plainFunc) Call() *sched.Call           { return nil }
+func (plainFunc) Finish(error)                {}
+func (f plainFunc) Run(context.Context) error { return f() }
 
 // TryGo adds fn to the group only if the group has not ended and is below its
 // limit, and the pool is open and not full. It reports whether it did. It never
@@ -93,7 +100,7 @@ func (g *Group) TryGo(fn func() error) bool {
 		g.fail(errNilFunc)
 		return false
 	}
-	return g.ctx.Err() == nil && g.tasks.Go(fn, sched.Try) == nil
+	return g.ctx.Err() == nil && g.tasks.Submit(&sched.Request{Task: plainFunc(fn), IfFull: sched.Try}) == nil
 }
 
 // Submit adds fn to the group. If the pool is full it does what Overflow says,
@@ -105,7 +112,7 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 		g.fail(err)
 		return
 	}
-	t := &sched.FollowerTask{Fn: fn}
+	t := &sched.Awaited{Fn: fn}
 	r := sched.Request{Task: t, Ctx: t.Call()}
 	if g.outlasts(ctx) {
 		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, &g.ctx, nil)

@@ -10,8 +10,8 @@ import (
 // A Pool runs tasks on reused goroutines. Make one with [New] or [Pool.Sub].
 // Its methods may be called concurrently.
 type Pool struct {
-	core  *sched.Pool
-	drops *dropLog // the tree's
+	core     *sched.Pool
+	reporter *reporter // the tree's
 }
 
 // New returns a pool, or an error that names the field of cfg that is wrong.
@@ -20,8 +20,8 @@ func New(cfg Config) (*Pool, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	p := &Pool{drops: new(dropLog)}
-	p.core = sched.New(cfg.engine(p.drops), cfg.own().engine(p))
+	p := &Pool{reporter: &reporter{onPanic: cfg.OnPanic, onDrop: cfg.OnDrop, onStuck: cfg.OnStuck}}
+	p.core = sched.New(cfg.engine(p.reporter), cfg.own().engine(p))
 	return p, nil
 }
 
@@ -36,7 +36,7 @@ func (p *Pool) Sub(cfg SubConfig) (*Pool, error) {
 		return nil, err
 	}
 	cfg.TaskTimeout = cmp.Or(cfg.TaskTimeout, parent.TaskTimeout)
-	sub := &Pool{drops: p.drops}
+	sub := &Pool{reporter: p.reporter}
 	sub.core = p.core.NewSub(cfg.engine(sub))
 	if err := sub.core.Attach(); err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	defer p.drops.flush(false)
+	defer p.reporter.drops.flush(false)
 	return p.core.Shutdown(ctx)
 }
 

@@ -2,7 +2,6 @@ package workpool
 
 import (
 	"fmt"
-	"log/slog"
 	"reflect"
 	"strings"
 	"time"
@@ -86,8 +85,4 @@ func onPool(g stacks.Group) bool {
 		}
 	}
 	return false
-}
-
-func logStuck(r Stuck) {
-	slog.Warn("workpool: stuck", "pool", r.Pool, "stalled", r.Stalled, "report", r.String())
 }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
-	"github.com/basin/basin/workpool/internal/taskctx"
+	"github.com/basin/basin/workpool/internal/task"
 )
 
 // This file runs tasks on the goroutines that wait for them.
 
-func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t *FollowerTask, caller *Call) {
-	t = &FollowerTask{Fn: fn}
+func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t *Awaited, caller *Call) {
+	t = &Awaited{Fn: fn}
 	return t, t.Ctx.Init(&p.Origin, ctx)
 }
 
@@ -106,7 +106,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 // giveUp withdraws the task of w, a doer. It releases the lock.
 func (w *wait) giveUp(err error) {
 	p := w.own.pool
-	var lost []loss
+	var lost []Loss
 	if w.request.Task != nil {
 		w.turnAway(err)
 	} else {
@@ -153,7 +153,7 @@ func (f *frame) runHere(ctx context.Context) error {
 	if lost := f.runGuarded(ctx); lost != nil {
 		return lost
 	}
-	err := f.err
+	err := f.Err
 	s.lock()
 	f.passOn()
 	return err
@@ -178,7 +178,7 @@ func (f *frame) runGuarded(ctx context.Context) (lost error) {
 	p, panicked := f.pool, true
 	defer func() {
 		if panicked {
-			lost = p.s.cfg.PanicError(recover())
+			lost = p.s.cfg.Reporter.Panic(recover())
 		}
 		if p.s.cfg.Labels {
 			f.restoreLabels(ctx)
@@ -196,7 +196,7 @@ func (f *frame) runGuarded(ctx context.Context) (lost error) {
 // restoreLabels does as pprof.Do does, but knows the labels of a task that did not
 // pass on its context.
 func (f *frame) restoreLabels(ctx context.Context) {
-	if o := f.outer; o != nil && o.task != nil && !taskctx.HasLabels(ctx) {
+	if o := f.outer; o != nil && o.task != nil && !task.HasLabels(ctx) {
 		ctx = o.labels()
 	}
 	pprof.SetGoroutineLabels(ctx)
@@ -218,7 +218,11 @@ func (p *Pool) runOutside(ctx context.Context, t Task, set *Set, apart bool) err
 		w.free()
 	}()
 	if apart {
-		p.callBackFor("a task", nil, nil, &w.own.nest, func() { _ = p.runOutside(context.Background(), t, set, false) })
+		var other sync.WaitGroup
+		other.Go(func() {
+			p.callBack(nil, nil, &w.own.nest, func() { _ = p.runOutside(context.Background(), t, set, false) })
+		})
+		other.Wait()
 		return nil
 	}
 	s.lock()

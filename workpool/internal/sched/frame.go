@@ -2,16 +2,15 @@ package sched
 
 import (
 	"context"
-	"errors"
 	"runtime/pprof"
 	"sync/atomic"
 	"time"
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
-	"github.com/basin/basin/workpool/internal/joinctx"
 	"github.com/basin/basin/workpool/internal/meter"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/task"
 )
 
 // A frame is the state of a task that has started, or of a callback. A worker keeps
@@ -22,15 +21,10 @@ type frame struct {
 	// Owned by the goroutine that runs it, which writes pool, set, inner and entry only under the lock.
 	job
 	pool   *Pool
-	tasks  int           // how many it has run
 	began  time.Duration // when the task did, if something needs to know
-	err    error         // what the task returned
-	late   bool          // the task timed out
 	nested atomic.Bool   // the engine knows the task singly, so no other may follow it here
 	meter  *meter.Meter  // nil unless tasks are timed or watched
-
-	lastTimed int       // the last of its tasks to have a timeout, counting from 1
-	deadline  time.Time // for the one after that
+	task.Runner[frame]
 
 	// Guarded by the lock.
 	nest    nest.Task
@@ -92,7 +86,7 @@ func (p *Pool) occupy(j job) *frame {
 
 func (f *frame) begin(j job) {
 	s, p := f.pool.s, f.pool
-	f.job, f.tasks = j, 1
+	f.job, f.Count = j, 1
 	if p.timed {
 		f.began = s.clock()
 	}
@@ -113,7 +107,7 @@ func (f *frame) setRunning(running bool) {
 	case running:
 		f.since = p.startBilling()
 	default:
-		p.stopBilling(f.since, f.tasks)
+		p.stopBilling(f.since, f.Count)
 	}
 	if running {
 		f.watch()
@@ -163,8 +157,8 @@ func (f *frame) leave() {
 		f.metered.Remove()
 		f.meter.Flush(p.meters.totals)
 	}
-	f.job, f.pool, f.err = job{}, nil, nil
-	f.depth, f.since, f.lastTimed, f.late, f.helped = 0, 0, 0, false, false
+	f.job, f.pool, f.Runner = job{}, nil, task.Runner[frame]{}
+	f.depth, f.since, f.helped = 0, 0, false
 	f.moveOut(p.s)
 	f.outer = nil
 }
@@ -183,89 +177,23 @@ func (f *frame) moveOut(s *scheduler) {
 // run calls f's task, or else returns why it must be dropped. It is called without the lock.
 func (f *frame) run() (dropped error) {
 	p, c := f.pool, f.task.Call()
-	if dropped = f.cancelled(c); dropped != nil {
-		return dropped
-	}
-	if p.s.cfg.Labels {
-		pprof.SetGoroutineLabels(f.labels())
-	}
-	var err error
-	if c == nil {
-		err = f.task.Run(nil) //nolint:staticcheck // it has no context
-	} else {
-		c.Begin(f)
-		if p.cfg.TaskTimeout == 0 {
-			err = f.task.Run(c)
-		} else {
-			err = f.runTimed(c)
-		}
-		c.End()
-	}
-	if err != nil {
-		f.err, f.late = err, f.late || errors.Is(err, context.DeadlineExceeded)
-		f.set.fail(err)
-	}
-	return nil
-}
-
-// labels returns a context with the labels that f's task is profiled under. They must be on.
-func (f *frame) labels() context.Context {
-	if c := f.task.Call(); c != nil {
-		return c.Labels()
-	}
-	return f.pool.values(f.task, f.set)
-}
-
-// values returns a context with the values that t was submitted with. set may be nil.
-func (p *Pool) values(t Task, set *Set) context.Context {
-	switch {
-	case t.Call() != nil:
-		return t.Call()
-	case set != nil && set.scope != nil:
-		return set.scope
-	}
-	return p.Background
-}
-
-// runTimed is Run under TaskTimeout. One reading of the clock serves as the end of a task
-// and the start of the next, though not for so long that the wall clock could drift.
-func (f *frame) runTimed(c *Call) error {
-	timeout := f.pool.cfg.TaskTimeout
-	if f.lastTimed != f.tasks-1 || f.tasks%64 == 1 {
-		f.deadline = time.Now().Add(timeout)
-	}
-	ctx := new(joinctx.Timeout)
-	ctx.Init(c, f.deadline)
-	defer func() {
-		left := ctx.Cancel()
-		f.late, f.deadline, f.lastTimed = left <= 0, f.deadline.Add(timeout-left), f.tasks
-	}()
-	if f.depth%32 == 31 {
-		ctx.Done() // or Err would look at every context of a deep nest
-	}
-	return f.task.Run(ctx)
-}
-
-// cancelled returns why f's task, whose context is c, must not start, or nil. It is
-// called without the lock.
-func (f *frame) cancelled(c *Call) (err error) {
-	p := f.pool
-	if c.Follows() {
-		err = c.Err()
-	} else if f.set != nil && f.set.scope != nil {
-		err = f.set.scope.Err()
-	}
-	switch {
+	switch err := c.Ended(f.set.context()); {
 	case f.stale():
 		return ErrStale
 	case err != nil && p.Halt.Cancelled():
 		return ErrShutdown
+	case err != nil:
+		return err
+	case p.s.cfg.Labels:
+		pprof.SetGoroutineLabels(f.labels())
 	}
-	return err
+	if f.Run(f.task.Run, c, f, f.depth); f.Err != nil {
+		f.set.fail(f.Err)
+	}
+	return nil
 }
 
-// failed reports whether f's task has an outcome that must be counted by itself.
-func (f *frame) failed() bool { return f.err != nil || f.late }
+func (f *frame) labels() context.Context { return f.pool.Labels(f.task.Call(), f.set.context()) }
 
 func (f *frame) stale() bool {
 	delay := f.pool.cfg.MaxQueueDelay
@@ -277,7 +205,7 @@ func (f *frame) stale() bool {
 func (f *frame) abandon(err error, panicked bool) {
 	s := f.pool.s
 	l := f.pool.newLoss(f.job, err)
-	if l.panicked = panicked; panicked {
+	if l.Panicked = panicked; panicked {
 		f.lap()
 	}
 	l.announce() // first, so that the rest of its group does not start
@@ -287,17 +215,17 @@ func (f *frame) abandon(err error, panicked bool) {
 	}
 	s.lock()
 	f.release(&l)
-	l.pool.settle()
+	l.Pool.settle()
 	s.unlock()
 	s.report(caller, l)
 }
 
 // release ends f's task, which has returned unless it is lost, and the waits for
 // it. The caller must then settle the pool.
-func (f *frame) release(lost *loss) {
-	p, j, err := f.pool, f.job, f.err
-	for q := p; lost == nil && f.failed() && q != nil; q = q.parent {
-		if f.late {
+func (f *frame) release(lost *Loss) {
+	p, j, err := f.pool, f.job, f.Err
+	for q := p; lost == nil && f.Failed() && q != nil; q = q.parent {
+		if f.Late {
 			q.n.timedOut++
 		} else {
 			q.n.failed++

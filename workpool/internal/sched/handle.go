@@ -127,18 +127,6 @@ func (h *Handle) Submit(r *Request) error {
 	return h.pool.submit(r)
 }
 
-// Go is Submit for a function with no context of its own. ifFull must be Insist or Try.
-func (h *Handle) Go(fn func() error, ifFull IfFull) error {
-	return h.Submit(&Request{Task: plainFunc(fn), IfFull: ifFull})
-}
-
-// A plainFunc is a task whose context is its set's.
-type plainFunc func() error
-
-func (plainFunc) Call() *Call                 { return nil }
-func (plainFunc) Finish(error)                {}
-func (f plainFunc) Run(context.Context) error { return f() }
-
 // Drop is [Set.Drop].
 func (h *Handle) Drop(reason error) { h.Set().Drop(reason) }
 

@@ -40,9 +40,9 @@ func (f *frame) setHosting(hosting bool) {
 	f.pool.tally(func(n *counts) { n.hosting += step(hosting) })
 }
 
-// help has f, which waits for cond, run the tasks of s for as long as one can start. It
-// releases the lock meanwhile. ctx is as for runHere. If cond is not nil, s has only one task.
-func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
+// help has f, which waits for s, run its tasks for as long as one can start. It
+// releases the lock meanwhile. ctx is as for runHere. If s has a cond, it has only one task.
+func (s *Set) help(ctx context.Context, f *frame) {
 	p, exiting := s.pool, true
 	s.depth = max(s.depth, f.depth+1)
 	s.helpers++
@@ -51,11 +51,11 @@ func (s *Set) help(ctx context.Context, f *frame, cond func() bool) {
 			p.s.lock()
 			s.helpers--
 			s.attend()
-			_ = s.await(context.Background(), nil, nil, cond)
+			_ = s.await(context.Background(), nil, nil, nil)
 		}
 	}()
 	s.rank()
-	for s.wantsSlot() && !s.holds(cond) && f.canHost(p) {
+	for s.wantsSlot() && !s.done() && f.canHost(p) {
 		for guest := f.host(s.take()); ; guest.succeed(s) {
 			p.settleQuickly()
 			p.s.unlock()

@@ -29,17 +29,17 @@ func (p *Pool) oldest() (at time.Duration, s *Set, pos uint64, ok bool) {
 
 // evictOldest drops the task of p that has been queued longest, if it was
 // accepted by the time given.
-func (p *Pool) evictOldest(reason error, by time.Duration) (loss, bool) {
+func (p *Pool) evictOldest(reason error, by time.Duration) (Loss, bool) {
 	for {
 		at, s, pos, ok := p.oldest()
 		if !ok || at > by {
-			return loss{}, false
+			return Loss{}, false
 		}
 		if s != nil {
 			return s.evict(s.cells.Front(), reason), true
 		}
 		if t, _, ok := p.ring.PopBefore(pos + 1); ok {
-			l := loss{pool: p, task: t, err: reason}
+			l := Loss{Pool: p, Task: t, Err: reason}
 			l.count()
 			return l, true
 		}
@@ -58,7 +58,7 @@ func (p *Pool) armExpiry() {
 
 // expire drops the tasks that have waited for MaxQueueDelay.
 func (p *Pool) expire() {
-	p.s.lose(nil, p.shed(func() (loss, bool) {
+	p.s.lose(nil, p.shed(func() (Loss, bool) {
 		l, ok := p.evictOldest(ErrStale, p.s.clock()-p.cfg.MaxQueueDelay)
 		if !ok {
 			p.expiry.Stop()

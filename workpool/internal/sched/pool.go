@@ -11,7 +11,7 @@ import (
 	"github.com/basin/basin/workpool/internal/meter"
 	"github.com/basin/basin/workpool/internal/nest"
 	"github.com/basin/basin/workpool/internal/share"
-	"github.com/basin/basin/workpool/internal/taskctx"
+	"github.com/basin/basin/workpool/internal/task"
 	"github.com/basin/basin/workpool/internal/tuner"
 )
 
@@ -48,7 +48,7 @@ type PoolConfig struct {
 // A Pool is a queue and a limit, in a tree of pools.
 type Pool struct {
 	// These never change.
-	taskctx.Origin[frame]
+	task.Origin[frame]
 	s       *scheduler
 	parent  *Pool // nil for the root
 	cfg     PoolConfig
@@ -123,12 +123,12 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 	p.storeLimit(cfg.Limit)
 	var (
 		above  *nest.Limit
-		origin *taskctx.Origin[frame]
+		origin *task.Origin[frame]
 	)
 	if parent != nil {
 		above, origin = &parent.slots, &parent.Origin
 	}
-	p.Init(origin, cfg.Name, s.cfg.Labels)
+	p.Init(origin, cfg.Name, cfg.TaskTimeout, s.cfg.Labels)
 	p.slots.Init(&s.nest, above, &p.all, func() { p.guardLimit(); p.update() })
 	p.all.Init(&p.slots, (*poolQueue)(p))
 	if cfg.MaxQueueDelay > 0 {

@@ -1,9 +1,6 @@
 package sched
 
 import (
-	"context"
-	"errors"
-
 	"github.com/basin/basin/workpool/internal/crew"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
@@ -46,7 +43,7 @@ func (p *Pool) settleQuickly() {
 // occupyQuickly accepts t, and gives it a frame and that slot.
 func (p *Pool) occupyQuickly(t Task) *frame {
 	f := p.s.spareFrames.Get()
-	f.pool, f.mode, f.task, f.tasks = p, nest.Counted, t, 1
+	f.pool, f.mode, f.task, f.Count = p, nest.Counted, t, 1
 	f.nest.EnterRoot(&p.slots)
 	p.n.accepted++
 	p.n.running++
@@ -60,7 +57,7 @@ func (f *frame) releaseQuickly() bool {
 	p := f.pool
 	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0 // a closed pool has no room
 	watched := p.whole != nil && p.whole.waits.Len() > 0
-	if wanted || watched || !p.plain || f.set != nil || f.err != nil || f.nested.Load() {
+	if wanted || watched || !p.plain || f.set != nil || f.Err != nil || f.nested.Load() {
 		return false
 	}
 	f.nest.Leave()
@@ -73,7 +70,7 @@ func (f *frame) releaseQuickly() bool {
 }
 
 // doQuickly is Do for a plain pool. It releases the lock.
-func (p *Pool) doQuickly(t *FollowerTask, id goroutine.ID) (err error) {
+func (p *Pool) doQuickly(t *Awaited, id goroutine.ID) (err error) {
 	s, f := p.s, p.occupyQuickly(t)
 	s.homes.Add(&f.ownHome, id) // as moveIn would, for a goroutine that has no frame
 	f.home, f.ownHome.Value, f.visitor, t.Ctx.Frame = &f.ownHome, f, true, f
@@ -83,7 +80,7 @@ func (p *Pool) doQuickly(t *FollowerTask, id goroutine.ID) (err error) {
 	returned := false
 	defer func() {
 		if !returned {
-			err = s.cfg.PanicError(recover())
+			err = s.cfg.Reporter.Panic(recover())
 			p.Locked(func() { t.Ctx.Frame = nil })
 			f.abandon(err, true)
 		}
@@ -92,7 +89,7 @@ func (p *Pool) doQuickly(t *FollowerTask, id goroutine.ID) (err error) {
 	returned = true
 	t.Ctx.Release()
 	if err != nil {
-		f.err, f.late = err, errors.Is(err, context.DeadlineExceeded)
+		f.Fail(err)
 	}
 
 	s.lock()

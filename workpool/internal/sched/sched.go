@@ -83,7 +83,6 @@
 package sched
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -99,8 +98,7 @@ import (
 	"github.com/basin/basin/workpool/internal/tuner"
 )
 
-// Config holds the settings that all the pools of a tree share. Its functions
-// are called with no lock held.
+// Config holds the settings that all the pools of a tree share.
 type Config struct {
 	MinWorkers  int
 	IdleTimeout time.Duration
@@ -108,14 +106,20 @@ type Config struct {
 	Adaptive    bool
 	Timings     bool
 	Labels      bool
+	OnDrop      bool // the user has a callback for each task that is dropped
+	Reporter    Reporter
+}
 
-	// PanicError makes the error of a task that panicked, or called Goexit if
+// A Reporter tells the user what has gone wrong. It is called without the lock, and
+// must return, whatever the user's code does.
+type Reporter interface {
+	// Panic returns the error of a task that panicked, or called Goexit if
 	// value is nil. It runs on the task's stack.
-	PanicError func(value any) error
-	OnPanic    func(ctx context.Context, path string, err error)
-	OnDrop     func(ctx context.Context, reason error)    // may be nil
-	LogDrops   func(path string, reason error, tasks int) // for detached ones, if OnDrop is nil
-	OnStuck    func(Stuck)
+	Panic(value any) error
+	// Note hears of some losses, and says whether to call Report for each.
+	Note([]Loss) bool
+	Report(*Loss)
+	Stuck(Stuck)
 }
 
 // A scheduler is what the pools of one tree have in common.

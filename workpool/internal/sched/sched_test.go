@@ -12,7 +12,7 @@ import (
 // users could only time.
 
 func newTestPool(t *testing.T, limit int) *Pool {
-	p := New(Config{IdleTimeout: time.Second, LogDrops: func(string, error, int) {}}, PoolConfig{Limit: limit, QueueSize: Unlimited})
+	p := New(Config{IdleTimeout: time.Second}, PoolConfig{Limit: limit, QueueSize: Unlimited})
 	t.Cleanup(func() { _ = p.Shutdown(context.Background()) })
 	return p
 }
@@ -44,19 +44,18 @@ func TestABurstOfBlockingTasksWakesWorkersSideBySide(t *testing.T) {
 	})
 }
 
-func TestSheddingLetsGoOfTheLockBetweenBatches(t *testing.T) {
-	const n = 10 * shedBatch
+func TestSheddingLetsGoOfTheLockBetweenTasks(t *testing.T) {
+	const n = 10
 	p := newTestPool(t, 1)
-	var calls, run, longest int
-	losses := p.shed(func() (loss, bool) {
+	sections := 0
+	losses := p.shed(func() (Loss, bool) {
 		if p.s.instant == 0 { // the time is forgotten between critical sections
-			p.s.instant, run = 1, 0
+			p.s.instant = 1
+			sections++
 		}
-		calls, run = calls+1, run+1
-		longest = max(longest, run)
-		return loss{}, calls <= n
+		return Loss{}, sections <= n
 	})
-	if len(losses) != n || longest != shedBatch {
-		t.Errorf("it shed %d tasks, up to %d in one critical section; want %d and %d", len(losses), longest, n, shedBatch)
+	if len(losses) != n {
+		t.Errorf("it shed %d tasks in %d critical sections", len(losses), n)
 	}
 }

@@ -24,6 +24,7 @@ type Set struct {
 	n       int   // tasks that have not finished, or are being submitted
 	dropped error // the argument of Drop
 	waits   list.List[*wait]
+	cond    func() bool // ends them; if nil, they end when n is 0
 
 	lane
 
@@ -55,7 +56,7 @@ func (p *Pool) newLoose() *Set {
 	return s
 }
 
-// node and nesting allow s to be nil.
+// node, nesting and context allow s to be nil.
 
 func (s *Set) node() *nest.Set {
 	if s == nil {
@@ -69,6 +70,13 @@ func (s *Set) nesting() int {
 		return 0
 	}
 	return s.depth
+}
+
+func (s *Set) context() *joinctx.Scope {
+	if s == nil {
+		return nil
+	}
+	return s.scope
 }
 
 // A setQueue is a Set as package nest sees it.
@@ -112,7 +120,7 @@ func (s *Set) Len() int { return s.n }
 // Drop drops the set's tasks that have not started, and any that come later. It
 // returns when they have been reported.
 func (s *Set) Drop(reason error) {
-	s.pool.s.lose(nil, s.pool.shed(func() (loss, bool) {
+	s.pool.s.lose(nil, s.pool.shed(func() (Loss, bool) {
 		s.dropped = reason
 		s.listed.Remove()
 		from := s
@@ -123,7 +131,7 @@ func (s *Set) Drop(reason error) {
 		}
 		if from.cells.Len() == 0 {
 			s.vacate()
-			return loss{}, false
+			return Loss{}, false
 		}
 		return from.evict(from.cells.Front(), reason), true
 	})...)

@@ -23,7 +23,7 @@ func (f *frame) stay() bool {
 // reusable reports whether f's task, which has returned, leaves nothing to do but
 // take the next of s.
 func (f *frame) reusable(s *Set) bool {
-	return s.cells.Len() > 0 && !f.failed() && !f.nest.Idle()
+	return s.cells.Len() > 0 && !f.Failed() && !f.nest.Idle()
 }
 
 // succeed ends f's task, and gives f the next of s. The caller must then settle the pool.
@@ -32,7 +32,7 @@ func (f *frame) succeed(s *Set) {
 		f.set.finish(f.task, nil)
 	}
 	s.remove(s.next(), &f.job)
-	f.tasks, f.serial, f.excess = f.tasks+1, f.serial+1, 0
+	f.Count, f.serial, f.excess = f.Count+1, f.serial+1, 0
 	if f.pool.timed {
 		f.began = f.pool.s.clock()
 	}

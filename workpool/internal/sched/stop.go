@@ -78,10 +78,10 @@ func (p *Pool) Wait(ctx context.Context) error {
 func (p *Pool) awaitEmpty(ctx context.Context, caller *Call) error {
 	p.Locked(func() {
 		if p.whole == nil {
-			p.whole = &Set{pool: p}
+			p.whole = &Set{pool: p, cond: p.empty}
 		}
 	})
-	return p.whole.Await(ctx, caller, p.empty)
+	return p.whole.Await(ctx, caller, nil)
 }
 
 // awaitsItself reports whether the calling task is in p, and in set unless that is
@@ -132,7 +132,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 
 // abandon gives up on the pool's tasks, and returns those that it has dropped and
 // announced. It reports false if no task was left. It takes the lock.
-func (p *Pool) abandon() (losses []loss, ok bool) {
+func (p *Pool) abandon() (losses []Loss, ok bool) {
 	p.s.lock()
 	if p.stop == stopped {
 		p.s.unlock()
@@ -149,7 +149,7 @@ func (p *Pool) abandon() (losses []loss, ok bool) {
 	p.s.unlock()
 
 	for _, q := range tree {
-		losses = append(losses, q.shed(func() (loss, bool) { return q.evictOldest(ErrShutdown, anyAge) })...)
+		losses = append(losses, q.shed(func() (Loss, bool) { return q.evictOldest(ErrShutdown, anyAge) })...)
 	}
 	// A group reports its first error, and the drop says more than the
 	// cancellation does.

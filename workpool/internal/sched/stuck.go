@@ -40,7 +40,7 @@ func (s *scheduler) reportStuck() {
 	s.lock()
 	s.patrol.Stop()
 	s.armPatrol()
-	findings := s.findStuck()
+	findings := root.findStuck(nil)
 	if len(findings) == 0 {
 		s.unlock()
 		return
@@ -51,7 +51,7 @@ func (s *scheduler) reportStuck() {
 	dump := stacks.Capture("/sched.(*frame).") // each task is called by a method of its frame
 	for _, f := range findings {
 		f.Stacks = dump.Group(f.frames)
-		root.shield("OnStuck", func() { s.cfg.OnStuck(*f) })
+		s.cfg.Reporter.Stuck(f)
 	}
 
 	s.lock()
@@ -60,56 +60,32 @@ func (s *scheduler) reportStuck() {
 	root.settle()
 }
 
-func (s *scheduler) findStuck() []*Stuck {
-	overdue := make(map[*Pool]int) // slots, in each pool and its sub-pools
-	type suspect struct {
-		frame *frame
-		since time.Duration // as its meter said
-	}
-	var frames []suspect
-	for _, q := range s.root.tree() {
+// findStuck appends to found the stall of p, or else its slow tasks and what is stuck below it.
+func (p *Pool) findStuck(found []Stuck) []Stuck {
+	cutoff := p.s.clock() - p.s.cfg.StuckAfter
+	var overdue []*frame
+	for _, q := range p.tree() {
 		for f := range q.meters.frames.All() {
-			since := f.meter.Since()
-			if f.mode != nest.Counted || f.waiting || s.clock()-since < s.cfg.StuckAfter {
-				continue
-			}
-			frames = append(frames, suspect{f, since})
-			for p := q; p != nil; p = p.parent {
-				overdue[p]++
+			if f.mode == nest.Counted && !f.waiting && f.meter.Since() <= cutoff {
+				overdue = append(overdue, f)
 			}
 		}
 	}
-	stalled := make(map[*Pool]bool)
-	for p, n := range overdue {
-		if n == p.n.running && p.free() <= 0 && !p.paused {
-			stalled[p] = p.onRings()+p.n.queued+p.n.blocked > 0
+	backlog := p.onRings()+p.n.queued+p.n.blocked > 0
+	r := Stuck{Pool: p.Path, Stalled: backlog && len(overdue) == p.n.running && p.free() <= 0 && !p.paused, For: anyAge}
+	for _, f := range overdue {
+		if since := f.meter.Since(); since <= cutoff && (r.Stalled || f.pool == p) && f.meter.Report(since, r.Stalled) {
+			r.For, r.frames = min(r.For, p.s.clock()-since), append(r.frames, fmt.Sprintf("%p", f))
 		}
 	}
-
-	type subject struct {
-		pool    *Pool
-		stalled bool
+	if r.frames != nil {
+		r.Stats = p.stats()
+		found = append(found, r)
 	}
-	var findings []*Stuck
-	bySubject := make(map[subject]*Stuck)
-	for _, fr := range frames {
-		about := subject{pool: fr.frame.pool}
-		for p := fr.frame.pool; p != nil; p = p.parent {
-			if stalled[p] {
-				about = subject{pool: p, stalled: true}
-			}
+	if !r.Stalled && overdue != nil {
+		for sub := range p.subs.All() {
+			found = sub.findStuck(found)
 		}
-		if !fr.frame.meter.Report(fr.since, about.stalled) {
-			continue
-		}
-		f := bySubject[about]
-		if f == nil {
-			f = &Stuck{Pool: about.pool.Path, Stalled: about.stalled, For: anyAge, Stats: about.pool.stats()}
-			bySubject[about] = f
-			findings = append(findings, f)
-		}
-		f.For = min(f.For, s.clock()-fr.since)
-		f.frames = append(f.frames, fmt.Sprintf("%p", fr.frame))
 	}
-	return findings
+	return found
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/workpool/internal/goroutine"
-	"github.com/basin/basin/workpool/internal/taskctx"
+	"github.com/basin/basin/workpool/internal/task"
 )
 
 // These are reasons for which a task is refused.
@@ -23,13 +23,7 @@ var (
 // before it waits for room like anybody else.
 const maxExcess = 4096
 
-// A Call is the context of a task.
-type Call = taskctx.Call[frame]
-
-// A Follower is a Call that also ends with another context.
-type Follower = taskctx.Follower[frame]
-
-// A Task is work for a pool. It may also be a [Loser].
+// A Task is work for a pool.
 type Task interface {
 	// Call returns the task's context, or nil if it has none.
 	Call() *Call
@@ -43,36 +37,13 @@ type Task interface {
 	Finish(err error)
 }
 
-// A Func is a task with no context. Making it a Task does not allocate.
-type Func func()
-
-// Call returns nil.
-func (Func) Call() *Call { return nil }
-
-// Run calls f.
-func (f Func) Run(context.Context) error { f(); return nil }
-
-// Finish does nothing.
-func (Func) Finish(error) {}
-
-// A FollowerTask is a function that somebody waits for, in Do or in a group.
-type FollowerTask struct {
-	Ctx Follower
-	Fn  func(context.Context) error // forgotten once it is done with, as Ctx may outlive it
-}
-
-// Call returns t's context.
-func (t *FollowerTask) Call() *Call { return &t.Ctx.Call }
-
-// Run calls Fn.
-func (t *FollowerTask) Run(ctx context.Context) error {
-	fn := t.Fn
-	t.Fn = nil
-	return fn(ctx)
-}
-
-// Finish forgets Fn, which may never have run.
-func (t *FollowerTask) Finish(error) { t.Fn = nil }
+// These are the types of package task, for tasks that run in frames.
+type (
+	Func     = task.Func[frame]
+	Awaited  = task.Awaited[frame]
+	Call     = task.Call[frame]
+	Follower = task.Follower[frame]
+)
 
 // IfFull says what a submitter wants from a full pool.
 type IfFull int8
@@ -106,7 +77,7 @@ type Request struct {
 	queue   *Set     // whose lane is to have the task
 	entry   *entry   // nil unless the task has one
 	sponsor frameRef // the task on whose behalf it passes a bound
-	lost    *loss    // for the submitter to report
+	lost    *Loss    // for the submitter to report
 }
 
 // lane returns the set whose lane r's task belongs in, or nil if it is in none.
@@ -197,7 +168,7 @@ func (p *Pool) submit(r *Request) error {
 	}
 	switch p.s.unlock(); {
 	case r.lost == nil:
-	case r.lost.cancelled() && p.s.cfg.OnDrop != nil:
+	case r.lost.Cancelled() && p.s.cfg.OnDrop:
 		go p.s.lose(nil, *r.lost) // the submitter need not wait for a callback
 	default:
 		p.s.lose(r.Caller, *r.lost)
@@ -300,7 +271,7 @@ func (p *Pool) add(r *Request, t Task) {
 func (p *Pool) displace(r *Request) error {
 	s := r.queue
 	full := s.full()
-	victim, found := new(loss), false
+	victim, found := new(Loss), false
 	if s.reserved++; !full {
 		*victim, found = p.evictOldest(ErrDisplaced, anyAge)
 	} else {

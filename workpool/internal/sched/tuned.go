@@ -66,8 +66,8 @@ func (t *tuned) Next() context.Context {
 		p = p.pick()
 	}
 	if s := cmp.Or(p.first(), p.knocking.Top()); s != nil && !p.cfg.LIFO {
-		if task, _ := s.peek(false); task.Call() != nil {
-			return task.Call()
+		if next, _ := s.peek(false); next.Call() != nil {
+			return next.Call()
 		}
 	}
 	return context.Background()

@@ -6,20 +6,18 @@ import (
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
-	"github.com/basin/basin/workpool/internal/taskctx"
+	"github.com/basin/basin/workpool/internal/task"
 )
 
 // A wait is a goroutine that waits for some tasks. It is ended under the lock, by
 // whoever ends the last of them, so no slot can change hands in between.
 type wait struct {
 	set    *Set
-	cond   func() bool      // nil if it waits for the set to be empty, or is in no list
-	node   list.Node[*wait] // in set.waits, lane.blocked or lane.outside
+	node   list.Node[*wait] // in set.waits, a Ticket, lane.blocked or lane.outside
 	woken  *wait            // the next in scheduler.woken
 	signal chan struct{}    // has room for one
 	parked bool             // its goroutine needs the signal
 	over   bool
-	ticket *Ticket // the one that will end it, if any
 
 	// These are for a wait on behalf of a task.
 	edge    nest.Wait
@@ -28,10 +26,10 @@ type wait struct {
 
 	// These are for a goroutine that runs tasks itself; see do.go.
 	id     goroutine.ID
-	caller *taskctx.Call[frame] // as in Request; Go 1.25 cannot resolve the alias here
-	next   *frame               // a task that has been given to it
-	entry  entry                // that of the task of a Do
-	own    Set                  // stands for that task, or for a report
+	caller *task.Call[frame] // as in Request; Go 1.25 cannot resolve the alias here
+	next   *frame            // a task that has been given to it
+	entry  entry             // that of the task of a Do
+	own    Set               // stands for that task, or for a report
 
 	submitter
 }
@@ -60,7 +58,7 @@ func (w *wait) free() {
 }
 
 func (w *wait) reset() {
-	w.set, w.cond, w.caller, w.next, w.err, w.over = nil, nil, nil, nil, nil, false
+	w.set, w.caller, w.next, w.err, w.over = nil, nil, nil, nil, false
 	if w.request.queue != nil {
 		w.request = Request{}
 	}
@@ -166,9 +164,6 @@ func (w *wait) end() {
 	} else if f := w.glancer; f != nil {
 		delete(f.glances, w.set)
 	}
-	if t := w.ticket; t != nil {
-		t.wait, w.ticket = nil, nil
-	}
 	w.blocked, w.over = nil, true
 	w.wake()
 }
@@ -217,48 +212,45 @@ func (w *wait) await(ctx context.Context) (err error) {
 	return err
 }
 
-// sleep is await, but releases the lock for good, and ends and recycles w.
-func (w *wait) sleep(ctx context.Context) error {
-	defer w.free()
-	err := w.park(ctx)
-	if err != nil {
-		w.end()
-		w.own.pool.s.unlock()
-	}
-	return err
-}
-
-// Await blocks until cond reports true, or else until ctx ends, when it returns
-// ctx.Err(). caller is what [Pool.Caller] says of ctx. A nil cond means that s is
-// empty. Waits for s that overlap must have the same condition.
-//
-// cond is called under the lock: at once, and after each task of s finishes. Like
-// [Task.Finish], it must not block or use the pool.
-func (s *Set) Await(ctx context.Context, caller *Call, cond func() bool) error {
+// Await blocks until t is punched or, if t is nil, until s is done. If ctx ends first, it
+// returns ctx.Err(). caller is what [Pool.Caller] says of ctx.
+func (s *Set) Await(ctx context.Context, caller *Call, t *Ticket) error {
 	ended := ctx.Err()
 	s.pool.s.lock()
-	return s.await(ctx, ended, caller, cond)
+	return s.await(ctx, ended, caller, t)
 }
 
 // await releases the lock. ended is what ctx.Err returned before that was taken: a wait that
 // has given up already must not begin, or it could start a guest.
-func (s *Set) await(ctx context.Context, ended error, caller *Call, cond func() bool) error {
-	if holds := s.holds(cond); holds || ended != nil {
-		if s.pool.s.unlock(); holds {
+func (s *Set) await(ctx context.Context, ended error, caller *Call, t *Ticket) error {
+	waits, done := &s.waits, s.done()
+	if t != nil {
+		waits, done = &t.waits, t.punched
+	}
+	if done || ended != nil {
+		if s.pool.s.unlock(); done {
 			return nil
 		}
 		return ended
 	}
 	w := s.pool.newWait()
-	w.cond = cond
-	s.waits.PushBack(&w.node, w)
+	defer w.free()
+	waits.PushBack(&w.node, w)
 	f, blocked := s.caller(goroutine.Current(), caller)
 	w.begin(s, f, blocked)
-	return w.sleep(ctx)
+	err := w.park(ctx)
+	if err != nil {
+		w.end()
+		s.pool.s.unlock()
+	}
+	return err
 }
 
-// Join is Await with no way to give up, which lets a task run those of s itself.
-// The goroutine then gets the profile labels of ctx.
+// Join blocks until cond reports true. It cannot give up, which lets a task run those of s
+// itself. The goroutine then gets the profile labels of ctx. Calls must not overlap.
+//
+// cond is called under the lock: at once, and after each task of s finishes. Like
+// Task.Finish, it must not block or use the pool.
 func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
 	s.pool.s.lock()
 	s.join(ctx, caller, cond)
@@ -266,13 +258,15 @@ func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
 
 // join releases the lock.
 func (s *Set) join(ctx context.Context, caller *Call, cond func() bool) {
+	s.cond = cond
 	if f := s.pool.s.frameOf(goroutine.Current()); f != nil && s.wantsSlot() {
-		s.help(ctx, f, cond)
+		s.help(ctx, f)
 	}
-	_ = s.await(context.Background(), nil, caller, cond)
+	_ = s.await(context.Background(), nil, caller, nil)
 }
 
-func (s *Set) holds(cond func() bool) bool { return cond == nil && s.n == 0 || cond != nil && cond() }
+// done reports whether the waits for s are over.
+func (s *Set) done() bool { return s.cond == nil && s.n == 0 || s.cond != nil && s.cond() }
 
 // attend acts on the end of a task of s, which may be nil.
 func (s *Set) attend() {
@@ -282,7 +276,7 @@ func (s *Set) attend() {
 }
 
 func (s *Set) attendWaits() {
-	for w := s.waits.Front(); w != nil && s.holds(w.cond); w = s.waits.Front() {
+	for w := s.waits.Front(); w != nil && s.done(); w = s.waits.Front() {
 		w.end()
 	}
 	if s.nest.Touch(); s.last && s.n == 0 && s.helpers == 0 {
@@ -292,34 +286,15 @@ func (s *Set) attendWaits() {
 
 // A Ticket ends one wait among many, at no cost to the others. The zero value is unused.
 type Ticket struct {
-	wait    *wait
+	waits   list.List[*wait] // at most one
 	punched bool
 }
 
-// AwaitTicket is Await until t is punched. If it returns nil, t may be used again.
-func (s *Set) AwaitTicket(ctx context.Context, caller *Call, t *Ticket) error {
-	ended := ctx.Err() // as in await
-	switch s.pool.s.lock(); {
-	case t.punched:
-		t.punched = false
-		s.pool.s.unlock()
-		return nil
-	case ended != nil:
-		s.pool.s.unlock()
-		return ended
-	}
-	w := s.pool.newWait()
-	t.wait, w.ticket = w, t //basin:ignore: w.end undoes this
-	f, blocked := s.caller(goroutine.Current(), caller)
-	w.begin(s, f, blocked)
-	return w.sleep(ctx)
-}
-
-// Punch ends the wait that has t, or the next. Only [Task.Finish] and the function
+// Punch ends the wait that has t, and any later one. Only Task.Finish and the function
 // given to [Pool.Locked] may call it.
 func (t *Ticket) Punch() {
-	if t.punched = t.wait == nil; !t.punched {
-		t.wait.end()
+	if t.punched = true; t.waits.Len() > 0 {
+		t.waits.Front().end()
 	}
 }
 

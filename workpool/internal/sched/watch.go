@@ -40,9 +40,9 @@ func (w *Watch) watch() {
 	e, p, ctx := &w.entry, w.entry.set.pool, w.ctx
 	w.unwatch = context.AfterFunc(w.bare, func() {
 		reason := ctx.Err()
-		p.s.lose(nil, p.shed(func() (loss, bool) {
+		p.s.lose(nil, p.shed(func() (Loss, bool) {
 			if e.set == nil {
-				return loss{}, false
+				return Loss{}, false
 			}
 			return e.set.evict(e.place, reason), true
 		})...)

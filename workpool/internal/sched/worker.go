@@ -40,7 +40,7 @@ func (w *worker) main(awake bool) {
 	running := false
 	defer func() {
 		if running {
-			w.frame.abandon(s.cfg.PanicError(recover()), true)
+			w.frame.abandon(s.cfg.Reporter.Panic(recover()), true)
 		}
 		s.mu.Lock()
 		s.homes.Remove(&w.home)
@@ -162,7 +162,7 @@ func (f *frame) drain(l *lease) (dropped error) {
 		if timed {
 			f.lap()
 		}
-		if f.nested.Load() || f.failed() || s.contested.Load() && f.turnIsOver() {
+		if f.nested.Load() || f.Failed() || s.contested.Load() && f.turnIsOver() {
 			return nil
 		}
 		var (
@@ -186,7 +186,7 @@ func (f *frame) drain(l *lease) (dropped error) {
 		if f.task, f.at = next, at; f.set == nil && p.ring.Gate() == 0 {
 			p.Locked(p.settle)
 		}
-		f.tasks++
+		f.Count++
 	}
 }
 
@@ -197,5 +197,5 @@ func (f *frame) turnIsOver() bool {
 	if !f.pool.timed {
 		now = f.pool.s.now()
 	}
-	return now-f.since >= turnTime || f.tasks >= turnTasks
+	return now-f.since >= turnTime || f.Count >= turnTasks
 }

@@ -1,8 +1,4 @@
-// Package taskctx provides the context that a task is given: its values, its end, its
-// profile labels, and the way from any context back to the task that it came from.
-//
-// The type parameter F is what the engine keeps for a running task. Nothing here takes a lock.
-package taskctx
+package task
 
 import (
 	"context"
@@ -67,16 +63,13 @@ func (c *Call[F]) Value(key any) any {
 	case key == joinctx.CancelKey:
 		return c.ends().Value(key)
 	case key == labelKey && c.origin.labelled():
-		return c.Labels().Value(key)
+		return c.labels().Value(key)
 	}
 	return c.values.Value(key)
 }
 
 // String keeps package fmt from reading the fields.
 func (c *Call[F]) String() string { return "workpool task context" }
-
-// Begin says that c's task runs in f.
-func (c *Call[F]) Begin(f *F) { c.frame.Store(f) }
 
 // End makes c, which may be nil, an ordinary context.
 func (c *Call[F]) End() {
@@ -89,7 +82,7 @@ func (c *Call[F]) End() {
 	c.frame.Store(nil)
 }
 
-// Running returns the frame of c's task, from Begin until End. c may be nil.
+// Running returns the frame of c's task, while a Runner runs it. c may be nil.
 func (c *Call[F]) Running() *F {
 	switch {
 	case c == nil:
@@ -100,8 +93,17 @@ func (c *Call[F]) Running() *F {
 	return c.frame.Load()
 }
 
-// Follows reports whether c, which may be nil, has a Follower.
-func (c *Call[F]) Follows() bool { return c != nil && c.follows != nil }
+// Ended returns the error of the context that keeps c's task from starting once it has
+// ended: c, if that has a Follower, or else scope. Both may be nil.
+func (c *Call[F]) Ended(scope *joinctx.Scope) error {
+	switch {
+	case c != nil && c.follows != nil:
+		return c.follows.join.Err()
+	case scope != nil:
+		return scope.Err()
+	}
+	return nil
+}
 
 // outer returns the task, in another tree of pools, that waits for c's.
 func (c *Call[F]) outer() *Call[F] {
@@ -114,7 +116,7 @@ func (c *Call[F]) outer() *Call[F] {
 // A Follower is a Call that also ends with another context.
 type Follower[F any] struct {
 	Call[F]
-	// Frame may be set and cleared in place of Begin and End, which cost more, under
+	// Frame may be set and cleared by whoever calls the task with no Runner, under
 	// a lock that every caller of Running holds.
 	Frame *F
 

@@ -1,9 +1,10 @@
-package taskctx
+package task
 
 import (
 	"context"
 	"runtime/pprof"
 	"strings"
+	"time"
 
 	"github.com/basin/basin/workpool/internal/joinctx"
 )
@@ -14,13 +15,14 @@ type Origin[F any] struct {
 	Halt       *joinctx.Source // cancels the tasks when the pool gives up
 	Background context.Context // has the profile labels of a task that brings none
 
-	root *Origin[F]
+	root    *Origin[F]
+	timeout time.Duration // for each task, unless it is 0
 }
 
 // Init puts o under parent, which is nil for the root. If labelled is set, its tasks
 // are profiled under its Path.
-func (o *Origin[F]) Init(parent *Origin[F], name string, labelled bool) {
-	*o = Origin[F]{name, joinctx.NewSource(context.Background()), context.Background(), o}
+func (o *Origin[F]) Init(parent *Origin[F], name string, timeout time.Duration, labelled bool) {
+	*o = Origin[F]{name, joinctx.NewSource(context.Background()), context.Background(), o, timeout}
 	if parent != nil {
 		o.Path, o.root = strings.Trim(parent.Path+"/"+name, "/"), parent.root
 	}
@@ -80,11 +82,31 @@ func (o *Origin[F]) Label(ctx context.Context) context.Context {
 	return ctx
 }
 
-// Labels returns a context with the labels that c's task is profiled under. It is
+// labels returns a context with the labels that c's task is profiled under. It is
 // quicker to ask for them than c is. Labels must be on.
-func (c *Call[F]) Labels() context.Context {
+func (c *Call[F]) labels() context.Context {
 	if l, ok := c.values.(*labelled); ok {
 		return l.Context
 	}
 	return c.origin.Background
+}
+
+// Values returns a context with the values of a task of o: c, its own, or else scope, its
+// group's. Both may be nil.
+func (o *Origin[F]) Values(c *Call[F], scope *joinctx.Scope) context.Context {
+	switch {
+	case c != nil:
+		return c
+	case scope != nil:
+		return scope
+	}
+	return o.Background
+}
+
+// Labels is Values for the labels that the task is profiled under. They must be on.
+func (o *Origin[F]) Labels(c *Call[F], scope *joinctx.Scope) context.Context {
+	if c != nil {
+		return c.labels()
+	}
+	return o.Values(nil, scope)
 }
