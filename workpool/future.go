@@ -29,7 +29,6 @@ func checkCall(ctx context.Context, nilFunc bool) error {
 
 // A Future is the result of a task that [Async] submitted.
 type Future[T any] struct {
-	pool  *sched.Pool
 	task  sched.Handle
 	done  chan struct{}
 	value T
@@ -41,8 +40,7 @@ type Future[T any] struct {
 // happens before fn starts, fn is dropped. Every failure, a refusal too, is
 // reported by the Future.
 func Async[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *Future[T] {
-	f := &Future[T]{pool: p.core, done: make(chan struct{})}
-	f.task.Init(p.core, nil)
+	f := &Future[T]{task: sched.Handle{Pool: p.core}, done: make(chan struct{})}
 	if err := f.start(ctx, fn); err != nil {
 		f.finish(err)
 	}
@@ -54,7 +52,7 @@ func (f *Future[T]) start(ctx context.Context, fn func(context.Context) (T, erro
 		return err
 	}
 	t := &futureTask[T]{fn: fn, future: f}
-	r := sched.Request{Task: t, Ctx: ctx, Caller: t.ctx.Init(&f.pool.Origin, ctx)}
+	r := sched.Request{Task: t, Ctx: ctx, Caller: t.ctx.Init(&f.task.Pool.Origin, ctx)}
 	r.Watch(ctx, &t.watch)
 	return f.task.Start(&r)
 }
@@ -82,7 +80,7 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 		return zero, errNilContext
 	}
 	if !f.isDone() {
-		if err := f.task.Await(ctx, f.pool.Caller(ctx)); err != nil {
+		if err := f.task.Await(ctx, f.task.Pool.Caller(ctx)); err != nil {
 			return zero, err
 		}
 	}

@@ -51,7 +51,7 @@ func (p *Pool) Group(ctx context.Context) (*Group, context.Context) {
 
 func (p *Pool) newGroup(ctx context.Context, silent bool) *Group {
 	g := &Group{parent: ctx, caller: p.core.Caller(ctx), silent: silent}
-	g.tasks.Init(p.core, (*groupEvents)(g))
+	g.tasks.Pool, g.tasks.Listener = p.core, (*groupEvents)(g)
 	outer := p.core.ScopeOf(ctx)
 	g.ctx.Init(p.core.Label(ctx), outer, (*groupEvents)(g))
 	g.nested = g.tasks.Enlist(g.caller, outer != nil)
@@ -115,9 +115,9 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 	t := &sched.Awaited{Fn: fn}
 	r := sched.Request{Task: t, Ctx: t.Call()}
 	if g.outlasts(ctx) {
-		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, &g.ctx, nil)
+		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool.Origin, ctx, &g.ctx, nil)
 	} else {
-		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool().Origin, ctx, ctx, g.join())
+		r.Caller = t.Ctx.InitFollowing(&g.tasks.Pool.Origin, ctx, ctx, g.join())
 		r.Watch(ctx, new(sched.Watch))
 	}
 	if r.Caller == g.caller {
@@ -128,7 +128,7 @@ func (g *Group) Submit(ctx context.Context, fn func(context.Context) error) {
 
 // outlasts reports whether ctx cannot end before the group does.
 func (g *Group) outlasts(ctx context.Context) bool {
-	p := g.tasks.Pool()
+	p := g.tasks.Pool
 	if scope := p.ScopeOf(ctx); scope != nil && (scope == &g.ctx || scope == p.ScopeOf(g.parent)) {
 		return true
 	}
@@ -204,7 +204,7 @@ func (e *groupEvents) Ended() { go (*Group)(e).purge(nil) }
 // purge cancels the group, and returns when its queued tasks have been dropped.
 func (g *Group) purge(cause error) {
 	g.abort(cause, false)
-	g.tasks.Drop(g.ctx.Err())
+	g.tasks.Set().Drop(g.ctx.Err())
 }
 
 // join returns a Source that ends with the group, for tasks that have another

@@ -3,9 +3,14 @@ package workpool
 import (
 	"context"
 	"errors"
+	"maps"
 
+	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/sched"
 )
+
+// keepLanes is how many lanes of idle keys a Keyed keeps for reuse.
+const keepLanes = 128
 
 var errBadKey = errors.New("workpool: key is not equal to itself")
 
@@ -18,12 +23,24 @@ var errBadKey = errors.New("workpool: key is not equal to itself")
 // during a nested wait, so it must not wait for a later task of that key.
 type Keyed[K comparable] struct {
 	pool *Pool
-	keys sched.Keys[K]
+	keys sched.Keys
+
+	// Guarded by the engine's lock.
+	lanes map[K]*keyLane[K]
+	peak  int // the most that lanes has held
+	spare list.Spares[keyLane[K]]
+}
+
+// A keyLane has the tasks of one key.
+type keyLane[K comparable] struct {
+	tasks sched.Set
+	keyed *Keyed[K]
+	key   K
 }
 
 // NewKeyed returns a Keyed that runs its tasks on p.
 func NewKeyed[K comparable](p *Pool) *Keyed[K] {
-	k := &Keyed[K]{pool: p}
+	k := &Keyed[K]{pool: p, lanes: make(map[K]*keyLane[K])}
 	k.keys.Init(p.core)
 	return k
 }
@@ -57,7 +74,7 @@ func (k *Keyed[K]) post(key K, fn func(), ifFull sched.IfFull) error {
 	if err := checkKey(key); err != nil {
 		return err
 	}
-	return k.keys.Submit(key, &sched.Request{Task: sched.Func(fn), IfFull: ifFull})
+	return k.keys.Submit(k.finder(key), &sched.Request{Task: sched.Func(fn), IfFull: ifFull})
 }
 
 // Submit is like [Pool.Submit] for a task of the given key.
@@ -79,7 +96,7 @@ func (k *Keyed[K]) submit(ctx context.Context, key K, fn func(context.Context), 
 		return err
 	}
 	t := k.pool.newDetachedTask(ctx, fn)
-	return k.keys.Submit(key, &sched.Request{Task: t, IfFull: ifFull, Ctx: ctx, Caller: k.pool.core.Caller(ctx)})
+	return k.keys.Submit(k.finder(key), &sched.Request{Task: t, IfFull: ifFull, Ctx: ctx, Caller: k.pool.core.Caller(ctx)})
 }
 
 // Do is like [Pool.Do] for a task of the given key. A task of that same key
@@ -91,7 +108,7 @@ func (k *Keyed[K]) Do(ctx context.Context, key K, fn func(context.Context) error
 	if err := checkCall(ctx, fn == nil); err != nil {
 		return err
 	}
-	return k.keys.Do(ctx, key, fn)
+	return k.keys.Do(ctx, k.finder(key), fn)
 }
 
 // Wait is like [Pool.Wait] for the tasks of all keys.
@@ -100,6 +117,36 @@ func (k *Keyed[K]) Wait(ctx context.Context) error {
 		return errNilContext
 	}
 	return k.keys.Wait(ctx)
+}
+
+func (k *Keyed[K]) finder(key K) func() *sched.Set {
+	return func() *sched.Set { return &k.lane(key).tasks }
+}
+
+// lane returns the lane of a key, which lasts until the engine next finds it idle.
+func (k *Keyed[K]) lane(key K) *keyLane[K] {
+	l := k.lanes[key]
+	if l == nil {
+		l = k.spare.Get()
+		l.keyed, l.key, k.lanes[key] = k, key, l
+		k.keys.InitKey(&l.tasks, l)
+		k.peak = max(k.peak, len(k.lanes))
+	}
+	return l
+}
+
+// Forget removes an idle key. A map never shrinks, so one that has become far
+// too large is replaced.
+func (l *keyLane[K]) Forget() {
+	k := l.keyed
+	delete(k.lanes, l.key)
+	if k.peak > 1024 && len(k.lanes) < min(k.peak/16, 4096) {
+		k.lanes, k.peak = maps.Collect(maps.All(k.lanes)), len(k.lanes)
+	}
+	var none K
+	if l.key = none; len(k.spare) < keepLanes {
+		k.spare.Put(l)
+	}
 }
 
 // checkKey refuses a NaN, which could never be found again. A key that cannot be

@@ -88,7 +88,7 @@ type mapper[In, Out any] struct {
 // start submits a call for in, and yields results until there is room to pull
 // another. It reports false if yield did.
 func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
-	g, cfg := m.g, m.g.tasks.Pool().Config()
+	g, cfg := m.g, m.g.tasks.Pool.Config()
 	t := &mapItem[In, Out]{fn: m.fn, in: in}
 	t.ctx.Share(m.ctx)
 	if g.nested {
@@ -99,7 +99,7 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 		if m.len > 0 && cfg.Overflow != sched.Block {
 			r.IfFull = sched.Probe
 		}
-		err := g.tasks.Pool().Submit(&r)
+		err := g.tasks.Pool.Submit(&r)
 		if !errors.Is(err, sched.ErrNoRoom) {
 			if err != nil {
 				t.Finish(err)
@@ -117,7 +117,7 @@ func (m *mapper[In, Out]) start(in In, yield func(Out, error) bool) bool {
 	}
 	m.last = t
 
-	reach := g.tasks.Pool().Reach()
+	reach := g.tasks.Pool.Reach()
 	window := 2 * min(reach, maxLookAhead/2)
 	for {
 		if cfg.MaxQueueDelay > 0 && m.len > 0 && m.len >= reach-1 {

@@ -81,7 +81,7 @@ func onPool(g stacks.Group) bool {
 	}
 	for line := range strings.Lines(g.Trace) {
 		if !strings.HasPrefix(line, "\t") && !strings.HasPrefix(line, "runtime.") {
-			return strings.HasPrefix(line, reflect.TypeFor[sched.Pool]().PkgPath()+".")
+			return strings.HasPrefix(line, reflect.TypeFor[Pool]().PkgPath()+"/internal/")
 		}
 	}
 	return false

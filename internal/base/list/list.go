@@ -87,6 +87,15 @@ func (l *List[T]) PushFront(n *Node[T], v T) {
 	l.len++
 }
 
+// Include puts v at the back of l, using n, or takes it out, unless that is already so.
+func (l *List[T]) Include(n *Node[T], v T, in bool) {
+	if !in {
+		n.Remove()
+	} else if !n.Linked() {
+		l.PushBack(n, v)
+	}
+}
+
 // All yields the values from front to back. The loop may remove the value
 // that it was just given, but no other.
 func (l *List[T]) All() iter.Seq[T] {

@@ -11,6 +11,12 @@ import (
 // Timings are how long some tasks have waited and run.
 type Timings struct{ Wait, Run hist.Tally }
 
+// A Total has the Timings that were flushed into it, or into a Total below it.
+type Total struct {
+	Timings
+	Parent *Total
+}
+
 // A Meter measures tasks that run one after another. Its methods may be called concurrently.
 type Meter struct {
 	mu            sync.Mutex
@@ -77,11 +83,10 @@ func (t *Timings) add(u *Timings) {
 	t.Run.Add(&u.Run)
 }
 
-// Flush moves m's Timings, if it keeps them, into each of totals. No other method
-// may be under way.
-func (m *Meter) Flush(totals []*Timings) {
+// Flush moves m's Timings, if it keeps them, into total. No other method may be under way.
+func (m *Meter) Flush(total *Total) {
 	if m.timings != nil {
-		for _, t := range totals {
+		for t := total; t != nil; t = t.Parent {
 			t.add(m.timings)
 		}
 		*m.timings = Timings{}

@@ -26,8 +26,7 @@ func (p *Pool) check() {
 	wanted := p.ready+p.knockers > 0
 	p.assert(p.hasOwnWork || !wanted, "it has work and does not know")
 	p.assert(!p.hasOwnWork || wanted || onRing+p.n.running+p.n.waiting > 0, "it has no work and does not know")
-	p.assert(p.shares == nil || p.shares.own.IsReady() == p.hasOwnWork, "its policy is out of date")
-	p.assert(p.parent == nil || p.class.IsReady() == p.wantsSlot(), "its parent's policy is out of date")
+	p.assert(p.share == nil || p.share.Knows(p.hasOwnWork, p.wantsSlot()), "a policy is out of date")
 	p.assert(p.room <= 0 || p.stop == open && p.room-max(p.free(), 0) <= p.cfg.QueueSize-p.inLanes, "it offers room that it lacks")
 	p.assert(p.cfg.MaxQueueDelay == 0 || p.expiry.IsSet() || p.inLanes == 0 && !p.hasOwnWork, "nothing will find its stale tasks")
 	p.assert(!p.empty() || (p.whole == nil || p.whole.waits.Len() == 0) && (!p.closing || p.stop == stopped), "it is empty and has not said so")

@@ -28,8 +28,8 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 		p.giver.Store(0)
 		runtime.Gosched()
 	}
-	s.lock()
-	if p.plain && p.shares == nil && p.startsAtOnce() && s.frameOf(id) == nil {
+	s.Lock()
+	if p.plain && p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
 	}
 	return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)
@@ -62,7 +62,7 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 			f.moveIn(id)
 		}
 		p.settle()
-		s.unlock()
+		s.Unlock()
 		return f.runHere(r.Ctx)
 	}
 
@@ -89,8 +89,8 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 		}
 	}
 	if s.dispatch(); w.next != nil {
-		s.unlock()
-	} else if err := w.park(r.Ctx); err != nil {
+		s.Unlock()
+	} else if err := w.spot.Park(r.Ctx, s); err != nil {
 		w.giveUp(err)
 	}
 	if w.next == nil { // the report may still use w
@@ -113,7 +113,7 @@ func (w *wait) giveUp(err error) {
 		lost = append(lost, w.entry.set.evict(w.entry.place, err))
 	}
 	p.settle()
-	p.s.unlock()
+	p.s.Unlock()
 	p.s.lose(w.caller, lost...)
 }
 
@@ -154,7 +154,7 @@ func (f *frame) runHere(ctx context.Context) error {
 		return lost
 	}
 	err := f.Err
-	s.lock()
+	s.Lock()
 	f.passOn()
 	return err
 }
@@ -170,7 +170,7 @@ func (f *frame) passOn() {
 	if p.settle(); p.loose != nil && p.loose.wantsSlot() {
 		p.giver.Store(uint64(id))
 	}
-	p.s.unlock()
+	p.s.Unlock()
 }
 
 // runGuarded calls f's task. If that is dropped or panics, it abandons f and returns why.
@@ -204,33 +204,94 @@ func (f *frame) restoreLabels(ctx context.Context) {
 
 // runOutside runs t for CallerRuns, in a slot over the limit, and returns what Do does.
 // If apart is set it waits for another goroutine to do so, and returns nil. It takes the lock.
-func (p *Pool) runOutside(ctx context.Context, t Task, set *Set, apart bool) error {
-	s, w := p.s, p.newWait()
-	s.lock()
-	if f, blocked := s.caller(goroutine.Current(), nil); f != nil {
-		w.begin(&w.own, f, blocked)
-	}
-	s.unlock()
+func (p *Pool) runOutside(ctx context.Context, t Task, set *Set, apart bool) (err error) {
+	p.standBy(nil, func(awaited *nest.Set) {
+		if apart {
+			var other sync.WaitGroup
+			other.Go(func() {
+				p.callBack(nil, nil, awaited, func() { _ = p.runOutside(context.Background(), t, set, false) })
+			})
+			other.Wait()
+			return
+		}
+		p.s.Lock()
+		f := p.enter(nest.Uncounted, set, nil, awaited)
+		if f.begin(job{task: t, set: set, at: p.stamp()}); set != nil {
+			set.running++
+		}
+		f.moveIn(goroutine.Current())
+		p.s.Unlock()
+		err = f.runHere(ctx)
+	})
+	return err
+}
+
+// A task that waits for work of its own pool runs it, as a guest in its own slots. Those
+// stay at work, so the guest takes over its host's place in the counts, and its bill.
+
+// canHost reports whether f could run a task of p as its guest.
+func (f *frame) canHost(p *Pool) bool {
+	return f.pool == p && f.mode == nest.Counted && p.spare() >= 0
+}
+
+// host makes f wait for j, and returns a frame for j on the same goroutine. The
+// wait is for the lane that j came from, if any. The caller must then settle the pool.
+func (f *frame) host(j job) *frame {
+	guest := f.pool.s.spareFrames.Get()
+	guest.pool, guest.mode, guest.helped = f.pool, nest.Counted, true
+	guest.depth, guest.since = max(f.depth+1, j.set.nesting()), f.since
+	guest.home, guest.outer, f.home.Value = f.home, f, guest
+	f.nest.Run(&guest.nest, j.set.node(), j.inner.node())
+	f.setHosting(true)
+	guest.begin(j)
+	guest.watch()
+	return guest
+}
+
+// resume undoes host.
+func (f *frame) resume(guest *frame) {
+	f.since = guest.since
+	f.setHosting(false)
+	f.watch()
+}
+
+func (f *frame) setHosting(hosting bool) {
+	f.waiting = hosting
+	f.pool.tally(func(n *counts) { n.hosting += step(hosting) })
+}
+
+// help has f, which waits for s, run its tasks for as long as one can start. It
+// releases the lock meanwhile. ctx is as for runHere. If s has a cond, it has only one task.
+func (s *Set) help(ctx context.Context, f *frame) {
+	p, exiting := s.pool, true
+	s.depth = max(s.depth, f.depth+1)
+	s.helpers++
 	defer func() {
-		s.lock()
-		w.end()
-		s.unlock()
-		w.free()
+		if exiting { // a task has called Goexit
+			p.s.Lock()
+			s.helpers--
+			s.attend()
+			_ = s.await(context.Background(), nil, nil, nil)
+		}
 	}()
-	if apart {
-		var other sync.WaitGroup
-		other.Go(func() {
-			p.callBack(nil, nil, &w.own.nest, func() { _ = p.runOutside(context.Background(), t, set, false) })
-		})
-		other.Wait()
-		return nil
+	s.rank()
+	for s.wantsSlot() && !s.done() && f.canHost(p) {
+		for guest := f.host(s.take()); ; guest.succeed(s) {
+			p.settleQuickly()
+			p.s.Unlock()
+			lost := guest.runGuarded(ctx)
+			if p.s.Lock(); lost != nil {
+				break
+			}
+			if !guest.reusable(s) || !f.canHost(p) {
+				guest.release(nil)
+				break
+			}
+		}
 	}
-	s.lock()
-	f := p.enter(nest.Uncounted, set, nil, &w.own.nest)
-	if f.begin(job{task: t, set: set, at: p.stamp()}); set != nil {
-		set.running++
+	s.helpers--
+	if s.attend(); s.wantsSlot() {
+		p.settle() // the limit of s may have held that task back until now
 	}
-	f.moveIn(goroutine.Current())
-	s.unlock()
-	return f.runHere(ctx)
+	exiting = false
 }

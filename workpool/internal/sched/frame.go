@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"runtime/pprof"
 	"sync/atomic"
@@ -103,11 +104,11 @@ func (f *frame) setRunning(running bool) {
 	p := f.pool
 	p.tally(func(n *counts) { n.running += step(running) })
 	switch {
-	case p.s.root.shares == nil:
+	case p.share == nil:
 	case running:
-		f.since = p.startBilling()
+		f.since = p.share.Start()
 	default:
-		p.stopBilling(f.since, f.Count)
+		p.share.Stop(f.since, f.Count)
 	}
 	if running {
 		f.watch()
@@ -155,7 +156,7 @@ func (f *frame) leave() {
 	}
 	if f.metered.Linked() {
 		f.metered.Remove()
-		f.meter.Flush(p.meters.totals)
+		f.meter.Flush(&p.meters.total)
 	}
 	f.job, f.pool, f.Runner = job{}, nil, task.Runner[frame]{}
 	f.depth, f.since, f.helped = 0, 0, false
@@ -213,10 +214,10 @@ func (f *frame) abandon(err error, panicked bool) {
 	if w := f.doer(); w != nil {
 		caller = w.caller
 	}
-	s.lock()
+	s.Lock()
 	f.release(&l)
 	l.Pool.settle()
-	s.unlock()
+	s.Unlock()
 	s.report(caller, l)
 }
 
@@ -251,11 +252,6 @@ func (f *frame) release(lost *Loss) {
 }
 
 // lane returns the set whose lane j came from, or nil if j is in none.
-func (j *job) lane() *Set {
-	if j.inner != nil {
-		return j.inner
-	}
-	return j.set
-}
+func (j *job) lane() *Set { return cmp.Or(j.inner, j.set) }
 
 func (j *job) doer() *wait { return j.entry.waiter() }

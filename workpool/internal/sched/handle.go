@@ -8,10 +8,10 @@ import (
 )
 
 // A Handle is the set of a group or a future, for as long as that has any use. The
-// set is most of their memory, and goes on to serve another.
+// set is most of their memory, and goes on to serve another. Set the exported fields before its first use.
 type Handle struct {
-	pool     *Pool
-	listener Listener // nil for a future
+	Pool     *Pool
+	Listener Listener // nil for a future
 	set      *Set     // guarded by the lock; nil once it has been retired
 }
 
@@ -29,25 +29,19 @@ type Listener interface {
 	PoolEnded()
 }
 
-// Init makes h a group of p or, if l is nil, a future.
-func (h *Handle) Init(p *Pool, l Listener) { h.pool, h.listener = p, l }
-
-// Pool returns the argument of Init.
-func (h *Handle) Pool() *Pool { return h.pool }
-
 // open takes the lock and gives h a set, nested in the calling task if there is one.
 func (h *Handle) open(caller *Call) *Set {
-	if h.pool.s.lock(); h.set == nil { // or else it has been dropped already
-		h.adopt(h.pool.s.spareSets.Get())
+	if h.Pool.s.Lock(); h.set == nil { // or else it has been dropped already
+		h.adopt(h.Pool.s.spareSets.Get())
 	}
 	h.set.nestIn(caller)
 	return h.set
 }
 
 func (h *Handle) adopt(s *Set) {
-	s.Init(h.pool)
-	if h.set, s.handle = s, h; h.listener != nil {
-		s.listener, s.scope = h.listener, h.listener.Scope()
+	s.Init(h.Pool)
+	if h.set, s.handle = s, h; h.Listener != nil {
+		s.listener, s.scope = h.Listener, h.Listener.Scope()
 	}
 }
 
@@ -55,26 +49,26 @@ func (h *Handle) adopt(s *Set) {
 func (h *Handle) Start(r *Request) error {
 	r.Set = h.open(r.Caller)
 	r.Set.last = true
-	return h.pool.submit(r)
+	return h.Pool.submit(r)
 }
 
 // Enlist begins the group, and reports whether it is nested in a task. A draining
 // pool accepts more tasks for a group that has work. watched says that its
 // scope is watched already.
 func (h *Handle) Enlist(caller *Call, watched bool) (nested bool) {
-	s, p := h.open(caller), h.pool
+	s, p := h.open(caller), h.Pool
 	if p.stop != stopped && s.dropped == nil {
 		p.groups.PushBack(&s.listed, s)
 	}
 	s.watched, nested = watched, s.depth > 0
-	p.s.unlock()
+	p.s.Unlock()
 	return nested
 }
 
 // lock takes the lock and returns h's set. If that has been retired, it returns one
 // that drops whatever it is given.
 func (h *Handle) lock() *Set {
-	h.pool.s.lock()
+	h.Pool.s.Lock()
 	return h.get()
 }
 
@@ -101,7 +95,7 @@ func (s *Set) retire() {
 // Set returns h's set, which is then never reused or leased.
 func (h *Handle) Set() *Set {
 	s := h.lock()
-	defer h.pool.s.unlock()
+	defer h.Pool.s.Unlock()
 	s.handle = nil
 	return s
 }
@@ -110,7 +104,7 @@ func (h *Handle) Set() *Set {
 // negative. It reports false, and does nothing, if the group has tasks.
 func (h *Handle) SetLimit(n int) bool {
 	s := h.lock()
-	defer h.pool.s.unlock()
+	defer h.Pool.s.Unlock()
 	if s.n > 0 {
 		return false
 	}
@@ -122,13 +116,10 @@ func (h *Handle) SetLimit(n int) bool {
 
 // Submit is [Pool.Submit] for a task of the group. r.Set is ignored.
 func (h *Handle) Submit(r *Request) error {
-	h.pool.s.mu.Lock()
+	h.Pool.s.mu.Lock()
 	r.Set = h.get()
-	return h.pool.submit(r)
+	return h.Pool.submit(r)
 }
-
-// Drop is [Set.Drop].
-func (h *Handle) Drop(reason error) { h.Set().Drop(reason) }
 
 // Await is [Set.Await] for the future's task.
 func (h *Handle) Await(ctx context.Context, caller *Call) error {
@@ -148,15 +139,15 @@ func (h *Handle) Join(ctx context.Context) {
 // sight. If it is a task's, that counts as a wait beside the task.
 func (h *Handle) Glance() {
 	s := h.lock()
-	defer h.pool.s.unlock()
-	f, _ := h.pool.s.caller(goroutine.Current(), nil)
+	defer h.Pool.s.Unlock()
+	f, _ := h.Pool.s.caller(goroutine.Current(), nil)
 	if f == nil || s.n == 0 || f.glances[s] != nil {
 		return
 	}
 	if f.glances == nil {
 		f.glances = make(map[*Set]*wait)
 	}
-	w := &wait{glancer: f}
+	w := &wait{s: h.Pool.s, glancer: f}
 	f.glances[s] = w
 	s.waits.PushBack(&w.node, w)
 	w.begin(s, f, false)

@@ -192,7 +192,7 @@ func (s *Set) vacate() {
 		}
 	}
 	if s.review(); s.key != nil && s.load() == 0 {
-		s.key.forget()
+		s.key.Forget()
 	}
 }
 
@@ -212,7 +212,7 @@ func (s *Set) review() {
 		return
 	}
 	if s.rank(); s.outer != nil {
-		include(&s.outer.inner, &s.inOuter, s, s.wantsSlot())
+		s.outer.inner.Include(&s.inOuter, s, s.wantsSlot())
 		s.outer.nest.Touch()
 		s.outer.rank()
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/basin/basin/workpool/internal/fifo"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
 )
@@ -73,37 +72,6 @@ func (p *Pool) newLoss(j job, err error) Loss {
 	return l
 }
 
-// evict drops a task from the lane of s. The caller must settle the pool, and then
-// lose the result.
-func (s *Set) evict(place fifo.Place[cell], reason error) Loss {
-	var j job
-	s.remove(place, &j)
-	l := s.pool.newLoss(j, reason)
-	if w := j.doer(); w != nil {
-		if w.err = reason; s != &w.own {
-			l.also = &w.own
-		}
-		w.end()
-	}
-	l.count()
-	s.vacate()
-	return l
-}
-
-// shed calls evict, each time in a critical section of its own, until that has no more
-// losses, and returns them. It takes the lock.
-func (p *Pool) shed(evict func() (Loss, bool)) (losses []Loss) {
-	for {
-		p.s.lock()
-		l, ok := evict()
-		p.settle()
-		if p.s.unlock(); !ok {
-			return losses
-		}
-		losses = append(losses, l)
-	}
-}
-
 // lose announces and reports tasks that were evicted. It takes the lock.
 func (s *scheduler) lose(caller *Call, losses ...Loss) {
 	for i := range losses {
@@ -130,15 +98,6 @@ func (s *scheduler) report(caller *Call, losses ...Loss) {
 
 	// The callbacks may need the slot of a task that is waiting here. They may also
 	// need that of a task which waits for a later loss, so those of each pool and set go side by side.
-	w, id := s.root.newWait(), goroutine.Current()
-	s.lock()
-	reporter := &w.own.nest
-	if f, blocked := s.caller(id, caller); blocked && f.waiting {
-		reporter = f.nest.Awaits() // it ran the lost task from within this wait
-	} else {
-		w.begin(&w.own, f, blocked)
-	}
-	s.unlock()
 	type line struct {
 		pool *Pool
 		set  *Set
@@ -146,23 +105,21 @@ func (s *scheduler) report(caller *Call, losses ...Loss) {
 	lines := make(map[line][]Loss)
 	for _, l := range losses {
 		key := line{l.Pool, cmp.Or(l.also, l.set)}
-		l.reporter = reporter
 		lines[key] = append(lines[key], l)
 	}
-	var reports sync.WaitGroup
-	for _, losses := range lines {
-		reports.Go(func() {
-			for i := range losses {
-				s.cfg.Reporter.Report(&losses[i])
-				losses[i].finish()
-			}
-		})
-	}
-	reports.Wait()
-	s.lock()
-	w.end()
-	s.unlock()
-	w.free()
+	s.root.standBy(caller, func(reporter *nest.Set) {
+		var reports sync.WaitGroup
+		for _, losses := range lines {
+			reports.Go(func() {
+				for _, l := range losses {
+					l.reporter = reporter
+					s.cfg.Reporter.Report(&l)
+					l.finish()
+				}
+			})
+		}
+		reports.Wait()
+	})
 }
 
 // CallBack calls f as a task with no slot, for which whoever waits for the loss waits.
@@ -173,11 +130,11 @@ func (s *Set) CallBack(f func()) { s.pool.callBack(s, nil, nil, f) }
 
 // callBack calls callback as a task in some sets, any of which may be nil. It takes the lock.
 func (p *Pool) callBack(set, also *Set, reporter *nest.Set, callback func()) {
-	p.s.lock()
+	p.s.Lock()
 	f := p.enter(nest.Slotless, set, also, reporter)
 	f.set = set
 	f.moveIn(goroutine.Current())
-	p.s.unlock()
+	p.s.Unlock()
 	defer p.Locked(f.leave)
 	callback()
 }
@@ -185,8 +142,8 @@ func (p *Pool) callBack(set, also *Set, reporter *nest.Set, callback func()) {
 // finish ends the waits for a task that has been reported. It takes the lock.
 func (l *Loss) finish() {
 	p := l.Pool
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	p.countReporting(-1)
 	if l.set != nil {
 		l.set.finish(l.Task, l.Err)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/alarm"
-	"github.com/basin/basin/workpool/internal/meter"
 	"github.com/basin/basin/workpool/internal/nest"
 	"github.com/basin/basin/workpool/internal/share"
 	"github.com/basin/basin/workpool/internal/task"
@@ -75,22 +74,13 @@ type Pool struct {
 	sinks  list.List[*Sink] // those that must hear when it begins to close
 
 	subs    list.List[*Pool]
-	working list.List[*Pool] // the subs that have work, or have a sub that does
-	shares  *shares          // nil until the first call to Sub
-	*branch                  // nil for the root
-}
-
-// shares has those that compete for a pool's slots.
-type shares struct {
-	share.Queue[*Pool]
-	own share.Class[*Pool] // the pool's own tasks
+	working list.List[*Pool]   // the subs that have work, or have a sub that does
+	share   *share.Node[*Pool] // nil for a root that has never had a sub-pool
+	*branch                    // nil for the root
 }
 
 // A branch has the places of a sub-pool in its parent.
-type branch struct {
-	inSubs, inWorking list.Node[*Pool]
-	class             share.Class[*Pool]
-}
+type branch struct{ inSubs, inWorking list.Node[*Pool] }
 
 // New returns the root of a new tree.
 func New(cfg Config, own PoolConfig) *Pool {
@@ -102,11 +92,11 @@ func New(cfg Config, own PoolConfig) *Pool {
 	s.root = newPool(s, nil, own)
 	if cfg.Adaptive {
 		var limit int
-		s.tuner, limit = tuner.New((*tuned)(s), cfg.MinWorkers, own.Limit, &s.crew.Alive)
+		s.tuner, limit = tuner.New(tuned{s}, cfg.MinWorkers, own.Limit, &s.crew.Alive)
 		s.root.storeLimit(limit)
 	}
-	s.lock()
-	defer s.unlock()
+	s.Lock()
+	defer s.Unlock()
 	s.warm()
 	return s.root
 }
@@ -126,7 +116,7 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		origin *task.Origin[frame]
 	)
 	if parent != nil {
-		above, origin = &parent.slots, &parent.Origin
+		p.branch, above, origin = new(branch), &parent.slots, &parent.Origin
 	}
 	p.Init(origin, cfg.Name, cfg.TaskTimeout, s.cfg.Labels)
 	p.slots.Init(&s.nest, above, &p.all, func() { p.guardLimit(); p.update() })
@@ -136,8 +126,8 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 	}
 	if s.cfg.Timings || s.cfg.StuckAfter > 0 {
 		p.meters = new(meters)
-		if p.meters.totals = []*meter.Timings{&p.meters.timings}; parent != nil {
-			p.meters.totals = append(p.meters.totals, parent.meters.totals...)
+		if parent != nil {
+			p.meters.total.Parent = &parent.meters.total
 		}
 	}
 	return p
@@ -150,27 +140,25 @@ func (p *Pool) Config() *PoolConfig { return &p.cfg }
 func (p *Pool) StuckAfter() time.Duration { return p.s.cfg.StuckAfter }
 
 // NewSub returns a pool to go under p. It is unusable until Attach succeeds.
-func (p *Pool) NewSub(cfg PoolConfig) *Pool {
-	sub := newPool(p.s, p, cfg)
-	sub.branch = &branch{class: share.Class[*Pool]{Value: sub, Weight: cfg.Weight, Priority: cfg.Priority}}
-	return sub
-}
+func (p *Pool) NewSub(cfg PoolConfig) *Pool { return newPool(p.s, p, cfg) }
 
 // Attach adds a new sub-pool to its parent, or returns ErrClosed.
 func (p *Pool) Attach() error {
 	s, parent := p.s, p.parent
-	s.lock()
-	defer s.unlock()
+	s.Lock()
+	defer s.Unlock()
 	if parent.stop != open {
 		return ErrClosed
 	}
-	if parent.shares == nil {
-		policy := parent.cfg.Share
-		s.timedShares = s.timedShares || policy.Timed()
-		s.exactShares = s.exactShares || policy != share.Fair
-		s.shutGates()
-		parent.shares = &shares{share.Queue[*Pool]{Policy: policy}, share.Class[*Pool]{Value: parent, Weight: 1, Running: parent.n.running}}
+	if parent.share == nil {
+		parent.share = share.NewRoot(parent, s.clock)
 	}
+	if parent.subs.Len() == 0 {
+		s.exactShares = s.exactShares || parent.cfg.Share != share.Fair
+		s.shutGates()
+		parent.share.Divide(parent.cfg.Share, parent.n.running)
+	}
+	p.share = parent.share.Add(p, p.cfg.Weight, p.cfg.Priority)
 	parent.subs.PushBack(&p.inSubs, p)
 	p.settle()
 	return nil
@@ -178,8 +166,8 @@ func (p *Pool) Attach() error {
 
 // Subs returns p's direct sub-pools, oldest first.
 func (p *Pool) Subs() []*Pool {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	return slices.Collect(p.subs.All())
 }
 
@@ -220,8 +208,8 @@ func (p *Pool) storeLimit(limit int) {
 
 // Resize sets the limit, or the ceiling of an adaptive pool.
 func (p *Pool) Resize(limit int) error {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	if p.stop != open {
 		return ErrClosed
 	}
@@ -242,8 +230,8 @@ func (p *Pool) setLimit(limit int) {
 
 // SetPaused pauses or resumes p, unless it is closed.
 func (p *Pool) SetPaused(paused bool) {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	if p.stop == open {
 		p.s.takeBack()
 		p.s.shutGates()
@@ -267,8 +255,8 @@ func (p *Pool) setState(stop stopState, paused bool) {
 
 // Paused reports whether p or an ancestor is paused.
 func (p *Pool) Paused() bool {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	for q := p; q != nil; q = q.parent {
 		if q.paused {
 			return true

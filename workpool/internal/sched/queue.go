@@ -157,7 +157,7 @@ func (p *Pool) refresh() {
 	room := 0
 	if free := p.free(); p.stop == open && free >= 0 {
 		room = p.cfg.QueueSize - p.inLanes
-		if room >= 0 && p.s.root.shares == nil && !p.paused && p.ready+p.knockers == 0 {
+		if room >= 0 && p.share == nil && !p.paused && p.ready+p.knockers == 0 {
 			room += min(free, Unlimited-room) // the free slots are all the ring's
 		}
 	}
@@ -166,7 +166,7 @@ func (p *Pool) refresh() {
 	if has != had {
 		for q := p; q != nil; q = q.parent {
 			if q.n.working += step(has); q.parent != nil {
-				include(&q.parent.working, &q.inWorking, q, q.n.working > 0)
+				q.parent.working.Include(&q.inWorking, q, q.n.working > 0)
 			}
 		}
 		s := p.s
@@ -229,7 +229,7 @@ func (p *Pool) disputed() bool {
 func (p *Pool) openGate() {
 	if barrier := p.barrier(); p.ring.Gate() != barrier && !p.disputed() {
 		p.ring.SetGate(barrier)
-		include(&p.s.gates, &p.gate, p, true)
+		p.s.gates.Include(&p.gate, p, true)
 	}
 }
 

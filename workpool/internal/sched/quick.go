@@ -55,7 +55,7 @@ func (p *Pool) occupyQuickly(t Task) *frame {
 // or its slot. It reports whether it was.
 func (f *frame) releaseQuickly() bool {
 	p := f.pool
-	wanted := p.hasOwnWork || p.shares != nil || p.n.blocked > 0 || p.room <= 0 // a closed pool has no room
+	wanted := p.hasOwnWork || p.share != nil || p.n.blocked > 0 || p.room <= 0 // a closed pool has no room
 	watched := p.whole != nil && p.whole.waits.Len() > 0
 	if wanted || watched || !p.plain || f.set != nil || f.Err != nil || f.nested.Load() {
 		return false
@@ -92,7 +92,7 @@ func (p *Pool) doQuickly(t *Awaited, id goroutine.ID) (err error) {
 		f.Fail(err)
 	}
 
-	s.lock()
+	s.Lock()
 	if t.Ctx.Frame = nil; f.releaseQuickly() {
 		s.mu.Unlock()
 		return nil
@@ -110,7 +110,7 @@ func (p *Pool) doQuickly(t *Awaited, id goroutine.ID) (err error) {
 // It reports whether both that task and the one before found the pool at rest.
 func (s *scheduler) singly() bool {
 	p := s.root
-	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || p.paused || p.timed || p.shares != nil {
+	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || p.paused || p.timed || p.share != nil {
 		return false
 	}
 	singly := p.n.accepted == s.rested

@@ -56,7 +56,7 @@
 // One mutex, scheduler.mu, guards the whole tree. Exported methods take it.
 // The others expect it to be held, unless they are a goroutine's or a timer's
 // entry point or say otherwise. Whoever changes a pool, other than by a shortcut in
-// quick.go, calls Pool.settle, and then scheduler.unlock, which restore two invariants:
+// quick.go, calls Pool.settle, and then scheduler.Unlock, which restore two invariants:
 //
 //  1. No awaited task is queued that could start as a guest.
 //  2. If a queued task could use a free slot, a worker is on its way.
@@ -68,7 +68,7 @@
 // finished one keeps its slot and pops the next, in FIFO order with no
 // lock. Whatever has a better claim to that slot shuts the ring's gate, so that
 // the pop fails and the worker comes to the mutex. A worker on a lane has a lease
-// instead (stay.go), which scheduler.lock ends.
+// instead (stay.go), which scheduler.Lock ends.
 //
 // # Designs that were rejected
 //
@@ -95,6 +95,7 @@ import (
 	"github.com/basin/basin/workpool/internal/fifo"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/park"
 	"github.com/basin/basin/workpool/internal/tuner"
 )
 
@@ -132,7 +133,6 @@ type scheduler struct {
 	patrol *alarm.Alarm // nil unless Config.StuckAfter
 
 	// These seldom do.
-	timedShares bool        // some pool shares its slots by time
 	exactShares bool        // some pool's policy lets no worker stay with a sub-pool
 	contested   atomic.Bool // several pools have work of their own
 
@@ -140,9 +140,9 @@ type scheduler struct {
 
 	mu      lock.Mutex
 	instant time.Duration // see clock
-	woken   *wait         // those to signal once mu is released
-	lessee  *worker       // the one that has a lease, if any
-	doers   int           // queued or blocked tasks that have a doer
+	woken   park.Woken
+	lessee  *worker // the one that has a lease, if any
+	doers   int     // queued or blocked tasks that have a doer
 
 	nest      nest.Tree
 	homes     goroutine.Table[*frame] // of the workers, and of others while they have frames
@@ -174,9 +174,9 @@ func (s *scheduler) clock() time.Duration {
 	return s.instant
 }
 
-// unlock starts the tasks that need no worker, releases mu, and wakes a worker if
+// Unlock starts the tasks that need no worker, releases mu, and wakes a worker if
 // one is needed.
-func (s *scheduler) unlock() {
+func (s *scheduler) Unlock() {
 	if s.nest.Unsettled() || s.doers > 0 && s.root.wantsSlot() {
 		s.dispatch()
 	}
@@ -195,16 +195,9 @@ func (s *scheduler) unlock() {
 	for s.crew.Waking() == 0 && s.unwatched.Len() > 0 {
 		s.unwatched.Front().watch()
 	}
-	w := s.woken
-	if w != nil {
-		s.woken = nil
-	}
+	woken := s.woken.Take()
 	s.mu.Unlock()
-	for w != nil {
-		signal := w.signal
-		w.woken, w = nil, w.woken
-		signal <- struct{}{}
-	}
+	woken.Signal()
 	if summoned != nil {
 		summoned.Rouse()
 	}
@@ -216,13 +209,4 @@ func step(joins bool) int {
 		return 1
 	}
 	return -1
-}
-
-// include puts v at the back of l, or takes it out, unless that is already so.
-func include[T any](l *list.List[T], n *list.Node[T], v T, in bool) {
-	if !in {
-		n.Remove()
-	} else if !n.Linked() {
-		l.PushBack(n, v)
-	}
 }

@@ -11,15 +11,15 @@ import (
 // Init before its first use.
 type Set struct {
 	pool     *Pool
-	outer    *Set                  // if not nil, it has these tasks too, and counts them
-	listener Listener              // nil unless it is a group
-	scope    *joinctx.Scope        // the listener's
-	key      interface{ forget() } // nil unless it is that of one key
-	keyed    bool                  // it is the outer set of keys
-	loose    bool                  // it only queues tasks, which belong to no set
-	watched  bool                  // the end of its scope will drop it
-	last     bool                  // it is to be retired once it is empty
-	helpers  int32                 // tasks that wait for it in help
+	outer    *Set           // if not nil, it has these tasks too, and counts them
+	listener Listener       // nil unless it is a group
+	scope    *joinctx.Scope // the listener's
+	key      Key            // nil unless it is that of one key
+	keyed    bool           // it is the outer set of keys
+	loose    bool           // it only queues tasks, which belong to no set
+	watched  bool           // the end of its scope will drop it
+	last     bool           // it is to be retired once it is empty
+	helpers  int32          // tasks that wait for it in help
 
 	n       int   // tasks that have not finished, or are being submitted
 	dropped error // the argument of Drop

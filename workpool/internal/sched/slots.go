@@ -1,7 +1,5 @@
 package sched
 
-import "time"
-
 // free returns how many of p's slots are open to any task. It is negative while
 // p is over its limit.
 func (p *Pool) free() int { return p.slots.Free() }
@@ -21,12 +19,7 @@ func (p *Pool) spare() int {
 }
 
 // hasWork reports whether p or a sub-pool would start a task if p allowed it.
-func (p *Pool) hasWork() bool {
-	if p.shares != nil {
-		return p.shares.Len() > 0
-	}
-	return p.hasOwnWork
-}
+func (p *Pool) hasWork() bool { return p.hasOwnWork || p.share.Contested() }
 
 // wantsSlot reports whether p or a sub-pool would start a task if p's ancestors
 // allowed it.
@@ -35,7 +28,7 @@ func (p *Pool) wantsSlot() bool { return p.hasWork() && p.free() > 0 && !p.halte
 // settle acts on a change to p's tasks, slots or state.
 func (p *Pool) settle() {
 	s := p.s
-	if s.root.shares == nil && p.blocked.Len() == 0 {
+	if p.share == nil && p.blocked.Len() == 0 {
 		p.refresh() // all that update would do
 	} else {
 		p.update()
@@ -61,12 +54,9 @@ func (p *Pool) update() {
 		if q.crowded() {
 			q.admit()
 		}
-		q.refresh()
-		if q.shares != nil && q.shares.own.IsReady() != q.hasOwnWork {
-			q.shares.SetReady(&q.shares.own, q.hasOwnWork, p.s.shareTime())
-		}
-		if q.parent != nil && q.class.IsReady() != q.wantsSlot() {
-			q.parent.shares.SetReady(&q.class, q.wantsSlot(), p.s.shareTime())
+		if q.refresh(); q.share != nil {
+			q.share.SetOwn(q.hasOwnWork)
+			q.share.SetReady(q.wantsSlot())
 		}
 	}
 }
@@ -74,14 +64,10 @@ func (p *Pool) update() {
 // pick returns the pool, p or below, whose task is to have the next slot. p
 // must have work.
 func (p *Pool) pick() *Pool {
-	for p.shares != nil {
-		next := p.shares.Next(p.s.shareTime())
-		if next == p {
-			break
-		}
-		p = next
+	if p.share == nil {
+		return p
 	}
-	return p
+	return p.share.Pick()
 }
 
 // slotsLeft returns how many free slots p's own tasks can count on, once the
@@ -115,46 +101,13 @@ func (p *Pool) ownDemand() int { return p.ring.Len() + p.ready + p.knockers }
 // subDemand sums the demand of p's sub-pools but one, until it has enough.
 func (p *Pool) subDemand(except *Pool, enough int) int {
 	n := 0
-	for i := 0; p.shares != nil && i < p.shares.Len() && n < enough; i++ {
-		if sub := p.shares.Ready(i); sub != p && sub != except {
+	for sub := range p.share.Ready {
+		if n >= enough {
+			break
+		}
+		if sub != except {
 			n += sub.demand()
 		}
 	}
 	return n
-}
-
-// shareTime returns the time, or zero if no policy in use needs it.
-func (s *scheduler) shareTime() time.Duration {
-	if !s.timedShares {
-		return 0
-	}
-	return s.clock()
-}
-
-// startBilling tells the policies that a task of p is at work, and returns the time.
-func (p *Pool) startBilling() (since time.Duration) {
-	now, starving := p.s.shareTime(), false
-	if p.shares != nil {
-		p.shares.Start(&p.shares.own, false, now)
-		starving = p.shares.Starving(now)
-	}
-	for q := p; q.parent != nil; q = q.parent {
-		q.parent.shares.Start(&q.class, starving, now)
-		starving = q.parent.shares.Starving(now)
-	}
-	return now
-}
-
-// stopBilling undoes startBilling, for a slot that has served some tasks since then.
-func (p *Pool) stopBilling(since time.Duration, tasks int) {
-	now, each := p.s.shareTime(), time.Duration(-1)
-	if since != 0 {
-		each = (now - since) / time.Duration(tasks)
-	}
-	if p.shares != nil {
-		p.shares.Stop(&p.shares.own, each, now)
-	}
-	for q := p; q.parent != nil; q = q.parent {
-		q.parent.shares.Stop(&q.class, each, now)
-	}
 }

@@ -43,8 +43,8 @@ func (n *counts) underway() int { return n.queued + n.running + n.waiting + n.ho
 
 // Stats returns the state of p and its sub-pools.
 func (p *Pool) Stats() Stats {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	return p.stats()
 }
 
@@ -91,9 +91,8 @@ func (p *Pool) onRings() int {
 
 // meters is what a pool keeps for Timings and StuckAfter.
 type meters struct {
-	timings meter.Timings     // of its frames that have ended, and its sub-pools'
-	totals  []*meter.Timings  // that, and the same of each ancestor
-	frames  list.List[*frame] // its own that have not ended
+	total  meter.Total       // of its frames that have ended, and its sub-pools'
+	frames list.List[*frame] // its own that have not ended
 }
 
 // Timings returns how long the tasks of p and its sub-pools have waited and
@@ -102,9 +101,9 @@ func (p *Pool) Timings() (wait, run hist.Histogram, ok bool) {
 	if !p.s.cfg.Timings {
 		return wait, run, false
 	}
-	p.s.lock()
-	defer p.s.unlock()
-	sum := p.meters.timings
+	p.s.Lock()
+	defer p.s.Unlock()
+	sum := p.meters.total.Timings
 	for _, q := range p.tree() {
 		for f := range q.meters.frames.All() {
 			sum.Add(f.meter)

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"sync/atomic"
 	"time"
 )
 
@@ -60,23 +59,14 @@ func (f *frame) mayStay(s *Set) bool {
 // hasSlotsBeside reports whether every task that needs a slot, other than those of s, has one free.
 func (p *Pool) hasSlotsBeside(s *Set) bool { return p.slotsLeft() > p.ownDemand()-s.ready }
 
-// A lease is a copy of the next tasks of a worker's lane, which it may run one after
-// another with no lock. To the rest of the engine they are still queued. That does no harm to
-// code that only adds a later task. All other code calls scheduler.lock, which ends the lease
-// and takes out of the lane the tasks that have started. So a tree has at most one lease.
-type lease struct {
-	tasks []leased
-	used  atomic.Int64 // how many the worker has asked for, or maxLease or more once it has ended
-	last  int          // how many of the last lease it used
-}
-
+// A leased is a task of a worker's lane, which it may run with no lock. To the rest of the engine
+// it is still queued. That does no harm to code that only adds a later task. All other code calls
+// scheduler.Lock, which ends the lease and takes out of the lane the tasks that have started. So a
+// tree has at most one lease.
 type leased struct {
 	task Task
 	at   time.Duration
 }
-
-// A lease is about twice as long as what was used of the last, within these bounds.
-const minLease, maxLease = 4, 64
 
 // takeLease gives w, which has a task, as long a lease as it can use.
 func (w *worker) takeLease() {
@@ -86,33 +76,18 @@ func (w *worker) takeLease() {
 		p.cfg.LIFO || s.tuner != nil || s.doers+p.blocked.Len()+l.outside.Len() > 0 || !f.mayStay(l) {
 		return
 	}
-	tasks, most := w.lease.tasks, min(minLease+2*w.lease.last, maxLease)
 	next, anyOrder := l.next().Value().turn, p.hasSlotsBeside(l)
 	for place := range l.cells.All() {
-		c := place.Value()
-		if len(tasks) == most || c.entry != nil || c.turn != next && !anyOrder {
+		if c := place.Value(); c.entry != nil || c.turn != next && !anyOrder || !w.lease.Add(leased{c.task, c.at}) {
 			break
 		}
-		tasks = append(tasks, leased{c.task, c.at})
 		next.number++
 	}
-	w.lease.tasks, s.lessee = tasks, w
-	w.lease.used.Store(0)
+	s.lessee = w
 }
 
-// next returns the next task of the lease, unless that has ended. It needs no lock.
-func (l *lease) next() (t Task, at time.Duration, ok bool) {
-	if len(l.tasks) == 0 {
-		return nil, 0, false
-	}
-	if i := l.used.Add(1) - 1; i < int64(len(l.tasks)) {
-		return l.tasks[i].task, l.tasks[i].at, true
-	}
-	return nil, 0, false
-}
-
-// lock takes mu, and ends any lease.
-func (s *scheduler) lock() {
+// Lock takes mu, and ends any lease.
+func (s *scheduler) Lock() {
 	s.mu.Lock()
 	s.endLease()
 }
@@ -125,8 +100,8 @@ func (s *scheduler) endLease() {
 
 func (w *worker) endLease() {
 	f, l := w.frame, w.frame.lane()
-	used := min(int(w.lease.used.Swap(maxLease)), len(w.lease.tasks))
-	w.s.lessee, w.lease.last = nil, used
+	used := w.lease.End()
+	w.s.lessee = nil
 	l.cells.Discard(used, &w.s.spareChunks)
 	l.removed(used)
 	f.set.n -= used

@@ -22,8 +22,8 @@ const (
 
 // Closed reports whether Shutdown has been called on p or an ancestor.
 func (p *Pool) Closed() bool {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	return p.stop != open
 }
 
@@ -31,8 +31,8 @@ func (p *Pool) Closed() bool {
 // task. caller is as in [Request].
 func (s *Set) Accepts(caller *Call) bool {
 	p := s.pool
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	return p.drains(&Request{Set: s, Caller: caller})
 }
 
@@ -50,9 +50,9 @@ type Sink struct {
 
 // AddSink makes p know s, unless it is too late, and reports whether p is open.
 func (p *Pool) AddSink(s *Sink) bool {
-	p.s.lock()
-	defer p.s.unlock()
-	include(&p.sinks, &s.node, s, p.stop <= draining)
+	p.s.Lock()
+	defer p.s.Unlock()
+	p.sinks.Include(&s.node, s, p.stop <= draining)
 	return p.stop == open
 }
 
@@ -87,8 +87,8 @@ func (p *Pool) awaitEmpty(ctx context.Context, caller *Call) error {
 // awaitsItself reports whether the calling task is in p, and in set unless that is
 // nil. It takes the lock.
 func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	f, _ := p.s.caller(goroutine.Current(), caller)
 	return f.runsIn(p, set)
 }
@@ -96,8 +96,8 @@ func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
 // HasCaller reports whether the calling task is in s, is a callback for it, or is nested in
 // either. caller is as in [Request].
 func (s *Set) HasCaller(caller *Call) bool {
-	s.pool.s.lock()
-	defer s.pool.s.unlock()
+	s.pool.s.Lock()
+	defer s.pool.s.Unlock()
 	f, _ := s.pool.s.caller(goroutine.Current(), caller)
 	return f.nestedIn(s, nil)
 }
@@ -106,11 +106,11 @@ func (s *Set) HasCaller(caller *Call) bool {
 // first, it gives up on them and returns ctx.Err().
 func (p *Pool) Shutdown(ctx context.Context) error {
 	s, caller := p.s, p.Caller(ctx)
-	s.lock()
+	s.Lock()
 	tree := p.tree()
 	p.closing = true
 	raise(tree, draining)
-	s.unlock()
+	s.Unlock()
 	if ctx.Done() == nil && p.awaitsItself(nil, nil) {
 		return ErrSelfWait
 	}
@@ -133,9 +133,9 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 // abandon gives up on the pool's tasks, and returns those that it has dropped and
 // announced. It reports false if no task was left. It takes the lock.
 func (p *Pool) abandon() (losses []Loss, ok bool) {
-	p.s.lock()
+	p.s.Lock()
 	if p.stop == stopped {
-		p.s.unlock()
+		p.s.Unlock()
 		return nil, false
 	}
 	p.s.takeBack()
@@ -146,7 +146,7 @@ func (p *Pool) abandon() (losses []Loss, ok bool) {
 		sinks = append(sinks, q.takeSinks()...)
 	}
 	raise(tree, abandoned)
-	p.s.unlock()
+	p.s.Unlock()
 
 	for _, q := range tree {
 		losses = append(losses, q.shed(func() (Loss, bool) { return q.evictOldest(ErrShutdown, anyAge) })...)
@@ -169,14 +169,14 @@ func (p *Pool) abandon() (losses []Loss, ok bool) {
 // endGroups has p's groups dropped, because it will run no more. It takes the lock.
 func (p *Pool) endGroups() {
 	for {
-		p.s.lock()
+		p.s.Lock()
 		g := p.groups.Front()
 		if g == nil {
-			p.s.unlock()
+			p.s.Unlock()
 			return
 		}
 		listener := g.listener
-		p.s.unlock()
+		p.s.Unlock()
 		listener.PoolEnded()
 	}
 }

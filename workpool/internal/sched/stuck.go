@@ -37,16 +37,16 @@ func (s *scheduler) armPatrol() {
 // reportStuck reports the tasks that have become stuck since it last looked.
 func (s *scheduler) reportStuck() {
 	root := s.root
-	s.lock()
+	s.Lock()
 	s.patrol.Stop()
 	s.armPatrol()
 	findings := root.findStuck(nil)
 	if len(findings) == 0 {
-		s.unlock()
+		s.Unlock()
 		return
 	}
 	root.n.reporting++
-	s.unlock()
+	s.Unlock()
 
 	dump := stacks.Capture("/sched.(*frame).") // each task is called by a method of its frame
 	for _, f := range findings {
@@ -54,8 +54,8 @@ func (s *scheduler) reportStuck() {
 		s.cfg.Reporter.Stuck(f)
 	}
 
-	s.lock()
-	defer s.unlock()
+	s.Lock()
+	defer s.Unlock()
 	root.n.reporting--
 	root.settle()
 }

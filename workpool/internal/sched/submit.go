@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -81,12 +82,7 @@ type Request struct {
 }
 
 // lane returns the set whose lane r's task belongs in, or nil if it is in none.
-func (r *Request) lane() *Set {
-	if r.Inner != nil {
-		return r.Inner
-	}
-	return r.Set
-}
+func (r *Request) lane() *Set { return cmp.Or(r.Inner, r.Set) }
 
 func (r *Request) doer() *wait { return r.entry.waiter() }
 
@@ -136,7 +132,7 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 		p.pushRing(t, at)
 		s.endLease()
 		p.settle()
-		s.unlock()
+		s.Unlock()
 	}
 	return nil
 }
@@ -158,7 +154,7 @@ func (p *Pool) Submit(r *Request) error {
 // submit releases the lock. Its caller need not have ended the lease.
 func (p *Pool) submit(r *Request) error {
 	if r.Set != nil && p.addQuickly(r, r.lane()) {
-		p.s.unlock()
+		p.s.Unlock()
 		return nil
 	}
 	p.s.endLease()
@@ -166,7 +162,7 @@ func (p *Pool) submit(r *Request) error {
 	if err != nil {
 		return p.refuse(r, err)
 	}
-	switch p.s.unlock(); {
+	switch p.s.Unlock(); {
 	case r.lost == nil:
 	case r.lost.Cancelled() && p.s.cfg.OnDrop:
 		go p.s.lose(nil, *r.lost) // the submitter need not wait for a callback
@@ -301,7 +297,7 @@ func (p *Pool) refuse(r *Request, err error) error {
 	}
 	p.settle()
 	if err == errInline { //nolint:errorlint // it is never wrapped
-		p.s.unlock()
+		p.s.Unlock()
 		if r.doer() != nil {
 			return p.runOutside(r.Ctx, r.Task, r.Set, false)
 		}
@@ -311,12 +307,12 @@ func (p *Pool) refuse(r *Request, err error) error {
 	}
 	// A group hears of a refusal that it did not ask for, while the task still keeps it from being empty.
 	if r.Set != nil && r.IfFull != Try {
-		p.s.unlock()
+		p.s.Unlock()
 		r.Set.fail(err)
-		p.s.lock()
+		p.s.Lock()
 	}
 	r.Set.withdraw()
-	p.s.unlock()
+	p.s.Unlock()
 	return err
 }
 

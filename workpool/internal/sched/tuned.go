@@ -28,19 +28,17 @@ func (p *Pool) lacksRootSlot() bool {
 }
 
 // tuned is a scheduler as its tuner sees it.
-type tuned scheduler
+type tuned struct{ *scheduler }
 
-func (t *tuned) Lock()              { (*scheduler)(t).lock() }
-func (t *tuned) Unlock()            { (*scheduler)(t).unlock() }
-func (t *tuned) Now() time.Duration { return (*scheduler)(t).clock() }
-func (t *tuned) Listen()            { (*scheduler)(t).shutGates() }
-func (t *tuned) SetLimit(limit int) { t.root.setLimit(limit) }
+func (t tuned) Now() time.Duration { return t.clock() }
+func (t tuned) Listen()            { t.shutGates() }
+func (t tuned) SetLimit(limit int) { t.root.setLimit(limit) }
 
-func (t *tuned) Pressure() (waiting, full, paused bool) {
+func (t tuned) Pressure() (waiting, full, paused bool) {
 	return t.root.hasWork(), t.root.free() <= 0, t.root.paused
 }
 
-func (t *tuned) Refresh() {
+func (t tuned) Refresh() {
 	for _, p := range t.root.tree() {
 		if p.hasOwnWork {
 			p.update() // workers may have emptied its ring
@@ -48,7 +46,7 @@ func (t *tuned) Refresh() {
 	}
 }
 
-func (t *tuned) Output() tuner.Output {
+func (t tuned) Output() tuner.Output {
 	st, n := t.root.stats(), &t.root.n
 	ended := st.Completed + st.Panicked
 	return tuner.Output{
@@ -60,7 +58,7 @@ func (t *tuned) Output() tuner.Output {
 }
 
 // Next ignores a line under LIFO, whose length costs the next task no time.
-func (t *tuned) Next() context.Context {
+func (t tuned) Next() context.Context {
 	p := t.root
 	if p.hasWork() {
 		p = p.pick()

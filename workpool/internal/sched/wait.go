@@ -6,18 +6,18 @@ import (
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/park"
 	"github.com/basin/basin/workpool/internal/task"
 )
 
 // A wait is a goroutine that waits for some tasks. It is ended under the lock, by
 // whoever ends the last of them, so no slot can change hands in between.
 type wait struct {
-	set    *Set
-	node   list.Node[*wait] // in set.waits, a Ticket, lane.blocked or lane.outside
-	woken  *wait            // the next in scheduler.woken
-	signal chan struct{}    // has room for one
-	parked bool             // its goroutine needs the signal
-	over   bool
+	s    *scheduler
+	set  *Set
+	node list.Node[*wait] // in set.waits, a Ticket, lane.blocked or lane.outside
+	spot park.Spot
+	over bool
 
 	// These are for a wait on behalf of a task.
 	edge    nest.Wait
@@ -44,8 +44,8 @@ func (p *Pool) newWait() *wait {
 }
 
 func (w *wait) init(p *Pool) *wait {
-	if w.signal == nil {
-		w.signal, w.entry.doer, w.pass = make(chan struct{}, 1), w, w.letPast
+	if w.pass == nil {
+		w.s, w.entry.doer, w.pass = p.s, w, w.letPast
 	}
 	w.own.Init(p)
 	return w
@@ -54,7 +54,7 @@ func (w *wait) init(p *Pool) *wait {
 // free recycles w, which is over. It needs no lock.
 func (w *wait) free() {
 	w.reset()
-	w.own.pool.s.spareWaits.Put(w)
+	w.s.spareWaits.Put(w)
 }
 
 func (w *wait) reset() {
@@ -106,7 +106,7 @@ func (s *Set) caller(id goroutine.ID, c *Call) (f *frame, blocked bool) {
 // runsIn reports whether f, which may be nil, or a frame below it is in p, and in
 // set unless that is nil.
 func (f *frame) runsIn(p *Pool, set *Set) bool {
-	for f != nil && (!f.pool.within(p) || set != nil && f.set != set) {
+	for f != nil && (!f.pool.within(p) || set != nil && f.set != set && f.inner != set) {
 		f = f.outer
 	}
 	return f != nil
@@ -168,55 +168,41 @@ func (w *wait) end() {
 	w.wake()
 }
 
-// wake has w signalled once the lock is released.
-func (w *wait) wake() {
-	if w.parked {
-		w.parked = false
-		s := w.own.pool.s
-		w.woken, s.woken = s.woken, w
-	}
-}
-
-// park releases the lock, and blocks until w is woken. If ctx, which may be nil, ends first,
-// it takes the lock again and returns ctx.Err().
-func (w *wait) park(ctx context.Context) error {
-	s := w.own.pool.s
-	w.parked = true
-	s.unlock()
-	if ctx == nil || ctx.Done() == nil {
-		<-w.signal // cheaper than a select
-		return nil
-	}
-	select {
-	case <-w.signal:
-		return nil
-	case <-ctx.Done():
-	}
-	err := ctx.Err()
-	if s.lock(); w.parked {
-		w.parked = false
-		return err
-	}
-	s.unlock()
-	<-w.signal
-	return nil
-}
+// wake has w's goroutine go on once the lock is released.
+func (w *wait) wake() { w.s.woken.Add(&w.spot) }
 
 // await blocks until w is over, or else returns the error of ctx. Meanwhile it releases the lock.
 func (w *wait) await(ctx context.Context) (err error) {
 	if !w.over {
-		if err = w.park(ctx); err == nil {
-			w.own.pool.s.lock()
+		if err = w.spot.Park(ctx, w.s); err == nil {
+			w.s.Lock()
 		}
 	}
 	return err
+}
+
+// standBy calls work, and meanwhile has the calling task, if there is one, wait for
+// the set that work is given. caller is as in [Request]. It takes the lock.
+func (p *Pool) standBy(caller *Call, work func(*nest.Set)) {
+	w, id := p.newWait(), goroutine.Current()
+	set := &w.own.nest
+	p.s.Lock()
+	if f, blocked := p.s.caller(id, caller); blocked && f.waiting {
+		set = f.nest.Awaits() // it has run a task from within this wait
+	} else {
+		w.begin(&w.own, f, blocked)
+	}
+	p.s.Unlock()
+	defer w.free()
+	defer p.Locked(w.end)
+	work(set)
 }
 
 // Await blocks until t is punched or, if t is nil, until s is done. If ctx ends first, it
 // returns ctx.Err(). caller is what [Pool.Caller] says of ctx.
 func (s *Set) Await(ctx context.Context, caller *Call, t *Ticket) error {
 	ended := ctx.Err()
-	s.pool.s.lock()
+	s.pool.s.Lock()
 	return s.await(ctx, ended, caller, t)
 }
 
@@ -228,7 +214,7 @@ func (s *Set) await(ctx context.Context, ended error, caller *Call, t *Ticket) e
 		waits, done = &t.waits, t.punched
 	}
 	if done || ended != nil {
-		if s.pool.s.unlock(); done {
+		if s.pool.s.Unlock(); done {
 			return nil
 		}
 		return ended
@@ -238,10 +224,10 @@ func (s *Set) await(ctx context.Context, ended error, caller *Call, t *Ticket) e
 	waits.PushBack(&w.node, w)
 	f, blocked := s.caller(goroutine.Current(), caller)
 	w.begin(s, f, blocked)
-	err := w.park(ctx)
+	err := w.spot.Park(ctx, w.s)
 	if err != nil {
 		w.end()
-		s.pool.s.unlock()
+		s.pool.s.Unlock()
 	}
 	return err
 }
@@ -252,7 +238,7 @@ func (s *Set) await(ctx context.Context, ended error, caller *Call, t *Ticket) e
 // cond is called under the lock: at once, and after each task of s finishes. Like
 // Task.Finish, it must not block or use the pool.
 func (s *Set) Join(ctx context.Context, caller *Call, cond func() bool) {
-	s.pool.s.lock()
+	s.pool.s.Lock()
 	s.join(ctx, caller, cond)
 }
 
@@ -300,7 +286,7 @@ func (t *Ticket) Punch() {
 
 // Locked calls f under the lock.
 func (p *Pool) Locked(f func()) {
-	p.s.lock()
-	defer p.s.unlock()
+	p.s.Lock()
+	defer p.s.Unlock()
 	f()
 }

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/basin/basin/workpool/internal/crew"
+	"github.com/basin/basin/workpool/internal/fifo"
 	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/rank"
 )
 
 // Under Fair, while other pools have work, a worker stays with one for a turn. That ends
@@ -22,7 +24,7 @@ type worker struct {
 	s     *scheduler
 	frame *frame // its task, if it has one
 	home  home
-	lease lease
+	lease fifo.Lease[leased]
 }
 
 // work runs tasks until the crew retires member.
@@ -73,9 +75,8 @@ func unlabel() { pprof.SetGoroutineLabels(context.Background()) }
 // is none it parks the worker and reports false. It takes the lock.
 func (w *worker) seek(woken, returned bool) bool {
 	s := w.s
-	s.lock()
-	clear(w.lease.tasks)
-	if w.lease.tasks = w.lease.tasks[:0]; woken {
+	s.Lock()
+	if w.lease.Clear(); woken {
 		s.crew.Arrive()
 	} else {
 		s.crew.Progress()
@@ -84,18 +85,18 @@ func (w *worker) seek(woken, returned bool) bool {
 	case !returned || w.frame.releaseQuickly():
 	case w.frame.stay():
 		w.takeLease()
-		s.unlock()
+		s.Unlock()
 		return true
 	default:
 		p := w.frame.pool
-		if w.frame.release(nil); s.root.shares != nil || !p.wantsSlot() { // or else advance settles p
+		if w.frame.release(nil); p.share != nil || !p.wantsSlot() { // or else advance settles p
 			p.settle()
 		}
 	}
 	if !w.advance() {
 		s.crew.Park(w.Worker, s.maxWorkers())
 		s.armReaper()
-		s.unlock()
+		s.Unlock()
 		if s.cfg.Labels {
 			unlabel()
 		}
@@ -106,7 +107,7 @@ func (w *worker) seek(woken, returned bool) bool {
 		more = s.crew.Reinforce(func() int { return s.granted.Len() + s.root.demand() }, s.clock)
 	}
 	w.takeLease()
-	s.unlock()
+	s.Unlock()
 	for _, other := range more {
 		other.Rouse()
 	}
@@ -144,7 +145,7 @@ func (w *worker) take(f *frame) { w.frame, w.home.Value, f.home = f, f, &w.home 
 
 // drain runs f's task, and after it those that it can take from the same ring, or from l. If the
 // last must be dropped, it returns why. It is called without the lock.
-func (f *frame) drain(l *lease) (dropped error) {
+func (f *frame) drain(l *fifo.Lease[leased]) (dropped error) {
 	p := f.pool
 	s, timed, labelled, lifo := p.s, p.timed, p.s.cfg.Labels, p.cfg.LIFO
 	for {
@@ -165,25 +166,22 @@ func (f *frame) drain(l *lease) (dropped error) {
 		if f.nested.Load() || f.Failed() || s.contested.Load() && f.turnIsOver() {
 			return nil
 		}
-		var (
-			next Task
-			at   time.Duration
-			ok   bool
-		)
+		var next leased
+		ok := false
 		switch {
 		case f.set != nil:
-			next, at, ok = l.next()
+			next, ok = l.Next()
 		case lifo:
-			next, at, ok = p.popNewest()
+			next.task, next.at, ok = p.popNewest()
 		default:
-			next, at, ok = p.ring.Pop()
+			next.task, next.at, ok = p.ring.Pop()
 		}
 		if !ok {
 			return nil
 		}
 		// If the gate was shut during the pop, a blocked submitter may have missed the
 		// room that it made.
-		if f.task, f.at = next, at; f.set == nil && p.ring.Gate() == 0 {
+		if f.task, f.at = next.task, next.at; f.set == nil && p.ring.Gate() == 0 {
 			p.Locked(p.settle)
 		}
 		f.Count++
@@ -198,4 +196,73 @@ func (f *frame) turnIsOver() bool {
 		now = f.pool.s.now()
 	}
 	return now-f.since >= turnTime || f.Count >= turnTasks
+}
+
+// keepCapacity is the most tasks for which a pool keeps an empty queue's
+// memory beyond IdleTimeout.
+const keepCapacity = 256
+
+// minWorkers returns how many workers never expire.
+func (s *scheduler) minWorkers() int { return min(s.cfg.MinWorkers, s.root.limit()) }
+
+// maxWorkers returns how many workers could have a task.
+func (s *scheduler) maxWorkers() int {
+	if s.root.stop == stopped {
+		return 0
+	}
+	return min(s.root.limit(), Unlimited-s.peakWaiting) + s.peakWaiting
+}
+
+// warm brings the number of workers within the root's bounds.
+func (s *scheduler) warm() {
+	s.crew.Bound(s.minWorkers(), s.maxWorkers())
+	s.armReaper()
+}
+
+// armReaper keeps the reaper ticking while anything can expire. The first
+// worker to go idle cannot tell whether a sub-pool has memory to give back, so
+// a tree always gets one IdleTimeout of ticks.
+func (s *scheduler) armReaper() {
+	if s.reaper.IsSet() {
+		return
+	}
+	idle := s.crew.Idle() > 0
+	if s.bloated() && (idle || s.root.empty()) || idle && s.crew.Size() > s.minWorkers() || s.root.subs.Len() > 0 && s.crew.LatelyParked() {
+		s.reaper.Start((s.cfg.IdleTimeout-1)/crew.Ticks + 1)
+	}
+}
+
+func (s *scheduler) bloated() bool {
+	return max(s.root.ring.Cap(), len(s.spareFrames), len(s.spareChunks)) > keepCapacity
+}
+
+// reap lets go of the workers and memory that have not been needed for
+// IdleTimeout.
+func (s *scheduler) reap() {
+	s.Lock()
+	defer s.Unlock()
+	s.reaper.Stop()
+	s.peakWaiting = s.root.n.waiting
+	if round := s.crew.Tick(s.minWorkers()); s.crew.Size() == 0 {
+		s.shrink(0)
+	} else if round {
+		s.shrink(keepCapacity)
+	}
+	s.armReaper()
+}
+
+// shrink lets go of the spare memory of whatever has room for more than keep.
+func (s *scheduler) shrink(keep int) {
+	if keep == 0 || s.bloated() {
+		s.spareFrames, s.spareSets, s.spareChunks, s.spareSubmitters = nil, nil, nil, nil
+	}
+	for _, p := range s.root.tree() {
+		if p.ring.Cap() > keep {
+			p.ring.Shrink()
+		}
+		if p.inLanes+p.blocked.Len() == 0 {
+			var none rank.Heap[*Set]
+			p.line, p.knocking, p.aged = none, none, none
+		}
+	}
 }

@@ -1,5 +1,5 @@
 // Package share decides which of several classes of work gets the next free
-// slot. It is a plain data structure: it takes no locks and reads no clock.
+// slot. It is a plain data structure: it takes no locks, and is told the time.
 package share
 
 import (
@@ -78,9 +78,6 @@ type Queue[T any] struct {
 // Len returns the number of ready classes.
 func (q *Queue[T]) Len() int { return len(q.ready) }
 
-// Timed reports whether the policy depends on time.
-func (p Policy) Timed() bool { return p == Fair || p == ShortestFirst }
-
 // Starving reports whether ShortestFirst has passed over a class for Patience.
 func (q *Queue[T]) Starving(now time.Duration) bool {
 	return q.Policy == ShortestFirst && q.Len() > 0 && now-q.waiting.Front().since >= Patience
@@ -105,9 +102,6 @@ func (q *Queue[T]) chargeFirst(now time.Duration) {
 		q.rerank(first)
 	}
 }
-
-// Ready returns the Value of one of the Len ready classes, in no set order.
-func (q *Queue[T]) Ready(i int) T { return q.ready[i].Value }
 
 // IsReady reports what SetReady last recorded.
 func (c *Class[T]) IsReady() bool { return c.waiting.Linked() }
