@@ -20,7 +20,7 @@ func New(cfg Config) (*Pool, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	p := &Pool{reporter: &reporter{onPanic: cfg.OnPanic, onDrop: cfg.OnDrop, onStuck: cfg.OnStuck}}
+	p := &Pool{reporter: &reporter{onPanic: cfg.OnPanic, onDrop: cfg.OnDrop, onStuck: cfg.OnStuck, stuckAfter: cfg.StuckAfter}}
 	p.core = sched.New(cfg.engine(p.reporter), cfg.own().engine(p))
 	return p, nil
 }
@@ -58,7 +58,7 @@ func (p *Pool) Subs() []*Pool {
 func (p *Pool) Name() string { return p.core.Config().Name }
 
 // StuckAfter returns the [Config.StuckAfter] of the pool, or of the one at the top of its tree.
-func (p *Pool) StuckAfter() time.Duration { return p.core.StuckAfter() }
+func (p *Pool) StuckAfter() time.Duration { return p.reporter.stuckAfter }
 
 // Resize sets how many tasks may run at once; for an adaptive pool, it sets
 // the ceiling. It does not block. After a decrease, running tasks carry on,

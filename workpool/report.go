@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/basin/basin/workpool/internal/sched"
 )
@@ -17,7 +18,9 @@ type reporter struct {
 	onPanic func(context.Context, *PanicError)
 	onDrop  func(context.Context, error)
 	onStuck func(Stuck)
-	drops   dropLog
+
+	stuckAfter time.Duration
+	drops      dropLog
 }
 
 // A loser is a task that wants to hear, with no slot or lock held, that it was

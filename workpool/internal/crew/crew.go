@@ -6,6 +6,7 @@
 package crew
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -29,6 +30,10 @@ type Crew struct {
 	// a task, and Alive.Done when Sleep reports false.
 	Work  func(*Worker)
 	Alive sync.WaitGroup // the goroutines, retired ones too
+
+	limit   int // on the tasks at work
+	least   int // the workers that never expire
+	waiting int // the most tasks that have lately waited at once, each of which may keep a worker
 
 	size    int
 	waking  int                // those on their way to look for a task
@@ -126,9 +131,20 @@ func (c *Crew) Reinforce(demand func() int, now func() time.Duration) (more []*W
 	return more
 }
 
-// Park makes w idle, or retires it if the crew has more than most.
-func (c *Crew) Park(w *Worker, most int) {
-	if c.size > most {
+// most returns how many workers could have a task.
+func (c *Crew) most() int {
+	if c.limit == 0 {
+		return 0
+	}
+	return min(c.limit, math.MaxInt-c.waiting) + c.waiting
+}
+
+// Waiting says how many tasks now wait for others.
+func (c *Crew) Waiting(tasks int) { c.waiting = max(c.waiting, tasks) }
+
+// Park makes w idle, or retires it if there are more workers than could have a task.
+func (c *Crew) Park(w *Worker) {
+	if c.size > c.most() {
 		c.retire(w)
 		return
 	}
@@ -142,24 +158,28 @@ func (c *Crew) retire(w *Worker) {
 	w.wake <- false
 }
 
-// Bound starts idle workers, or retires them, until there are from least to most.
-func (c *Crew) Bound(least, most int) {
-	for c.size < least {
+// Bound says that limit tasks can be at work, and that least workers never expire if there
+// can be so many. It starts idle workers, or retires them, to suit. A limit of 0 retires all.
+func (c *Crew) Bound(least, limit int) {
+	for c.least, c.limit = min(least, limit), limit; c.size < c.least; {
 		w := c.hire()
 		w.fresh = nil
-		c.Park(w, least)
+		c.Park(w)
 		go c.Work(w)
 	}
-	for c.size > most && c.idle.Len() > 0 {
+	for c.size > c.most() && c.idle.Len() > 0 {
 		c.retire(c.idle.Front())
 	}
 }
 
-// Tick retires the workers that have been idle for Ticks, but leaves at least least. It
-// reports true once in each Ticks.
-func (c *Crew) Tick(least int) bool {
-	c.ticks++
-	for c.idle.Len() > 0 && c.size > least && c.ticks-c.idle.Front().parked > Ticks {
+// Surplus reports whether an idle worker may expire.
+func (c *Crew) Surplus() bool { return c.idle.Len() > 0 && c.size > c.least }
+
+// Tick retires the workers that have been idle for Ticks, and may expire. waiting is as
+// for Waiting. It reports true once in each Ticks.
+func (c *Crew) Tick(waiting int) bool {
+	c.ticks, c.waiting = c.ticks+1, waiting
+	for c.Surplus() && c.ticks-c.idle.Front().parked > Ticks {
 		c.retire(c.idle.Front())
 	}
 	return c.ticks%Ticks == 0

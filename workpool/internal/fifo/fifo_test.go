@@ -49,3 +49,49 @@ func TestAQueueAgreesWithASlice(t *testing.T) {
 		}
 	}
 }
+
+func TestALeaseAndItsEndAgreeOnWhatWasTaken(t *testing.T) {
+	var l Lease[int]
+	for round, last := 0, 0; round < 2000; round++ {
+		n := 1
+		for l.Add(n) {
+			n++
+		}
+		if want := min(minLease+2*last, maxLease); n != want {
+			t.Fatalf("after one of which %d were used, a lease has %d values, want %d", last, n, want)
+		}
+		take := func(most, taken int) int {
+			for ; taken < most; taken++ {
+				v, ok := l.Next()
+				if !ok {
+					break
+				}
+				if v != taken+1 {
+					t.Errorf("value %d is %d", taken+1, v)
+				}
+			}
+			return taken
+		}
+		early, ended := take(round%100, 0), make(chan int)
+		go func() { ended <- l.End() }()
+		taken := take(n+1, early)
+		if last = <-ended; last != taken {
+			t.Fatalf("End says that %d were taken, but %d were", last, taken)
+		}
+		if _, ok := l.Next(); ok {
+			t.Fatal("Next took a value after End")
+		}
+		l.Clear()
+	}
+}
+
+func TestNothingIsTakenFromALeaseThatHasEnded(t *testing.T) {
+	var l Lease[int]
+	l.Add(1)
+	l.Add(2)
+	l.Next()
+	used := l.End()
+	if v, ok := l.Next(); used != 1 || ok {
+		t.Errorf("End = %d, and then Next = %d, %t", used, v, ok)
+	}
+}

@@ -2,15 +2,15 @@ package sched
 
 import (
 	"fmt"
-	"runtime/debug"
 
+	"github.com/basin/basin/internal/base/checkmode"
 	"github.com/basin/basin/workpool/internal/nest"
 )
 
 // check ends the program if an invariant does not hold. It runs in checked mode, whenever the
 // lock is about to be released.
 func (s *scheduler) check() {
-	defer throw()
+	defer checkmode.Throw()
 	nest.Check(&s.root.slots)
 	p, n := s.root, &s.root.n
 	p.assert(min(n.running, n.waiting, n.queued, n.blocked, n.reporting, n.inline, n.hosting, n.visitors, s.doers, s.crew.Waking()) >= 0, "a count is negative")
@@ -44,13 +44,5 @@ func (p *Pool) check() {
 func (p *Pool) assert(ok bool, otherwise string) {
 	if !ok {
 		panic(fmt.Sprintf("workpool: internal error in pool %q: %s; its counts are %+v", p.Path, otherwise, p.n))
-	}
-}
-
-// throw makes a panic fatal. Otherwise it would be taken for a task's, and the lock never released.
-func throw() {
-	if v := recover(); v != nil {
-		go func(stack []byte) { panic(fmt.Sprintf("%v\n\n%s", v, stack)) }(debug.Stack())
-		select {}
 	}
 }

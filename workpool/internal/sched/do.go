@@ -26,7 +26,7 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	s, id := p.s, goroutine.Current()
 	if p.giver.Load() == uint64(id) {
 		p.giver.Store(0)
-		runtime.Gosched()
+		runtime.Gosched() // see passOn
 	}
 	s.Lock()
 	if p.plain && p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
@@ -128,7 +128,8 @@ func (s *scheduler) dispatch() {
 		if _, e := set.peek(blocked); e.waiter() == nil {
 			return
 		}
-		p.launch(set.takeChosen(blocked))
+		j, _ := p.next()
+		p.launch(j)
 		p.settle()
 	}
 }
@@ -242,7 +243,8 @@ func (f *frame) host(j job) *frame {
 	guest.depth, guest.since = max(f.depth+1, j.set.nesting()), f.since
 	guest.home, guest.outer, f.home.Value = f.home, f, guest
 	f.nest.Run(&guest.nest, j.set.node(), j.inner.node())
-	f.setHosting(true)
+	f.waiting = true
+	f.pool.tally(func(n *counts) { n.hosting++ })
 	guest.begin(j)
 	guest.watch()
 	return guest
@@ -250,14 +252,9 @@ func (f *frame) host(j job) *frame {
 
 // resume undoes host.
 func (f *frame) resume(guest *frame) {
-	f.since = guest.since
-	f.setHosting(false)
+	f.since, f.waiting = guest.since, false
+	f.pool.tally(func(n *counts) { n.hosting-- })
 	f.watch()
-}
-
-func (f *frame) setHosting(hosting bool) {
-	f.waiting = hosting
-	f.pool.tally(func(n *counts) { n.hosting += step(hosting) })
 }
 
 // help has f, which waits for s, run its tasks for as long as one can start. It

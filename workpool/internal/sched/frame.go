@@ -151,8 +151,8 @@ func (f *frame) leave() {
 	case f.mode == nest.Uncounted:
 		p.n.inline--
 	}
-	for q := p; f.visitor && q != nil; q = q.parent {
-		q.n.visitors--
+	if f.visitor {
+		p.tally(func(n *counts) { n.visitors-- })
 	}
 	if f.metered.Linked() {
 		f.metered.Remove()
@@ -194,6 +194,7 @@ func (f *frame) run() (dropped error) {
 	return nil
 }
 
+// labels returns a context with the labels that f's task is profiled under. They must be on.
 func (f *frame) labels() context.Context { return f.pool.Labels(f.task.Call(), f.set.context()) }
 
 func (f *frame) stale() bool {
@@ -225,12 +226,10 @@ func (f *frame) abandon(err error, panicked bool) {
 // it. The caller must then settle the pool.
 func (f *frame) release(lost *Loss) {
 	p, j, err := f.pool, f.job, f.Err
-	for q := p; lost == nil && f.Failed() && q != nil; q = q.parent {
-		if f.Late {
-			q.n.timedOut++
-		} else {
-			q.n.failed++
-		}
+	if lost == nil && f.Late {
+		p.tally(func(n *counts) { n.timedOut++ })
+	} else if lost == nil && err != nil {
+		p.tally(func(n *counts) { n.failed++ })
 	}
 	f.leave()
 	if w := j.doer(); w != nil {

@@ -56,11 +56,4 @@ func (k *Keys) Do(ctx context.Context, find func() *Set, fn func(context.Context
 }
 
 // Wait waits until no key has a task.
-func (k *Keys) Wait(ctx context.Context) error {
-	p := k.set.pool
-	caller := p.Caller(ctx)
-	if p.awaitsItself(caller, &k.set) {
-		return ErrSelfWait
-	}
-	return k.set.Await(ctx, caller, nil)
-}
+func (k *Keys) Wait(ctx context.Context) error { return k.set.pool.waitFor(ctx, &k.set) }

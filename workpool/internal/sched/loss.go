@@ -49,19 +49,17 @@ func (l *Loss) Detached() bool {
 func (l *Loss) Values() context.Context { return l.Pool.Values(l.Task.Call(), l.set.context()) }
 
 func (l *Loss) count() {
-	if l.Pool.countReporting(1); l.also != nil {
+	if l.also != nil {
 		l.also.n++
 	}
 	for q := l.Pool; q != nil; q = q.parent {
-		if l.Panicked {
+		if q.n.reporting++; l.Panicked {
 			q.n.panicked++
 		} else if q.n.dropped++; l.Cancelled() {
 			q.n.cancelled++
 		}
 	}
 }
-
-func (p *Pool) countReporting(by int) { p.tally(func(n *counts) { n.reporting += by }) }
 
 // newLoss returns the loss of j. A callback holds no key.
 func (p *Pool) newLoss(j job, err error) Loss {
@@ -144,7 +142,7 @@ func (l *Loss) finish() {
 	p := l.Pool
 	p.s.Lock()
 	defer p.s.Unlock()
-	p.countReporting(-1)
+	p.tally(func(n *counts) { n.reporting-- })
 	if l.set != nil {
 		l.set.finish(l.Task, l.Err)
 	}

@@ -90,14 +90,11 @@ func New(cfg Config, own PoolConfig) *Pool {
 		s.patrol = &alarm.Alarm{Ring: s.reportStuck}
 	}
 	s.root = newPool(s, nil, own)
+	limit := own.Limit
 	if cfg.Adaptive {
-		var limit int
-		s.tuner, limit = tuner.New(tuned{s}, cfg.MinWorkers, own.Limit, &s.crew.Alive)
-		s.root.storeLimit(limit)
+		s.tuner, limit = tuner.New(tuned{s}, cfg.MinWorkers, limit, &s.crew.Alive)
 	}
-	s.Lock()
-	defer s.Unlock()
-	s.warm()
+	s.root.Locked(func() { s.root.setLimit(limit) })
 	return s.root
 }
 
@@ -135,9 +132,6 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 
 // Config returns what the pool was made with.
 func (p *Pool) Config() *PoolConfig { return &p.cfg }
-
-// StuckAfter returns that of the tree's Config.
-func (p *Pool) StuckAfter() time.Duration { return p.s.cfg.StuckAfter }
 
 // NewSub returns a pool to go under p. It is unusable until Attach succeeds.
 func (p *Pool) NewSub(cfg PoolConfig) *Pool { return newPool(p.s, p, cfg) }
@@ -225,7 +219,8 @@ func (p *Pool) setLimit(limit int) {
 	p.storeLimit(limit)
 	p.s.shutGates()
 	p.settle()
-	p.s.warm()
+	p.s.crew.Bound(p.s.cfg.MinWorkers, p.s.root.limit())
+	p.s.armReaper()
 }
 
 // SetPaused pauses or resumes p, unless it is closed.

@@ -103,19 +103,14 @@ func (s *Set) peek(blocked bool) (Task, *entry) {
 	return c.task, c.entry
 }
 
-// takeChosen takes that task.
-func (s *Set) takeChosen(blocked bool) job {
-	if blocked {
-		return s.blocked.Front().start()
-	}
-	return s.take()
-}
-
 // next takes the task of p itself that is to start next. It reports false if it
 // finds none, because workers have emptied the ring.
 func (p *Pool) next() (job, bool) {
-	if s, blocked := p.choose(); s != nil {
-		return s.takeChosen(blocked), true
+	switch s, blocked := p.choose(); {
+	case blocked:
+		return s.blocked.Front().start(), true
+	case s != nil:
+		return s.take(), true
 	}
 	return p.popRing()
 }

@@ -6,8 +6,9 @@
 // A [Pool] has a queue, and a limit on its slots. Pools form a tree. A task
 // needs a slot in its own pool and in each pool above it.
 //
-// A frame is a task that has started. A worker is a goroutine of the tree's that runs
-// frames. A doer is a caller of Do, which runs its own.
+// A frame is a task that has started, and its home is its goroutine. A worker is a goroutine
+// of the tree's that runs frames, and the crew is all of those. A doer is a caller of Do,
+// which runs its own. A visitor is a frame in a slot that has no worker of its own.
 //
 // A [Set] holds tasks that somebody may wait for or cancel: those of one future,
 // group, Map or key. An inner set's tasks are also in its outer one, as a key's are in
@@ -15,13 +16,13 @@
 //
 // Until it starts, a task is in its set's lane, which may let only so many run at once. One
 // that is in no set is on its pool's ring, unless it has a doer or a sponsor. The sets whose
-// next task needs only a slot stand in the pool's line. One that is the work of a task is
-// begun, and stands at the front.
+// next task needs only a slot stand in the pool's line, by turn. One that is the work of a
+// task is begun, and stands at the front.
 //
-// A task that submits past a queue's bound is the sponsor of what it submits.
+// A task that submits past a queue's bound is the sponsor of what it submits. A submitter
+// that waits for room instead is blocked, and is a knocker if its task could use a slot.
 //
-// A [Call] is a task's context. A loss is a task that was dropped or panicked. The crew
-// is the workers.
+// A [Call] is a task's context. A [Loss] is a task that was dropped or panicked.
 //
 // # The life of a task
 //
@@ -30,26 +31,24 @@
 //	   ▼          └─────────┴──────────┴──► done
 //	refused
 //
-// A blocked task's submitter waits for room. A held task waits for its lane's limit, and a
-// queued one only for a slot. A task may skip any of the first three states. To follow
-// one, read submit.go, lane.go, queue.go, worker.go and frame.go.
+// A held task waits for its lane's limit, and a queued one only for a slot. A task may skip any of
+// the first three states. To follow one, read submit.go, lane.go, queue.go, worker.go and frame.go.
 //
 // # Nesting
 //
 //  1. A waiting task keeps its slots, and goes on the moment that its wait ends.
-//  2. Meanwhile each of its slots can hold one guest: a task that it waits for,
-//     however indirectly. A queued task starts there. A running one moves in, which
-//     frees its own slot.
+//  2. Meanwhile it is a host, and each of its slots can hold one guest: a task that it
+//     waits for, however indirectly. A queued task starts there. A running one moves in,
+//     which frees its own slot.
 //  3. At a standstill, where sub-pools wait on one another in a circle and nothing
 //     that could end it is at work, one task starts over the limit.
 //  4. A task is known by its goroutine, and failing that by its context. A wait that
 //     is known only by context is beside the task, which may still be at work.
 //
 // Package nest counts the slots, and carries out the first three rules. This package
-// tells it of frames (frame.go), of guests that their hosts run (help.go), and of waits
-// (wait.go), which is where the fourth is.
-// A scene that cannot finish under these rules would not with semaphores either,
-// and gets no mechanism of its own.
+// tells it of frames (frame.go), of guests that their hosts run (do.go), and of waits
+// (wait.go), which is where the fourth is. A scene that cannot finish under these rules
+// would not with semaphores either, and gets no mechanism of its own.
 //
 // # Locks
 //
@@ -64,11 +63,10 @@
 // Workers look for a task and go idle in one critical section, so no wake-up is
 // lost between the two.
 //
-// Tasks on the ring avoid most of that, whatever options are on. A worker that has
-// finished one keeps its slot and pops the next, in FIFO order with no
-// lock. Whatever has a better claim to that slot shuts the ring's gate, so that
-// the pop fails and the worker comes to the mutex. A worker on a lane has a lease
-// instead (stay.go), which scheduler.Lock ends.
+// Tasks on the ring avoid most of that, whatever options are on. A worker that has finished
+// one keeps its slot and pops the next, which in FIFO order takes no lock. Whatever has a
+// better claim to that slot shuts the ring's gate, so that the pop fails. A worker on a lane has
+// a lease instead (stay.go): a copy of its next tasks, which lasts until scheduler.Lock is called.
 //
 // # Designs that were rejected
 //
@@ -150,11 +148,10 @@ type scheduler struct {
 	gates     list.List[*Pool]        // pools whose gates may be open
 	unwatched list.List[watcher]      // see watch.go
 
-	crew        crew.Crew
-	reaper      alarm.Alarm           // enforces IdleTimeout
-	peakWaiting int                   // the most tasks that have lately waited at once
-	rested      uint64                // the number of the last task to find the root at rest; see singly
-	handed      atomic.Pointer[frame] // see handOver
+	crew   crew.Crew
+	reaper alarm.Alarm           // enforces IdleTimeout
+	rested uint64                // the number of the last task to find the root at rest; see singly
+	handed atomic.Pointer[frame] // see handOver
 
 	spareFrames     list.Spares[frame]
 	spareSets       list.Spares[Set]

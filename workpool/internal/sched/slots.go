@@ -4,14 +4,11 @@ package sched
 // p is over its limit.
 func (p *Pool) free() int { return p.slots.Free() }
 
-// halted reports whether p may start nothing.
-func (p *Pool) halted() bool { return p.slots.Halted }
-
 // spare returns the fewest free slots among p and its ancestors, or -1 if one is halted.
 func (p *Pool) spare() int {
 	n := Unlimited
 	for q := p; q != nil; q = q.parent {
-		if n = min(n, q.free()); q.halted() {
+		if n = min(n, q.free()); q.slots.Halted {
 			return -1
 		}
 	}
@@ -23,7 +20,7 @@ func (p *Pool) hasWork() bool { return p.hasOwnWork || p.share.Contested() }
 
 // wantsSlot reports whether p or a sub-pool would start a task if p's ancestors
 // allowed it.
-func (p *Pool) wantsSlot() bool { return p.hasWork() && p.free() > 0 && !p.halted() }
+func (p *Pool) wantsSlot() bool { return p.hasWork() && p.free() > 0 && !p.slots.Halted }
 
 // settle acts on a change to p's tasks, slots or state.
 func (p *Pool) settle() {
@@ -76,7 +73,7 @@ func (p *Pool) slotsLeft() int {
 	slots, wanted := Unlimited, 0
 	var below *Pool
 	for q := p; q != nil; below, q = q, q.parent {
-		if q.halted() {
+		if q.slots.Halted {
 			return 0
 		}
 		if q != p {

@@ -55,7 +55,7 @@ func (p *Pool) stats() Stats {
 	// that will be woken for them.
 	starting := min(p.demand(), n.queued+onRings)
 	for q := p.parent; q != nil; q = q.parent {
-		if starting = min(starting, max(q.free(), 0)); q.halted() {
+		if starting = min(starting, max(q.free(), 0)); q.slots.Halted {
 			starting = 0
 		}
 	}

@@ -65,32 +65,34 @@ func (p *Pool) empty() bool {
 	return n.underway()+n.working+n.blocked+n.reporting == 0
 }
 
+// hold keeps p from being empty until release, which takes the lock, is called.
+func (p *Pool) hold() (release func()) {
+	p.tally(func(n *counts) { n.reporting++ })
+	return func() { p.Locked(func() { p.tally(func(n *counts) { n.reporting-- }); p.settle() }) }
+}
+
 // Wait blocks until p is empty or ctx ends.
-func (p *Pool) Wait(ctx context.Context) error {
-	caller := p.Caller(ctx)
-	if p.awaitsItself(caller, nil) {
+func (p *Pool) Wait(ctx context.Context) error { return p.waitFor(ctx, nil) }
+
+// waitFor is Wait for the tasks of set, unless that is nil. It takes the lock.
+func (p *Pool) waitFor(ctx context.Context, set *Set) error {
+	caller, ended := p.Caller(ctx), ctx.Err()
+	p.s.Lock()
+	if f, _ := p.s.caller(goroutine.Current(), caller); f.runsIn(p, set) {
+		p.s.Unlock()
 		return ErrSelfWait
 	}
-	return p.awaitEmpty(ctx, caller)
+	if set == nil {
+		set = p.wholeSet()
+	}
+	return set.await(ctx, ended, caller, nil)
 }
 
-// awaitEmpty takes the lock.
-func (p *Pool) awaitEmpty(ctx context.Context, caller *Call) error {
-	p.Locked(func() {
-		if p.whole == nil {
-			p.whole = &Set{pool: p, cond: p.empty}
-		}
-	})
-	return p.whole.Await(ctx, caller, nil)
-}
-
-// awaitsItself reports whether the calling task is in p, and in set unless that is
-// nil. It takes the lock.
-func (p *Pool) awaitsItself(caller *Call, set *Set) bool {
-	p.s.Lock()
-	defer p.s.Unlock()
-	f, _ := p.s.caller(goroutine.Current(), caller)
-	return f.runsIn(p, set)
+func (p *Pool) wholeSet() *Set {
+	if p.whole == nil {
+		p.whole = &Set{pool: p, cond: p.empty}
+	}
+	return p.whole
 }
 
 // HasCaller reports whether the calling task is in s, is a callback for it, or is nested in
@@ -110,11 +112,11 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	tree := p.tree()
 	p.closing = true
 	raise(tree, draining)
-	s.Unlock()
-	if ctx.Done() == nil && p.awaitsItself(nil, nil) {
+	whole, own := p.wholeSet(), s.frameOf(goroutine.Current()).runsIn(p, nil)
+	if s.Unlock(); own && ctx.Done() == nil {
 		return ErrSelfWait
 	}
-	if err := p.awaitEmpty(ctx, caller); err != nil {
+	if err := whole.Await(ctx, caller, nil); err != nil {
 		if losses, ok := p.abandon(); ok {
 			s.report(caller, losses...)
 			return err
@@ -228,11 +230,10 @@ func (p *Pool) finish() {
 	tree := p.tree()
 	for _, q := range tree {
 		for _, sink := range q.takeSinks() {
-			q.countReporting(1)
-			go func() {
+			go func(release func()) {
 				sink.Drain()
-				q.Locked(func() { q.countReporting(-1); q.settle() })
-			}()
+				release()
+			}(q.hold())
 		}
 	}
 	if !p.empty() {

@@ -36,16 +36,15 @@ func (s *scheduler) armPatrol() {
 
 // reportStuck reports the tasks that have become stuck since it last looked.
 func (s *scheduler) reportStuck() {
-	root := s.root
 	s.Lock()
 	s.patrol.Stop()
 	s.armPatrol()
-	findings := root.findStuck(nil)
+	findings := s.root.findStuck(nil)
 	if len(findings) == 0 {
 		s.Unlock()
 		return
 	}
-	root.n.reporting++
+	defer s.root.hold()()
 	s.Unlock()
 
 	dump := stacks.Capture("/sched.(*frame).") // each task is called by a method of its frame
@@ -53,11 +52,6 @@ func (s *scheduler) reportStuck() {
 		f.Stacks = dump.Group(f.frames)
 		s.cfg.Reporter.Stuck(f)
 	}
-
-	s.Lock()
-	defer s.Unlock()
-	root.n.reporting--
-	root.settle()
 }
 
 // findStuck appends to found the stall of p, or else its slow tasks and what is stuck below it.

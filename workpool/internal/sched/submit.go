@@ -120,7 +120,11 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 	switch s.mu.Lock(); {
 	case !p.ring.Below(p.room):
 		s.mu.Unlock()
-		return p.postSlowly(ctx, t, ifFull)
+		r := Request{Task: t, IfFull: ifFull, Ctx: ctx}
+		if ctx != nil {
+			r.Caller = p.Caller(ctx)
+		}
+		return p.Submit(&r)
 	case p.hasOwnWork: // so the scheduler already sees to this pool
 		p.pushRing(t, at)
 		s.mu.Unlock()
@@ -135,14 +139,6 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 		s.Unlock()
 	}
 	return nil
-}
-
-func (p *Pool) postSlowly(ctx context.Context, t Task, ifFull IfFull) error {
-	r := Request{Task: t, IfFull: ifFull, Ctx: ctx}
-	if ctx != nil {
-		r.Caller = p.Caller(ctx)
-	}
-	return p.Submit(&r)
 }
 
 // Submit asks p to accept a task. After an error, the task is the caller's.

@@ -151,8 +151,7 @@ func (f *frame) setWaiting(waiting bool) {
 		f.setRunning(!waiting)
 		f.pool.tally(func(n *counts) { n.waiting += step(waiting) })
 	}
-	s := f.pool.s
-	s.peakWaiting = max(s.peakWaiting, s.root.n.waiting)
+	f.pool.s.crew.Waiting(f.pool.s.root.n.waiting)
 }
 
 // end lets w's goroutine go on, which by the first rule needs no slot.

@@ -36,18 +36,13 @@ func (s *scheduler) work(member *crew.Worker) { (&worker{Worker: member, s: s}).
 // that or a panic the worker carries on in a new goroutine.
 func (w *worker) main(awake bool) {
 	s, id := w.s, goroutine.Current()
-	s.mu.Lock()
-	s.homes.Add(&w.home, id)
-	s.mu.Unlock()
+	s.root.Locked(func() { s.homes.Add(&w.home, id) })
 	running := false
 	defer func() {
 		if running {
 			w.frame.abandon(s.cfg.Reporter.Panic(recover()), true)
 		}
-		s.mu.Lock()
-		s.homes.Remove(&w.home)
-		s.mu.Unlock()
-		if running {
+		if s.root.Locked(func() { s.homes.Remove(&w.home) }); running {
 			go w.main(true)
 		} else {
 			s.crew.Alive.Done()
@@ -94,7 +89,7 @@ func (w *worker) seek(woken, returned bool) bool {
 		}
 	}
 	if !w.advance() {
-		s.crew.Park(w.Worker, s.maxWorkers())
+		s.crew.Park(w.Worker)
 		s.armReaper()
 		s.Unlock()
 		if s.cfg.Labels {
@@ -202,23 +197,6 @@ func (f *frame) turnIsOver() bool {
 // memory beyond IdleTimeout.
 const keepCapacity = 256
 
-// minWorkers returns how many workers never expire.
-func (s *scheduler) minWorkers() int { return min(s.cfg.MinWorkers, s.root.limit()) }
-
-// maxWorkers returns how many workers could have a task.
-func (s *scheduler) maxWorkers() int {
-	if s.root.stop == stopped {
-		return 0
-	}
-	return min(s.root.limit(), Unlimited-s.peakWaiting) + s.peakWaiting
-}
-
-// warm brings the number of workers within the root's bounds.
-func (s *scheduler) warm() {
-	s.crew.Bound(s.minWorkers(), s.maxWorkers())
-	s.armReaper()
-}
-
 // armReaper keeps the reaper ticking while anything can expire. The first
 // worker to go idle cannot tell whether a sub-pool has memory to give back, so
 // a tree always gets one IdleTimeout of ticks.
@@ -226,8 +204,7 @@ func (s *scheduler) armReaper() {
 	if s.reaper.IsSet() {
 		return
 	}
-	idle := s.crew.Idle() > 0
-	if s.bloated() && (idle || s.root.empty()) || idle && s.crew.Size() > s.minWorkers() || s.root.subs.Len() > 0 && s.crew.LatelyParked() {
+	if s.bloated() && (s.crew.Idle() > 0 || s.root.empty()) || s.crew.Surplus() || s.root.subs.Len() > 0 && s.crew.LatelyParked() {
 		s.reaper.Start((s.cfg.IdleTimeout-1)/crew.Ticks + 1)
 	}
 }
@@ -242,8 +219,7 @@ func (s *scheduler) reap() {
 	s.Lock()
 	defer s.Unlock()
 	s.reaper.Stop()
-	s.peakWaiting = s.root.n.waiting
-	if round := s.crew.Tick(s.minWorkers()); s.crew.Size() == 0 {
+	if round := s.crew.Tick(s.root.n.waiting); s.crew.Size() == 0 {
 		s.shrink(0)
 	} else if round {
 		s.shrink(keepCapacity)
