@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// Throw, when deferred, makes a panic fatal. It is for a broken invariant, which a caller might
+// Throw makes a panic fatal, if it is deferred. It is for a broken invariant, which a caller might
 // otherwise recover from with a lock still held.
 func Throw() {
 	if v := recover(); v != nil {

@@ -38,13 +38,17 @@ type Task interface {
 	Finish(err error)
 }
 
-// These are the types of package task, for tasks that run in frames.
-type (
-	Func     = task.Func[frame]
-	Awaited  = task.Awaited[frame]
-	Call     = task.Call[frame]
-	Follower = task.Follower[frame]
-)
+// A Func is a task with no context.
+type Func = task.Func[frame]
+
+// An Awaited is the task of a Do or of a group's Submit.
+type Awaited = task.Awaited[frame]
+
+// A Call is the context of a task.
+type Call = task.Call[frame]
+
+// A Follower is a Call that also ends with another context.
+type Follower = task.Follower[frame]
 
 // IfFull says what a submitter wants from a full pool.
 type IfFull int8

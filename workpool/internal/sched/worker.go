@@ -162,7 +162,7 @@ func (f *frame) drain(l *fifo.Lease[leased]) (dropped error) {
 			return nil
 		}
 		var next leased
-		ok := false
+		var ok bool
 		switch {
 		case f.set != nil:
 			next, ok = l.Next()

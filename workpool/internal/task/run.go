@@ -22,7 +22,7 @@ type Runner[F any] struct {
 func (r *Runner[F]) Run(run func(context.Context) error, c *Call[F], f *F, depth int) {
 	var err error
 	if c == nil {
-		err = run(nil) //nolint:staticcheck // it has no context
+		err = run(nil)
 	} else {
 		if c.frame.Store(f); c.origin.timeout == 0 {
 			err = run(c)
