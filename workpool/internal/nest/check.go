@@ -8,7 +8,7 @@ func Check(root *Limit) {
 	const most = 32
 	all, tree := root.all, root.tree
 	assert(tree.hidden.Len() == 0 || !tree.searching(), "a task is hidden from a search")
-	if all.idle.Len() == 0 && !tree.searching() || all.busy.Len()+all.idle.Len()+tree.hidden.Len() > most {
+	if all.idle.len == 0 && !tree.searching() || all.busy.len+all.idle.len+tree.hidden.Len() > most {
 		return
 	}
 	type count struct{ used, vacant int }
@@ -19,10 +19,10 @@ func Check(root *Limit) {
 			add(l, 1, 0)
 		}
 	}
-	for t := range all.busy.All() {
+	for t := range all.busy.backward {
 		t.check(false, add)
 	}
-	for t := range all.idle.All() {
+	for t := range all.idle.backward {
 		t.check(true, add)
 		if t.wait != nil {
 			t.wait.set.checkQueue()
@@ -73,7 +73,7 @@ func (p *Place) underCircle(path []*Set) bool {
 		if slices.Contains(path, s) {
 			return true
 		}
-		for w := range s.waits.All() {
+		for w := range s.waits.backward {
 			if w.task.place.underCircle(append(path, s)) {
 				return true
 			}

@@ -2,6 +2,7 @@ package nest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 )
@@ -21,8 +22,9 @@ func linear(t *testing.T, name string, scene func(w *world, root *pool, n int)) 
 				scene(w, root, n)
 				return w.cost()
 			}
-			if small, large := cost(50), cost(200); large > 5*small {
-				t.Errorf("50 tasks take %d steps, and 200 take %d", small, large)
+			small, large := cost(50), cost(200)
+			if t.Logf("50 tasks take %d steps, and 200 take %d", small, large); large > 5*small {
+				t.Error("that is out of proportion")
 			}
 		})
 	}
@@ -67,6 +69,149 @@ func TestManyWaitForOnePoolInLinearTime(t *testing.T) {
 	}
 }
 
+// A hub is a set that a crowd waits for, and whose tasks wait for others in turn.
+type hub struct {
+	*world
+	root, side, db *pool
+	set            *set
+	shared         *set    // what all its tasks wait for, in some scenes
+	group          *set    // what all its waiters are in, in some scenes
+	tasks          []*task // those of set
+	callers        []*task // those that wait for it
+}
+
+// hubWaiters has the ways to start a task that will wait for a hub.
+var hubWaiters = map[string]func(h *hub) *task{
+	"root":     func(h *hub) *task { return h.begin(h.root.all) },
+	"sub-pool": func(h *hub) *task { return h.begin(h.side.all) },
+	"called":   func(h *hub) *task { return h.call(h.begin(h.root.all), h.root) },
+	"called from a sub-pool": func(h *hub) *task {
+		return h.call(h.begin(h.side.all), h.root)
+	},
+	"group": func(h *hub) *task {
+		if h.group == nil {
+			h.group = h.newSet(h.root)
+			h.waiters(h.side, h.group, 1)
+		}
+		return h.begin(h.group)
+	},
+}
+
+// hubWaits has the ways for t, a task of a hub, to wait.
+var hubWaits = map[string]func(h *hub, t *task){
+	"call": func(h *hub, t *task) { h.call(t, h.db) },
+	"call that calls": func(h *hub, t *task) {
+		if called := h.call(t, h.db); h.hasStarted(called) {
+			h.call(called, h.root)
+		}
+	},
+	"group": func(h *hub, t *task) {
+		group := h.newSet(h.root)
+		h.crowd(group, 2)
+		h.block(t, group)
+	},
+	"future": func(h *hub, t *task) {
+		if h.shared == nil {
+			h.shared = h.newSet(h.root)
+			h.call(h.begin(h.shared), h.db)
+		}
+		h.block(t, h.shared)
+	},
+	"whole pool": func(h *hub, t *task) {
+		h.begin(h.db.all)
+		h.block(t, h.db.all)
+	},
+}
+
+// drain ends t, after the tasks that it waits for.
+func (w *world) drain(t *task) {
+	for x := t.blockedIn(); x != nil; x = t.blockedIn() {
+		i := slices.IndexFunc(w.started, func(t *task) bool { return t.sets[0] == x.set || t.pool.all == x.set })
+		if i >= 0 {
+			w.drain(w.started[i])
+		} else {
+			w.enter(w.take(x.set.queued[0]))
+			w.settle()
+		}
+	}
+	w.leave(t)
+}
+
+// A hubScene says how a crowd comes to wait for a hub.
+type hubScene struct {
+	waiter, wait string // keys of hubWaiters and hubWaits
+	kind         kind   // of the crowd's waits
+	order        string // who comes first
+	per          int    // waiters, for every two tasks
+	queue        bool   // the hub has a queue, and so has the pool that it calls
+}
+
+func (c hubScene) play(w *world, root *pool, n int) {
+	h := &hub{world: w, root: root, side: w.newPool(root, plenty), db: w.newPool(root, plenty), set: w.newPool(root, n).all}
+	if c.queue {
+		w.resize(h.db, 4)
+	}
+	addTask := func() {
+		t := w.begin(h.set)
+		h.tasks = append(h.tasks, t)
+		hubWaits[c.wait](h, t)
+	}
+	addWaiters := func(want int) {
+		for len(h.callers) < want {
+			t := hubWaiters[c.waiter](h)
+			h.callers = append(h.callers, t)
+			w.await(t, h.set, c.kind)
+			w.settle()
+		}
+	}
+	if c.order == "waiters" {
+		addWaiters(n * c.per / 2)
+	}
+	for i := range n {
+		if addTask(); c.order == "neither" {
+			addWaiters(i * c.per / 2)
+		}
+	}
+	for i := 0; c.queue && i < n; i++ {
+		h.tasks = append(h.tasks, w.submit(h.set))
+	}
+	addWaiters(n * c.per / 2)
+	for i, t := range h.tasks {
+		if i >= n {
+			if !w.hasStarted(t) {
+				w.enter(w.take(t))
+			}
+			h.shared = nil
+			hubWaits[c.wait](h, t)
+		}
+		// Where tasks and waiters come together they also go together, as a Batcher's do.
+		if w.drain(t); c.order == "neither" && i < len(h.callers) && len(h.callers[i].waits) > 0 {
+			w.end(h.callers[i].waits[0])
+			w.leave(h.callers[i])
+		}
+	}
+}
+
+// The crowd here has too few slots for the tasks below it, or too many. With just enough,
+// each new vacancy is the only one, and the time is not linear; see vacancy.go.
+func TestManyWaitForTasksThatWaitInLinearTime(t *testing.T) {
+	for _, waiter := range slices.Sorted(maps.Keys(hubWaiters)) {
+		for _, wait := range slices.Sorted(maps.Keys(hubWaits)) {
+			for _, order := range []string{"tasks", "waiters", "neither"} {
+				for _, c := range []hubScene{
+					{waiter, wait, own, order, 1, false},
+					{waiter, wait, own, order, 1, true},
+					{waiter, wait, own, order, 8, false},
+					{waiter, wait, own, order, 8, true},
+					{waiter, wait, beside, order, 8, false},
+				} {
+					linear(t, fmt.Sprint(c), c.play)
+				}
+			}
+		}
+	}
+}
+
 func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 	for name, k := range map[string]kind{"a task": own, "another goroutine": beside} {
 		linear(t, name+" waits for a group whose tasks call a small pool", func(w *world, root *pool, n int) {
@@ -94,6 +239,22 @@ func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 			w.block(t, future)
 			w.giveUp(t)
 			w.leave(t)
+		}
+	})
+	linear(t, "a deep nest of sub-pools", func(w *world, root *pool, n int) {
+		t := w.begin(root.all)
+		for range n {
+			t = w.call(t, w.newPool(root, 1))
+		}
+	})
+	linear(t, "tasks of many sub-pools wait for a future that calls and calls", func(w *world, root *pool, n int) {
+		db, future := w.newPool(root, plenty), w.newSet(root)
+		w.bystander(db)
+		t := w.begin(future)
+		for range n {
+			called := w.call(t, db)
+			w.waiters(w.newPool(root, 2), future, 2)
+			w.leave(called)
 		}
 	})
 	linear(t, "a deep nest", func(w *world, root *pool, n int) {

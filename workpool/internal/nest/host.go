@@ -1,17 +1,15 @@
 package nest
 
 // A task looks for a host by searching upward, and nearly always finds one a step away.
-// But a search that fails has seen every task above it. So each set remembers its last
-// failure, and the next search there looks only at the waits that have changed since.
-// A change further up makes all the sets forget, but only one above a task that itself
-// waits, since only then can it matter to a set further down.
+// But a search may pass many waits that lead to none. So it leaves a bookmark in each
+// set (roll.go), and the next search for the same need begins there.
 
-// A hostSearch looks for a wait that has a vacant slot in a limit.
+// A hostSearch looks for a wait that has a vacant slot.
 type hostSearch struct {
-	limit *Limit
-	began uint64
-	mover *Task // if not nil, a started task, which gains only from a slot that is not at work
-	picky bool  // it has passed over a vacant slot
+	need
+	began  uint64
+	mover  *Task // the started task that it is for, if any
+	circle bool  // it has met a circle, so what it passes may be of use to another search
 
 	// between is the highest task on the way to the host that could move in there itself. It
 	// has the better claim, because below it only its own guests could ever use its slot.
@@ -20,7 +18,7 @@ type hostSearch struct {
 
 // host returns a wait above p that has a vacant slot in l, or nil.
 func (p *Place) host(l *Limit) *Wait {
-	return p.search(&hostSearch{limit: l, began: l.tree.tick()})
+	return p.search(&hostSearch{need: need{limit: l}, began: l.tree.tick()})
 }
 
 func (p *Place) search(q *hostSearch) *Wait {
@@ -48,53 +46,27 @@ func (p *Place) awaited(yield func(*Set) bool) {
 
 // host is Place.host for the tasks of s.
 func (s *Set) host(q *hostSearch) *Wait {
-	l, known := q.limit, s.searched
-	if known == q.began {
-		q.picky = q.picky || s.dry == nil // it is in a circle, or was picky before
+	l, e := q.limit, s.waits.first(q.need)
+	if e != nil && s.up == q.began {
+		q.circle = true
 		return nil
 	}
-	if s.dry != l || known < l.vacated || known < l.tree.joined {
-		known = 0
-	}
-	passed := 0
-	for w := range s.waits.Backward() {
-		if l.tree.clock++; w.since < known {
-			break
+	for s.up = q.began; e != nil; e = e.next {
+		l.tree.clock++
+		w, t := e.value, e.value.task
+		if t != q.mover && w.meets(q.need) {
+			return w
 		}
-		if w.vacantIn(l) {
-			if q.mover == nil || w.kind == own && w.task != q.mover {
-				if passed > s.limit.level { // more than the other hosts of a guest that has just left
-					s.turnTo(w)
-				}
-				return w
-			}
-			q.picky = true
-		}
-		passed++
-	}
-	s.searched, s.dry = q.began, nil
-	for w := range s.waits.Backward() {
-		if l.tree.clock++; w.since < known {
-			break
-		}
-		if found := w.task.place.search(q); found != nil {
-			if t := w.task; q.between == nil && found.kind == own && found.task != t && t.countedIn(l) {
+		q.circle = q.circle || t == q.mover
+		if found := t.place.search(q); found != nil {
+			if q.between == nil && found.kind == own && found.task != t && t.countedIn(l) {
 				q.between = t
 			}
 			return found
 		}
-	}
-	if !q.picky {
-		s.dry = l
+		if !q.circle {
+			s.waits.pass(e, q.need)
+		}
 	}
 	return nil
-}
-
-// turnTo makes w the last wait for s, so that the next search begins where this one stopped.
-func (s *Set) turnTo(w *Wait) {
-	for last := s.waits.Back(); last != w; last = s.waits.Back() {
-		last.inSet.Remove()
-		s.waits.PushFront(&last.inSet, last)
-		s.dry = nil // the waits are no longer in order of change
-	}
 }

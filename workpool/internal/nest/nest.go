@@ -13,8 +13,8 @@
 // leaves or its host ends, even if a wait between the two gives up first.
 //
 // Most methods only record what has changed. [Tree.Settle] then finds the guests
-// (guest.go) and ends any standstill (standstill.go). Most tasks end before either
-// could involve them, and are never put in the graph (hidden.go).
+// (guest.go, host.go and vacancy.go) and ends any standstill (standstill.go). Most tasks
+// end before either could involve them, and are never put in the graph (hidden.go).
 package nest
 
 import "github.com/basin/basin/internal/base/list"
@@ -31,11 +31,11 @@ type Tree struct {
 	changed   []*Limit  // their counts or claims have changed
 	suspects  []*Set    // they may be part of a standstill
 
-	vacant int    // the sum of Limit.vacant
-	claims int    // sets in some Limit.claims
-	rooms  int    // waits for room
-	clock  uint64 // ticks at each step of a search, and at each change that a search must notice
-	joined uint64 // when a task last gained waiters that may bring it vacancies from afar
+	vacant  int    // the sum of Limit.vacant
+	claims  int    // sets in some Limit.claims
+	rooms   int    // waits for room
+	clock   uint64 // ticks at each step of a search, and at each change that a search must notice
+	settled uint64 // when Settle last returned
 }
 
 func (t *Tree) tick() uint64 {
@@ -53,14 +53,14 @@ func (t *Tree) Settle() {
 		switch {
 		case t.hidden.Len() > 0 && t.searching():
 			t.reveal()
+		case len(t.vacancies) > 0:
+			pop(&t.vacancies).fill(t)
 		case len(t.stirred) > 0:
 			s := pop(&t.stirred)
 			if s.stirred = false; t.searching() {
 				s.serve()
 				s.suspect()
 			}
-		case len(t.vacancies) > 0:
-			pop(&t.vacancies).fill(t)
 		case len(t.changed) > 0:
 			l := pop(&t.changed)
 			for l.Free() > 0 && l.claims.Len() > 0 {
@@ -71,7 +71,7 @@ func (t *Tree) Settle() {
 		case len(t.suspects) > 0:
 			pop(&t.suspects).endStandstill()
 		default:
-			t.unsettled = false
+			t.unsettled, t.settled = false, t.clock
 		}
 	}
 }
@@ -94,9 +94,8 @@ type Limit struct {
 	all      *Set   // every task in it or below it
 	onChange func() // see Init
 
-	used    int    // slots of tasks that are not guests here
-	vacant  int    // waits of the tasks in all, less their guests here: 0 if no slot is vacant
-	vacated uint64 // when a slot last fell vacant above a task that waits
+	used   int // slots of tasks that are not guests here
+	vacant int // waits of the tasks in all, less their guests here: 0 if no slot is vacant
 
 	// claims has the sets whose next task has a host in another limit, and lacks
 	// a slot in this one. They get its free slots, before any other task.
@@ -162,26 +161,21 @@ type Set struct {
 	limit *Limit // that of its tasks, or one above it
 	queue Queue
 
-	waits   list.List[*Wait]
-	idle    list.List[*Task] // its started tasks that have a wait
-	busy    list.List[*Task] // the others
-	watched int32            // its waits, and those for room that its tasks can make
-	housed  uint16           // a bit for each level, up to 15, at which none of its tasks is counted
-	stirred bool             // it is in Tree.stirred
-	claim   list.Node[*Set]  // in some Limit.claims
+	waits   roll[*Wait]
+	idle    roll[*Task]     // its started tasks that have a wait
+	busy    roll[*Task]     // the others
+	watched int32           // its waits, and those for room that its tasks can make
+	stirred bool            // it is in Tree.stirred
+	claim   list.Node[*Set] // in some Limit.claims
 
-	down uint64 // the last downward search to pass through it
-
-	// When a search last found no vacant slot above it, and in which limit.
-	searched uint64
-	dry      *Limit
+	up, down uint64 // the last search to pass through it in each direction
 }
 
 // Init makes s an empty set of tasks within l.
 func (s *Set) Init(l *Limit, q Queue) { s.limit, s.queue = l, q }
 
 // Awaited reports whether a task waits for s.
-func (s *Set) Awaited() bool { return s.waits.Len() > 0 }
+func (s *Set) Awaited() bool { return s.waits.len > 0 }
 
 // Touch notes that s has gained or lost a task.
 func (s *Set) Touch() {

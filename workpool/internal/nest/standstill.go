@@ -79,13 +79,13 @@ func (q *search) stuck(s *Set) bool {
 			q.claims = append(q.claims, claim{s, lacks})
 		}
 	}
-	for t := range s.idle.Backward() {
+	for t := range s.idle.backward {
 		if !q.stuckTask(t) {
 			return false
 		}
 	}
 	// With no task to show, it waits for something outside the graph, such as a timer.
-	return queued || s.idle.Len() > 0
+	return queued || s.idle.len > 0
 }
 
 // stuckTask is stuck for what t waits for. A task that only has waits beside it

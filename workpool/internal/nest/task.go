@@ -32,21 +32,22 @@ type Task struct {
 	runner *Task            // the one that runs it as a guest, if any; see Run
 	edge   Wait             // the wait of runner for it
 
-	idle  bool                // it has a wait of any kind
-	slots []slot              // by level
-	nodes [3]list.Node[*Task] // in place.Sets
+	idle  bool            // it has a wait of any kind
+	slots []slot          // by level
+	nodes [3]entry[*Task] // in place.Sets
 
 	wait    *Wait            // the one that it is blocked in, if that is for a set
 	others  list.List[*Wait] // those beside it, and those for room
+	vacated uint64           // when it last lost a guest
 	besides int              // how many of them are beside it
 }
 
 // A slot is a task's part in one limit.
 type slot struct {
 	limit  *Limit
-	node   list.Node[*Task] // in limit.all
-	host   *Wait            // nil unless the task is a guest here
-	guests [2]*Task         // by the kind of the wait that is their host
+	node   entry[*Task] // in limit.all
+	host   *Wait        // nil unless the task is a guest here
+	guests [2]*Task     // by the kind of the wait that is their host
 }
 
 // counted reports whether s, a slot of t, is in its limit's count. A guest beside
@@ -79,7 +80,7 @@ func (t *Task) link(seek bool) {
 			l.used++
 		}
 	}
-	t.list(nil)
+	t.list()
 }
 
 // unlink takes t out of the graph, and ends any waits that others have made for it.
@@ -95,11 +96,11 @@ func (t *Task) unlink() {
 		if w := s.host; w != nil {
 			w.dismiss(s)
 		}
-		s.node.Remove()
+		s.node.remove()
 		s.limit = nil
 	}
 	for i := range t.nodes {
-		t.nodes[i].Remove()
+		t.nodes[i].remove()
 	}
 	t.edge.End()
 	t.touch()
@@ -115,29 +116,21 @@ func (t *Task) touch() {
 	t.place.Limit.Touch()
 }
 
-// list puts t last in the right list of only, or of each of its sets if that is nil.
-func (t *Task) list(only *Set) {
-	var counted uint16
-	for i := range t.slots {
-		if t.counted(&t.slots[i]) {
-			counted |= 1 << i
-		}
-	}
-	put := func(s *Set, n *list.Node[*Task]) {
-		if s == nil || only != nil && s != only {
-			return
-		}
-		s.housed &^= counted
-		if n.Remove(); t.idle {
-			s.idle.PushBack(n, t)
+// list puts t at the back of the right roll in each of its sets.
+func (t *Task) list() {
+	put := func(s *Set, e *entry[*Task]) {
+		if t.idle {
+			s.idle.push(e, t)
 		} else {
-			s.busy.PushBack(n, t)
+			s.busy.push(e, t)
 		}
 	}
 	for i := range t.slots {
 		put(t.slots[i].limit.all, &t.slots[i].node)
 	}
 	for i, s := range &t.place.Sets {
-		put(s, &t.nodes[i])
+		if s != nil {
+			put(s, &t.nodes[i])
+		}
 	}
 }

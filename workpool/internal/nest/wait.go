@@ -15,9 +15,9 @@ type Wait struct {
 	task   *Task
 	set    *Set
 	kind   kind
-	since  uint64           // when it began, or last lost a guest
+	since  uint64           // when it went to the back of set.waits
 	pass   func()           // see AwaitRoom
-	inSet  list.Node[*Wait] // in set.waits
+	inSet  entry[*Wait]     // in set.waits
 	inTask list.Node[*Wait] // in task.others
 }
 
@@ -57,8 +57,24 @@ func (w *Wait) begin(t *Task, s *Set, k kind) {
 	w.count(1)
 	s.Touch()
 	if k != forRoom {
-		s.waits.PushBack(&w.inSet, w)
+		w.list()
 		w.announce()
+	}
+}
+
+// list puts w at the back of the waits for its set.
+func (w *Wait) list() {
+	w.since = w.set.limit.tree.tick()
+	w.set.waits.push(&w.inSet, w)
+}
+
+// reopen has the searches in l, or in every limit if l is nil, look at w again.
+func (w *Wait) reopen(l *Limit) {
+	for _, m := range w.set.waits.marks {
+		if (l == nil || m.need.limit == l) && (m.next == nil || w.since < m.next.value.since) {
+			w.list()
+			return
+		}
 	}
 }
 
@@ -73,7 +89,7 @@ func (w *Wait) End() {
 		t.wait = nil
 	}
 	w.turnOutGuests()
-	if w.inSet.Remove(); !s.Awaited() {
+	if w.inSet.remove(); !s.Awaited() {
 		s.setClaim(nil)
 	}
 	if w.count(-1); t.idle { // w may have been its one way out of a circle
@@ -87,7 +103,7 @@ func (w *Wait) count(n int) {
 	t := w.task
 	if idle := t.wait != nil || t.others.Len() > 0; idle != t.idle {
 		t.idle = idle
-		t.list(nil)
+		t.list()
 	}
 	w.set.watched += int32(n)
 	switch w.kind {
@@ -107,10 +123,14 @@ func (l *Limit) countVacant(n int) {
 	l.tree.vacant += n
 }
 
-// vacantIn reports whether w could take a guest in l.
-func (w *Wait) vacantIn(l *Limit) bool {
-	t := w.task
-	return t.has(l) && t.slots[l.level].guests[w.kind] == nil && t.mode != Slotless
+// vacantIn reports whether a wait of t that is of kind k could take a guest in l.
+func (t *Task) vacantIn(l *Limit, k kind) bool {
+	return t.has(l) && t.slots[l.level].guests[k] == nil && t.mode != Slotless
+}
+
+// meets reports whether w has a vacant slot that meets n.
+func (w *Wait) meets(n need) bool {
+	return w.task.vacantIn(n.limit, w.kind) && (w.kind == own || !n.ownOnly)
 }
 
 // admit makes w the host of s, a slot of t.
@@ -122,16 +142,13 @@ func (w *Wait) admit(t *Task, s *slot) {
 // dismiss undoes admit, and notes the vacancy.
 func (w *Wait) dismiss(s *slot) {
 	s.host, w.task.slots[s.limit.level].guests[w.kind] = nil, nil
-	l := s.limit
-	l.countVacant(1)
-	w.since = l.tree.tick()
-	w.inSet.Remove()
-	w.set.waits.PushBack(&w.inSet, w)
-	if w.kind == own && w.set.idle.Len() == 0 {
-		w.set.Touch() // the vacancy reaches no further
+	s.limit.countVacant(1)
+	w.task.vacated = s.limit.tree.tick()
+	if w.kind == own && w.set.idle.len == 0 { // the vacancy reaches no further
+		w.reopen(s.limit)
+		w.set.Touch()
 	} else {
-		l.vacated = w.since
-		w.task.noteVacancy(l.level)
+		w.noteVacancy(s.limit)
 	}
 }
 
@@ -148,7 +165,7 @@ func (w *Wait) turnOutGuests() {
 			s.limit.noteChange()
 		}
 		w.dismiss(s)
-		g.list(nil)
+		g.list()
 		g.touch()
 	}
 }
