@@ -14,19 +14,23 @@ func (w *world) cost() int { return int(w.tree.clock) + w.asked + w.told }
 func linear(t *testing.T, name string, scene func(w *world, root *pool, n int)) {
 	for _, bystander := range []bool{false, true} {
 		t.Run(fmt.Sprintf("%s/bystander=%t", name, bystander), func(t *testing.T) {
-			cost := func(n int) int {
+			proportional(t, func(n int) int {
 				w, root := newWorld(t, plenty)
 				if bystander {
 					w.bystander(root)
 				}
 				scene(w, root, n)
 				return w.cost()
-			}
-			small, large := cost(50), cost(200)
-			if t.Logf("50 tasks take %d steps, and 200 take %d", small, large); large > 5*small {
-				t.Error("that is out of proportion")
-			}
+			})
 		})
+	}
+}
+
+// proportional checks that cost is in proportion to n.
+func proportional(t *testing.T, cost func(n int) int) {
+	small, large := cost(50), cost(200)
+	if t.Logf("50 tasks take %d steps, and 200 take %d", small, large); large > 5*small {
+		t.Error("that is out of proportion")
 	}
 }
 
@@ -212,6 +216,22 @@ func TestManyWaitForTasksThatWaitInLinearTime(t *testing.T) {
 	}
 }
 
+func TestCrowdsUponCrowdsTakeLinearTimeIfNoSlotStaysVacant(t *testing.T) {
+	proportional(t, func(n int) int {
+		w, root := newWorld(t, plenty)
+		upper, lower := w.newSet(root), w.newSet(root)
+		for _, t := range w.crowd(lower, n) {
+			w.call(t, root)
+		}
+		tasks := w.crowd(upper, n)
+		w.waiters(root, upper, n)
+		for _, t := range tasks {
+			w.block(t, lower)
+		}
+		return w.cost()
+	})
+}
+
 func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 	for name, k := range map[string]kind{"a task": own, "another goroutine": beside} {
 		linear(t, name+" waits for a group whose tasks call a small pool", func(w *world, root *pool, n int) {
@@ -302,6 +322,42 @@ func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 			w.settle()
 		}
 		w.leave(tasks...)
+	})
+	linear(t, "waits beside one task, in a full pool", func(w *world, root *pool, n int) {
+		sub := w.newPool(root, 1)
+		t := w.begin(sub.all)
+		var tasks []*task
+		for range n {
+			s := w.newSet(sub)
+			tasks = append(tasks, w.submit(s))
+			w.await(t, s, beside)
+			w.settle()
+		}
+		w.leave(tasks...)
+	})
+	linear(t, "of many tasks that wait, one has a use for slots", func(w *world, root *pool, n int) {
+		sub, hub := w.newPool(root, plenty), w.newSet(root)
+		group := w.newSet(sub)
+		w.crowd(group, n)
+		w.waitersIn(hub, n)
+		w.block(w.begin(hub), group)
+		w.waiters(sub, hub, n)
+	})
+	linear(t, "many wait for a group that has a deep nest", func(w *world, root *pool, n int) {
+		group := w.newSet(root)
+		t := w.crowd(group, n)[0]
+		for range n {
+			t = w.call(t, root)
+		}
+		w.waiters(root, group, n)
+	})
+	linear(t, "many wait for a deep nest that has no use for their slots", func(w *world, root *pool, n int) {
+		future := w.newSet(root)
+		t := w.begin(future)
+		for range n {
+			t = w.call(t, root)
+		}
+		w.waiters(w.newPool(root, plenty), future, n)
 	})
 	linear(t, "waits for room", func(w *world, root *pool, n int) {
 		sub := w.newPool(root, 1)

@@ -57,7 +57,6 @@ func (s *Set) host(q *hostSearch) *Wait {
 		if t != q.mover && w.meets(q.need) {
 			return w
 		}
-		q.circle = q.circle || t == q.mover
 		if found := t.place.search(q); found != nil {
 			if q.between == nil && found.kind == own && found.task != t && t.countedIn(l) {
 				q.between = t

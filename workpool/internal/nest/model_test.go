@@ -21,6 +21,13 @@ func TestRandomScenesKeepTheRules(t *testing.T) {
 	}
 }
 
+// In these scenes a set is stirred while a bookmark hides a new vacancy from it.
+func TestRareScenesKeepTheRules(t *testing.T) {
+	for _, seed := range []uint64{12941, 28533, 33005} {
+		play(t, seed)
+	}
+}
+
 // A player does to a world whatever a program could.
 type player struct {
 	*world

@@ -53,7 +53,7 @@ func (t *Tree) Settle() {
 		switch {
 		case t.hidden.Len() > 0 && t.searching():
 			t.reveal()
-		case len(t.vacancies) > 0:
+		case len(t.vacancies) > 0: // first, because bookmarks may hide them until then
 			pop(&t.vacancies).fill(t)
 		case len(t.stirred) > 0:
 			s := pop(&t.stirred)

@@ -90,6 +90,67 @@ func TestAGuestBesideOneTaskMovesIntoTheSlotOfAnother(t *testing.T) {
 	w.expect(root.Free() == 0, "the root is over its limit")
 }
 
+func TestAQueuedTaskGetsAVacantSlotBeforeARunningOne(t *testing.T) {
+	w, root := newWorld(t, 2)
+	host, group := w.begin(root.all), w.newSet(root)
+	w.begin(group)
+	queued := w.submit(group)
+	w.block(host, group)
+	w.expect(w.hasStarted(queued), "the queued task is left to take its turn")
+}
+
+func TestATaskMovesInWithOneThatWaitsForItself(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	group := w.newSet(root)
+	self, other := w.begin(group), w.begin(root.all)
+	w.await(other, group, beside) // a new task of the group starts beside this one
+	w.block(self, group)
+	free := root.Free()
+	w.begin(group)
+	w.expect(root.Free() == free, "the task keeps a slot of its own")
+}
+
+func TestATaskThatWaitsForItselfMovesInWithAnother(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	sub, outer := w.newPool(root, 2), w.newSet(root)
+	inner := w.newSet(sub)
+	self := w.begin(inner)
+	callback := w.newTask(outer)
+	callback.mode = Slotless
+	w.block(w.enter(callback), inner)
+	w.block(self, outer)
+	w.waiters(sub, outer, 1)
+	w.expect(sub.Free() == 1, "the task keeps a slot of its own")
+}
+
+func TestAWaitIsReopenedOnlyForSearchesThatHavePassedIt(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	sub, s := w.newPool(root, 1), w.newSet(root)
+	w.waiters(root, s, 3)
+	waits := &s.Set.waits
+	first, second := waits.front, waits.front.next
+	waits.pass(first, need{limit: &sub.Limit})
+	first.value.reopen(&root.Limit)
+	second.value.reopen(&sub.Limit)
+	w.expect(waits.front == first && first.next == second, "a wait moves for no reason")
+	first.value.reopen(&sub.Limit)
+	w.expect(waits.back == first, "a wait stays ahead of a bookmark")
+}
+
+func TestBookmarksAreFew(t *testing.T) {
+	w, root := newWorld(t, plenty)
+	future := w.newSet(root)
+	caller := w.begin(future)
+	w.waiters(root, future, 2)
+	w.expect(len(future.busy.marks) == 0, "a roll of one task has a bookmark")
+	for range 2 * maxMarks {
+		sub := w.newPool(root, 2)
+		w.bystander(sub)
+		w.leave(w.call(caller, sub))
+	}
+	w.expect(len(future.Set.waits.marks) == maxMarks, "bookmarks pile up")
+}
+
 func TestChangesThatCannotMatterLeaveNothingToSettle(t *testing.T) {
 	w, root := newWorld(t, plenty)
 	sub, s := w.newPool(root, 1), w.newSet(root)

@@ -28,10 +28,7 @@ func (w *Wait) announce() {
 	if w.set.idle.len == 0 {
 		return // they reach no further
 	}
-	for range w.task.place.awaited {
-		w.noteVacancy(nil)
-		break
-	}
+	w.noteVacancy(nil)
 	for i := range w.task.slots {
 		w.noteVacancy(w.task.slots[i].limit)
 	}
@@ -65,7 +62,7 @@ func (v vacancy) below(t *Task, k kind, visit uint64) *Set {
 	}
 	for w := range t.others.All() {
 		if w.kind == k {
-			if s := v.through(w, visit); s != nil || !v.open(w.set.limit.tree) {
+			if s := v.through(w, visit); s != nil {
 				return s
 			}
 		}
@@ -116,8 +113,7 @@ func (v vacancy) within(s *Set, visit uint64) *Set {
 func (v vacancy) surplus(s *Set, steps int) (found bool) {
 	n, c := need{v.limit, v.kind == own}, climb{steps, s.limit.tree.settled}
 	c.fromSet(s, func(w *Wait) bool {
-		found = w.meets(n) && w.task.vacated <= c.until
-		if found && w.task.countedIn(v.limit) {
+		if found = w.meets(n) && w.task.vacated <= c.until; found {
 			w.task.touch() // in a circle it is below s, and the one task that cannot use that slot
 		}
 		return !found

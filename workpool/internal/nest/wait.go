@@ -1,6 +1,10 @@
 package nest
 
-import "github.com/basin/basin/internal/base/list"
+import (
+	"slices"
+
+	"github.com/basin/basin/internal/base/list"
+)
 
 type kind uint8
 
@@ -70,11 +74,11 @@ func (w *Wait) list() {
 
 // reopen has the searches in l, or in every limit if l is nil, look at w again.
 func (w *Wait) reopen(l *Limit) {
-	for _, m := range w.set.waits.marks {
-		if (l == nil || m.need.limit == l) && (m.next == nil || w.since < m.next.value.since) {
-			w.list()
-			return
-		}
+	passed := func(m bookmark[*Wait]) bool {
+		return (l == nil || m.need.limit == l) && (m.next == nil || w.since < m.next.value.since)
+	}
+	if slices.ContainsFunc(w.set.waits.marks, passed) {
+		w.list()
 	}
 }
 
@@ -144,12 +148,7 @@ func (w *Wait) dismiss(s *slot) {
 	s.host, w.task.slots[s.limit.level].guests[w.kind] = nil, nil
 	s.limit.countVacant(1)
 	w.task.vacated = s.limit.tree.tick()
-	if w.kind == own && w.set.idle.len == 0 { // the vacancy reaches no further
-		w.reopen(s.limit)
-		w.set.Touch()
-	} else {
-		w.noteVacancy(s.limit)
-	}
+	w.noteVacancy(s.limit)
 }
 
 // turnOutGuests gives the guests of w slots of their own, until they find other hosts.
