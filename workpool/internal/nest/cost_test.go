@@ -359,6 +359,13 @@ func TestOtherCrowdsTakeLinearTime(t *testing.T) {
 		}
 		w.waiters(w.newPool(root, plenty), future, n)
 	})
+	linear(t, "many wait for a group in a pool that is over its limit", func(w *world, root *pool, n int) {
+		group := w.newSet(root)
+		w.crowd(group, n)
+		w.submit(group)
+		w.resize(root, 1)
+		w.waiters(root, group, n)
+	})
 	linear(t, "waits for room", func(w *world, root *pool, n int) {
 		sub := w.newPool(root, 1)
 		w.begin(sub.all)

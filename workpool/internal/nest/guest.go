@@ -24,7 +24,7 @@ func (s *Set) seekHosts() (canStart bool) {
 	if p, _ := s.queue.Next(); !p.halted() {
 		p.makeWay()
 		if lacks, hosted := p.lacks(); hosted && lacks == nil {
-			return true
+			return !s.relieve() || s.seekHosts()
 		} else if hosted {
 			claim = lacks
 		}
@@ -38,19 +38,33 @@ func (s *Set) seekHosts() (canStart bool) {
 func (s *Set) moveIn(onlyPassed bool) {
 	for l := s.limit; l != nil; l = l.parent {
 		if !onlyPassed || l.Free() < 0 {
-			s.moveAllIn(&s.busy, l)
-			s.moveAllIn(&s.idle, l)
+			s.moveAllIn(&s.busy, l, false)
+			s.moveAllIn(&s.idle, l, false)
 		}
 	}
 }
 
+// relieve reports whether it could move a task of s in, in a limit that is passed. It
+// ignores bookmarks, which may hide a vacancy that Settle has yet to look at.
+func (s *Set) relieve() bool {
+	for l := s.limit; l != nil; l = l.parent {
+		if free := l.Free(); free < 0 {
+			s.moveAllIn(&s.busy, l, true)
+			if s.moveAllIn(&s.idle, l, true); l.Free() > free {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // moveAllIn makes guests in l of some tasks of s, for as long as there are hosts.
-func (s *Set) moveAllIn(tasks *roll[*Task], l *Limit) {
+func (s *Set) moveAllIn(tasks *roll[*Task], l *Limit, afresh bool) {
 	n := need{l, true}
 	for e := tasks.first(n); e != nil && l.vacant > 0; e = e.next {
 		l.tree.clock++
 		for t := e.value; t.countedIn(l); {
-			q := hostSearch{need: n, began: l.tree.tick(), mover: t}
+			q := hostSearch{need: n, began: l.tree.tick(), mover: t, afresh: afresh}
 			w := s.host(&q)
 			if w == nil {
 				return

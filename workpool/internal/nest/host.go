@@ -9,6 +9,7 @@ type hostSearch struct {
 	need
 	began  uint64
 	mover  *Task // the started task that it is for, if any
+	afresh bool  // it ignores bookmarks
 	circle bool  // it has met a circle, so what it passes may be of use to another search
 
 	// between is the highest task on the way to the host that could move in there itself. It
@@ -47,6 +48,9 @@ func (p *Place) awaited(yield func(*Set) bool) {
 // host is Place.host for the tasks of s.
 func (s *Set) host(q *hostSearch) *Wait {
 	l, e := q.limit, s.waits.first(q.need)
+	if q.afresh {
+		e = s.waits.front
+	}
 	if e != nil && s.up == q.began {
 		q.circle = true
 		return nil

@@ -21,9 +21,9 @@ func TestRandomScenesKeepTheRules(t *testing.T) {
 	}
 }
 
-// In these scenes a set is stirred while a bookmark hides a new vacancy from it.
+// In these scenes a bookmark hides a new vacancy from a pool that is over its limit.
 func TestRareScenesKeepTheRules(t *testing.T) {
-	for _, seed := range []uint64{12941, 28533, 33005} {
+	for _, seed := range []uint64{12941, 16293, 20918, 35683, 51068, 62429, 81815, 83262, 93088, 115397} {
 		play(t, seed)
 	}
 }

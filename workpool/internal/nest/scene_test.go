@@ -123,6 +123,25 @@ func TestATaskThatWaitsForItselfMovesInWithAnother(t *testing.T) {
 	w.expect(sub.Free() == 1, "the task keeps a slot of its own")
 }
 
+func TestTwoVacanciesAtOnceServeAPoolThatIsOverItsLimit(t *testing.T) {
+	w, root := newWorld(t, 1)
+	w.bystander(root)
+	group, left, right := w.newSet(root), w.newSet(root), w.newSet(root)
+	w.begin(group)
+	queued := w.submit(group)
+	for _, s := range []*set{left, right} {
+		callback := w.newTask(s)
+		callback.mode = Slotless
+		w.block(w.enter(callback), group)
+	}
+	hosts := w.crowd(root.all, 2)
+	free := root.Free()
+	w.await(hosts[0], left, own)
+	w.await(hosts[1], right, beside)
+	w.settle()
+	w.expect(w.hasStarted(queued) && root.Free() == free, "one does not move in, and the other start")
+}
+
 func TestAWaitIsReopenedOnlyForSearchesThatHavePassedIt(t *testing.T) {
 	w, root := newWorld(t, plenty)
 	sub, s := w.newPool(root, 1), w.newSet(root)
