@@ -51,7 +51,9 @@ func readWork(p *workpool.Pool, histograms *histogramMaker) Work {
 
 // appendBranches appends what lies below parent, which is branches[index].
 func appendBranches(branches []branch, parent branch, index int) []branch {
-	for _, sub := range parent.pool.Subs() {
+	subs := parent.pool.Subs()
+	branches = slices.Grow(branches, len(subs))
+	for _, sub := range subs {
 		b := branch{pool: sub, parent: index, depth: parent.depth + 1}
 		branches = appendBranches(append(branches, b), b, len(branches))
 	}
