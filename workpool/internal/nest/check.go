@@ -8,7 +8,7 @@ func Check(root *Limit) {
 	const most = 32
 	all, tree := root.all, root.tree
 	assert(tree.hidden.Len() == 0 || !tree.searching(), "a task is hidden from a search")
-	if all.idle.len == 0 && !tree.searching() || all.busy.len+all.idle.len+tree.hidden.Len() > most {
+	if all.idle.empty() && !tree.searching() || countUpTo(most, &all.busy)+countUpTo(most, &all.idle)+tree.hidden.Len() > most {
 		return
 	}
 	type count struct{ used, vacant int }
@@ -32,6 +32,14 @@ func Check(root *Limit) {
 		assert(c == count{l.used, l.vacant}, "a limit's counts are wrong")
 		assert(l.Free() <= 0 || l.claims.Len() == 0, "a claimed slot is free")
 	}
+}
+
+// countUpTo returns how many tasks r has, or most+1 if it has more than most.
+func countUpTo(most int, r *roll[*Task]) (n int) {
+	for e := r.front; e != nil && n <= most; e = e.next {
+		n++
+	}
+	return n
 }
 
 // check checks t, and tells add what t contributes to each of its limits.

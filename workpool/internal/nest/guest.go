@@ -71,7 +71,7 @@ func (s *Set) moveAllIn(tasks *roll[*Task], l *Limit, afresh bool) {
 			}
 			w.takeIn(cmp.Or(q.between, t), l)
 		}
-		if tasks.len > 1 { // a bookmark is not worth its allocation otherwise
+		if tasks.front != tasks.back { // a bookmark is not worth its allocation otherwise
 			tasks.pass(e, n)
 		}
 	}

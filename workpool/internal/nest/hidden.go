@@ -45,7 +45,7 @@ func (t *Task) hide() {
 // atWork reports whether s has a started task that does not wait.
 func (s *Set) atWork() bool {
 	l := s.limit
-	return s.busy.len > 0 || l.tree.bare > 0 && l.parent == nil && s == l.all
+	return !s.busy.empty() || l.tree.bare > 0 && l.parent == nil && s == l.all
 }
 
 // Run starts guest in the slots of t, which waits for it until it leaves. That wait

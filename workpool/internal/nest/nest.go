@@ -175,7 +175,7 @@ type Set struct {
 func (s *Set) Init(l *Limit, q Queue) { s.limit, s.queue = l, q }
 
 // Awaited reports whether a task waits for s.
-func (s *Set) Awaited() bool { return s.waits.len > 0 }
+func (s *Set) Awaited() bool { return !s.waits.empty() }
 
 // Touch notes that s has gained or lost a task.
 func (s *Set) Touch() {

@@ -1,14 +1,11 @@
 package nest
 
-import "slices"
-
 // A roll lists the waits for a set, or its tasks, and has a bookmark for each need that a
 // search has brought to it. Nothing ahead of a bookmark is of use to such a search. Whatever
 // may have become of use goes to the back, where the next search will come to it.
 type roll[T any] struct {
 	front, back *entry[T]
-	len         int
-	marks       []bookmark[T] // oldest first
+	marks       *bookmark[T] // the newest
 }
 
 // An entry is the place of a value in at most one roll.
@@ -26,12 +23,15 @@ type need struct {
 
 // A bookmark is where the next search for a need begins.
 type bookmark[T any] struct {
-	need need
-	next *entry[T] // nil if it has passed every entry
+	need  need
+	next  *entry[T] // nil if it has passed every entry
+	older *bookmark[T]
 }
 
 // maxMarks bounds the cost of changing a roll. To lose a bookmark costs only time.
 const maxMarks = 16
+
+func (r *roll[T]) empty() bool { return r.front == nil }
 
 // push puts v at the back of r, using e, which it first takes out of any roll.
 func (r *roll[T]) push(e *entry[T], v T) {
@@ -43,7 +43,6 @@ func (r *roll[T]) push(e *entry[T], v T) {
 		r.back.next = e
 	}
 	r.back = e
-	r.len++
 	r.moveMarks(nil, e)
 }
 
@@ -63,14 +62,13 @@ func (e *entry[T]) remove() {
 	} else {
 		e.next.prev = e.prev
 	}
-	r.len--
 	r.moveMarks(e, e.next)
 	e.prev, e.next, e.roll = nil, nil, nil
 }
 
 func (r *roll[T]) moveMarks(from, to *entry[T]) {
-	for i := range r.marks {
-		if m := &r.marks[i]; m.next == from {
+	for m := r.marks; m != nil; m = m.older {
+		if m.next == from {
 			m.next = to
 		}
 	}
@@ -78,7 +76,7 @@ func (r *roll[T]) moveMarks(from, to *entry[T]) {
 
 // first returns the entry at the bookmark for n, or nil if that has passed them all.
 func (r *roll[T]) first(n need) *entry[T] {
-	for _, m := range r.marks {
+	for m := r.marks; m != nil; m = m.older {
 		if m.need == n {
 			return m.next
 		}
@@ -88,16 +86,20 @@ func (r *roll[T]) first(n need) *entry[T] {
 
 // pass moves the bookmark for n past e.
 func (r *roll[T]) pass(e *entry[T], n need) {
-	for i := range r.marks {
-		if m := &r.marks[i]; m.need == n {
+	var last *bookmark[T] // to be kept, if there is to be a new one
+	for i, m := 1, r.marks; m != nil; i, m = i+1, m.older {
+		if m.need == n {
 			m.next = e.next
 			return
 		}
+		if i < maxMarks {
+			last = m
+		}
 	}
-	if len(r.marks) == maxMarks {
-		r.marks = slices.Delete(r.marks, 0, 1)
+	if last != nil {
+		last.older = nil
 	}
-	r.marks = append(r.marks, bookmark[T]{n, e.next})
+	r.marks = &bookmark[T]{n, e.next, r.marks}
 }
 
 // backward yields the values of r, last first.

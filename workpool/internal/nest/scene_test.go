@@ -161,13 +161,17 @@ func TestBookmarksAreFew(t *testing.T) {
 	future := w.newSet(root)
 	caller := w.begin(future)
 	w.waiters(root, future, 2)
-	w.expect(len(future.busy.marks) == 0, "a roll of one task has a bookmark")
+	w.expect(future.busy.marks == nil, "a roll of one task has a bookmark")
 	for range 2 * maxMarks {
 		sub := w.newPool(root, 2)
 		w.bystander(sub)
 		w.leave(w.call(caller, sub))
 	}
-	w.expect(len(future.Set.waits.marks) == maxMarks, "bookmarks pile up")
+	n := 0
+	for m := future.Set.waits.marks; m != nil; m = m.older {
+		n++
+	}
+	w.expect(n == maxMarks, "bookmarks pile up")
 }
 
 func TestChangesThatCannotMatterLeaveNothingToSettle(t *testing.T) {

@@ -85,7 +85,7 @@ func (q *search) stuck(s *Set) bool {
 		}
 	}
 	// With no task to show, it waits for something outside the graph, such as a timer.
-	return queued || s.idle.len > 0
+	return queued || !s.idle.empty()
 }
 
 // stuckTask is stuck for what t waits for. A task that only has waits beside it

@@ -25,7 +25,7 @@ func (w *Wait) noteVacancy(l *Limit) {
 
 // announce notes the vacant slots that w, which is new, brings within reach of its set.
 func (w *Wait) announce() {
-	if w.set.idle.len == 0 {
+	if w.set.idle.empty() {
 		return // they reach no further
 	}
 	w.noteVacancy(nil)
@@ -85,7 +85,7 @@ func (v vacancy) within(s *Set, visit uint64) *Set {
 	if s.down = visit; s.seekHosts() {
 		return s
 	}
-	for i := 0; i < s.idle.len && v.open(tree); i++ {
+	for i, last := 0, s.idle.back; last != nil && v.open(tree); i++ {
 		// A climb may save the rest of the search, or be longer still. So each time
 		// that the search doubles in length, it tries one of about that length.
 		if i&(i-1) == 0 {
@@ -104,6 +104,9 @@ func (v vacancy) within(s *Set, visit uint64) *Set {
 			}
 		}
 		s.idle.push(e, e.value) // so that the next search begins where this one stops
+		if e == last {
+			break
+		}
 	}
 	return nil
 }
@@ -154,7 +157,7 @@ type climb struct {
 func (c *climb) fromSet(s *Set, more func(*Wait) bool) bool {
 	for w := range s.waits.backward {
 		s.limit.tree.clock++
-		if c.steps--; c.steps < 0 || w.since <= c.until && !(more(w) && c.fromTask(w.task, more)) {
+		if c.steps--; c.steps < 0 || w.since <= c.until && (!more(w) || !c.fromTask(w.task, more)) {
 			return false
 		}
 	}

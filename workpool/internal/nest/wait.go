@@ -1,10 +1,6 @@
 package nest
 
-import (
-	"slices"
-
-	"github.com/basin/basin/internal/base/list"
-)
+import "github.com/basin/basin/internal/base/list"
 
 type kind uint8
 
@@ -74,11 +70,10 @@ func (w *Wait) list() {
 
 // reopen has the searches in l, or in every limit if l is nil, look at w again.
 func (w *Wait) reopen(l *Limit) {
-	passed := func(m bookmark[*Wait]) bool {
-		return (l == nil || m.need.limit == l) && (m.next == nil || w.since < m.next.value.since)
-	}
-	if slices.ContainsFunc(w.set.waits.marks, passed) {
-		w.list()
+	for m := w.set.waits.marks; m != nil; m = m.older {
+		if (l == nil || m.need.limit == l) && (m.next == nil || w.since < m.next.value.since) {
+			w.list()
+		}
 	}
 }
 
