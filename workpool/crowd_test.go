@@ -12,8 +12,7 @@ import (
 
 var waiters = flag.Int("waiters", 50, "how many tasks wait in each crowd")
 
-// With -v and a larger -waiters, this shows how the time grows. It should be in proportion,
-// except in batcher-nested, where the tasks that many wait for are waiting themselves.
+// With -v and a larger -waiters, this shows how the time grows. It should be in proportion.
 func TestCrowdsOfWaitersFinish(t *testing.T) {
 	crowds(func(name string, scene scene) { bubble(t, name, func(t *testing.T) { scene.run(t, *waiters) }) })
 }
