@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"runtime/pprof"
 	"sync"
 
@@ -24,10 +23,7 @@ func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	t, caller := p.newDoTask(ctx, fn)
 	s, id := p.s, goroutine.Current()
-	if p.giver.Load() == uint64(id) {
-		p.giver.Store(0)
-		runtime.Gosched() // see passOn
-	}
+	p.convoy.Arrive(id)
 	s.Lock()
 	if p.plain && p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
@@ -97,7 +93,8 @@ func (p *Pool) do(r *Request, id goroutine.ID) error {
 		_ = w.own.Await(context.Background(), r.Caller, nil)
 		return w.err
 	}
-	p.giver.Store(0)
+	p.convoy.Woke()
+	w.woke = s.now()
 	err := w.next.runHere(r.Ctx)
 	w.free()
 	return err
@@ -161,15 +158,14 @@ func (f *frame) runHere(ctx context.Context) error {
 }
 
 // passOn ends f's task, which has returned on its caller's goroutine. It releases the lock.
-//
-// A caller that gives its slot to a doer may be back for another before that doer has woken. If
-// it then queued, so would each doer in turn, and every call would park for as long as they kept
-// coming: a convoy. So until a doer wakes, the caller is the pool's giver, and Do has it yield first.
 func (f *frame) passOn() {
 	p, id := f.pool, f.home.ID()
+	if w := f.doer(); w != nil {
+		p.convoy.Took(p.s.clock() - w.woke)
+	}
 	f.release(nil)
 	if p.settle(); p.loose != nil && p.loose.wantsSlot() {
-		p.giver.Store(uint64(id))
+		p.convoy.Gave(id)
 	}
 	p.s.Unlock()
 }

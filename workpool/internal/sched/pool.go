@@ -9,6 +9,7 @@ import (
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/alarm"
 	"github.com/basin/basin/workpool/internal/nest"
+	"github.com/basin/basin/workpool/internal/park"
 	"github.com/basin/basin/workpool/internal/share"
 	"github.com/basin/basin/workpool/internal/task"
 	"github.com/basin/basin/workpool/internal/tuner"
@@ -63,8 +64,8 @@ type Pool struct {
 	queue
 
 	slots  nest.Limit
-	size   atomic.Int64  // slots.Max, for those without the lock
-	giver  atomic.Uint64 // a goroutine.ID; see frame.passOn
+	size   atomic.Int64 // slots.Max, for those without the lock
+	convoy park.Convoy  // of its doers
 	n      counts
 	meters *meters // nil unless tasks are timed or watched
 

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"time"
 
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
@@ -28,6 +29,7 @@ type wait struct {
 	id     goroutine.ID
 	caller *task.Call[frame] // as in Request; Go 1.25 cannot resolve the alias here
 	next   *frame            // a task that has been given to it
+	woke   time.Duration     // when it took that up
 	entry  entry             // that of the task of a Do
 	own    Set               // stands for that task, or for a report
 
