@@ -13,19 +13,14 @@ import (
 
 // This file runs tasks on the goroutines that wait for them.
 
-func (p *Pool) newDoTask(ctx context.Context, fn func(context.Context) error) (t *Awaited, caller *Call) {
-	t = &Awaited{Fn: fn}
-	return t, t.Ctx.Init(&p.Origin, ctx)
-}
-
 // Do waits for a slot, and calls fn in it. It returns fn's error, or why fn was
 // refused, was dropped or panicked.
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
-	t, caller := p.newDoTask(ctx, fn)
-	s, id := p.s, goroutine.Current()
+	s, t, id := p.s, &Awaited{Fn: fn}, goroutine.Current()
+	caller := t.Ctx.Init(&p.Origin, ctx)
 	p.convoy.Arrive(id)
-	s.Lock()
-	if p.plain && p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
+	s.mu.Lock()
+	if s.endLease(); p.plain && p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
 		return p.doQuickly(t, id)
 	}
 	return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)

@@ -92,7 +92,8 @@ func (p *Pool) doQuickly(t *Awaited, id goroutine.ID) (err error) {
 		f.Fail(err)
 	}
 
-	s.Lock()
+	s.mu.Lock()
+	s.endLease()
 	if t.Ctx.Frame = nil; f.releaseQuickly() {
 		s.mu.Unlock()
 		return nil

@@ -146,7 +146,7 @@ type scheduler struct {
 	homes     goroutine.Table[*frame] // of the workers, and of others while they have frames
 	granted   list.List[*frame]       // tasks that have a slot and need a worker
 	gates     list.List[*Pool]        // pools whose gates may be open
-	unwatched list.List[watcher]      // see watch.go
+	unwatched list.List[watcher]      // see drop.go
 
 	crew   crew.Crew
 	reaper alarm.Alarm           // enforces IdleTimeout
