@@ -27,11 +27,36 @@ func (s *Set) seekHosts() (canStart bool) {
 			return !s.relieve() || s.seekHosts()
 		} else if hosted {
 			claim = lacks
+			s.touchClaimants(&p, lacks)
 		}
 	}
 	s.setClaim(claim)
 	s.moveIn(false)
 	return false
+}
+
+// touchClaimants is for a pool whose next task, at p, has a host, but lacks a slot above the
+// pool. A set within the pool may have a host in just that limit, and lack only what p has.
+func (s *Set) touchClaimants(p *Place, lacks *Limit) {
+	pool := s.limit
+	for l := pool.parent; l != nil && s == pool.all && lacks.level < pool.level; l = l.parent {
+		if l.claims.Len() == 0 || p.host(l) == nil {
+			continue
+		}
+		for c := range l.claims.All() {
+			if l.tree.clock++; c != s && c.limit.within(pool) {
+				c.Touch()
+			}
+		}
+	}
+}
+
+// within reports whether l is top, or is below it.
+func (l *Limit) within(top *Limit) bool {
+	for l.level > top.level {
+		l = l.parent
+	}
+	return l == top
 }
 
 // moveIn makes guests of the started tasks of s: in every limit, or only in those that are passed.
