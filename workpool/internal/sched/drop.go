@@ -94,10 +94,12 @@ func (p *Pool) armExpiry() {
 	p.expiry.Start(delay)
 }
 
-// expire drops the tasks that have waited for MaxQueueDelay.
+// expire drops the tasks that have waited for MaxQueueDelay. It leaves those that go stale
+// meanwhile for the next alarm, or else under a flood it would never come to report any.
 func (p *Pool) expire() {
+	by := p.s.now() - p.cfg.MaxQueueDelay
 	p.s.lose(nil, p.shed(func() (Loss, bool) {
-		l, ok := p.evictOldest(ErrStale, p.s.clock()-p.cfg.MaxQueueDelay)
+		l, ok := p.evictOldest(ErrStale, by)
 		if !ok {
 			p.expiry.Stop()
 		}
