@@ -153,7 +153,7 @@ func (m *mapper[In, Out]) pop() (Out, error) {
 	if !t.done.Load() {
 		m.await(m.firstIsDone)
 	}
-	m.first, t.next = t.next, nil
+	m.first, t.next, t.alone = t.next, nil, nil // t's context may be kept, and these lead to other items
 	m.len--
 	return t.out, t.err
 }

@@ -89,7 +89,9 @@ func (w *Wait) End() {
 	}
 	w.turnOutGuests()
 	if w.inSet.remove(); !s.Awaited() {
-		s.setClaim(nil)
+		if s.setClaim(nil); s == s.limit.all {
+			s.waits.marks = nil // they name other limits, so each pool could keep a chain of closed ones
+		}
 	}
 	if w.count(-1); t.idle { // w may have been its one way out of a circle
 		t.touch()
