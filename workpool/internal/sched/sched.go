@@ -110,7 +110,7 @@ type Config struct {
 }
 
 // A Reporter tells the user what has gone wrong. It is called without the lock, and
-// must return, whatever the user's code does.
+// must return, whatever the user's callbacks do.
 type Reporter interface {
 	// Panic returns the error of a task that panicked, or called Goexit if
 	// value is nil. It runs on the task's stack.
