@@ -386,3 +386,84 @@ func TestOptionsAndOverflowCostNoAllocation(t *testing.T) {
 	must(t, p.Go(newGate(t).wait))
 	wantEqual(t, "allocations of Go under CallerRuns", testing.AllocsPerRun(1000, func() { must(t, p.Go(nothing)) }), 0)
 }
+
+func TestABurstOfBlockedSubmittersLeavesLittleBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MinWorkers: 1, MaxWorkers: 1, QueueSize: workpool.NoQueue})
+		busy := hold(t, p, 1)
+		for range 2000 {
+			go func() { must(t, p.Go(nothing)) }()
+		}
+		synctest.Wait()
+		busy.open()
+		time.Sleep(time.Minute)
+		wantLittleFreedByClosing(t, 512<<10, p)
+	})
+}
+
+// wantLittleFreedByClosing checks that some idle pools hold at most so many bytes more than closed ones.
+func wantLittleFreedByClosing(t *testing.T, most int64, pools ...*workpool.Pool) {
+	t.Helper()
+	runtime.GC() // the second empties any sync.Pool
+	open := liveHeap()
+	for _, p := range pools {
+		must(t, p.Close())
+	}
+	if kept := open - liveHeap(); kept > most {
+		t.Errorf("%d KB were kept until Close", kept>>10)
+	}
+}
+
+func TestASubPoolGivesBackItsQueueThoughNoWorkerExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MinWorkers: 1, MaxWorkers: 1})
+		sub := newSub(t, p, workpool.SubConfig{QueueSize: workpool.Unlimited})
+		time.Sleep(time.Minute)
+		hold(t, sub, 10_000).open()
+		time.Sleep(time.Minute)
+		wantLittleFreedByClosing(t, 100<<10, p)
+	})
+}
+
+func TestPoolsWhoseWorkersHaveExpiredKeepNoSpareMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pools := make([]*workpool.Pool, 20)
+		for i := range pools {
+			pools[i] = newPool(t, workpool.Config{MaxWorkers: 1})
+		}
+		before := liveHeap()
+		for _, p := range pools {
+			queueUp(p, feeds(t, p)["Async"], 100, func(int) {})
+		}
+		time.Sleep(time.Minute)
+		wantFlatHeap(t, before)
+	})
+}
+
+func TestAPoolDoesNotKeepAnIdleBatcher(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		wantCollected(t, func(captured context.Context) {
+			b, err := workpool.NewBatcher(p, workpool.BatchConfig[int]{
+				MaxItems: 1, MaxDelay: time.Second,
+				Flush: func(context.Context, []int) error { return captured.Err() },
+			})
+			must(t, err)
+			must(t, errors.Join(b.Add(background, 1), b.Close()))
+			time.Sleep(time.Minute)
+		})
+	})
+}
+
+func TestTakingDoneOfTwoFuturesOverAndOverLeavesNothingBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 3})
+		busy := newGate(t)
+		task := func(context.Context) (int, error) { busy.wait(); return 0, nil }
+		f, g := workpool.Async(background, p, task), workpool.Async(background, p, task)
+		before := liveHeap()
+		for range 2000 {
+			must(t, p.Do(background, func(context.Context) error { f.Done(); g.Done(); return nil }))
+		}
+		wantFlatHeap(t, before)
+	})
+}
