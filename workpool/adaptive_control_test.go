@@ -183,3 +183,52 @@ func TestAdaptiveLeavesNoGoroutineBehindAPile(t *testing.T) {
 		}
 	}
 }
+
+func TestAdaptiveDoesNotTakeATaskThatItsCallerRanForProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newAdaptive(t, workpool.Config{MaxWorkers: 50, QueueSize: 1, Overflow: workpool.CallerRuns})
+		hold(t, p, 3)
+		keepBusy(t, 1, func() { must(t, p.Go(nothing)); time.Sleep(100 * time.Millisecond) })
+		time.Sleep(2 * time.Second)
+		if log := adjustments(p); !strings.Contains(log, "every worker is blocked") {
+			t.Errorf("the pool did not see that it was blocked:\n%s", log)
+		}
+	})
+}
+
+func TestAdaptiveGoesBackToItsLimitWhenTheFirstTaskOfAStallEnds(t *testing.T) {
+	// stall returns what ends one task.
+	run := func(name string, ceiling int, stall func(*testing.T, *workpool.Pool) func()) {
+		bubble(t, name, func(t *testing.T) {
+			p := newAdaptive(t, workpool.Config{MaxWorkers: ceiling})
+			task := downstream(2, 100*time.Millisecond)
+			for range 400 {
+				must(t, p.Go(task))
+			}
+			must(t, p.Wait(background))
+			end := stall(t, p)
+			time.Sleep(time.Minute)
+			grown := p.Stats().Limit
+			end()
+			if time.Sleep(2 * time.Second); p.Stats().Limit >= grown {
+				t.Errorf("the limit stayed up:\n%s", adjustments(p))
+			}
+		})
+	}
+	run("a Do with no backlog behind it", 100, func(t *testing.T, p *workpool.Pool) func() {
+		first := newGate(t)
+		go func() { must(t, p.Do(background, func(context.Context) error { first.wait(); return nil })) }()
+		synctest.Wait()
+		hold(t, p, 15)
+		return first.open
+	})
+	for _, way := range feedNames {
+		run(way, 16, func(t *testing.T, p *workpool.Pool) func() {
+			submit, busy := feeds(t, p)[way], newGate(t)
+			for range 30 {
+				submit(busy.wait)
+			}
+			return busy.releaseOne
+		})
+	}
+}

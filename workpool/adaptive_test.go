@@ -516,3 +516,14 @@ func TestAdaptiveForgetsARefusalOnceTasksFinish(t *testing.T) {
 		wantEqual(t, "adjustments", adjustments(p), "")
 	})
 }
+
+func TestAdaptiveGrowsForASubPoolThatRefusesTasksForWantOfItsSlots(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newAdaptive(t, workpool.Config{MaxWorkers: 100})
+		sub := newSub(t, p, workpool.SubConfig{QueueSize: workpool.NoQueue})
+		hold(t, sub, 2)
+		wantErr(t, sub.TryGo(nothing), workpool.ErrFull)
+		time.Sleep(time.Hour)
+		must(t, sub.TryGo(nothing))
+	})
+}
