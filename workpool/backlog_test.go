@@ -388,3 +388,82 @@ func TestALaneThatHasTasksStillRefusesAndDrops(t *testing.T) {
 		wantLoad(t, p, 1, 1, 0)
 	})
 }
+
+func TestAWorkerWithABacklogYieldsToAnIdlePoolOfHigherPriority(t *testing.T) {
+	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, Share: workpool.Priority})
+		urgent := newSub(t, p, workpool.SubConfig{Priority: 1})
+		var ran journal[int]
+		queueUp(p, to(p), 6, func(i int) {
+			if ran.add(i); i == 2 {
+				must(t, urgent.Go(ran.task(-1)))
+			}
+		})
+		ran.want(t, 0, 1, 2, -1, 3, 4, 5)
+	})
+}
+
+func TestAWorkerWithABacklogYieldsToANestedGroupThatWasEmpty(t *testing.T) {
+	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		var ran journal[int]
+		must(t, p.Go(func() {
+			g, _ := p.Group(background)
+			time.Sleep(2500 * time.Millisecond)
+			g.Go(func() error { ran.add(-1); return nil })
+			time.Sleep(time.Hour)
+			must(t, g.Wait())
+		}))
+		synctest.Wait()
+		queueUp(p, to(p), 5, func(i int) { ran.add(i); time.Sleep(time.Second) })
+		time.Sleep(time.Minute)
+		ran.want(t, 0, 1, 2, -1, 3, 4)
+	})
+}
+
+func TestAWorkerWithABacklogTakesTurnsUnderRoundRobin(t *testing.T) {
+	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, Share: workpool.RoundRobin})
+		var ran journal[int]
+		p.Pause()
+		for sub := range 2 {
+			submit := to(newSub(t, p, workpool.SubConfig{}))
+			for range 3 {
+				submit(ran.task(sub))
+			}
+		}
+		p.Resume()
+		ran.want(t, 0, 1, 0, 1, 0, 1)
+	})
+}
+
+func TestAWorkerWithABacklogStopsWhileAnotherPoolsGuestIsOverTheLimit(t *testing.T) {
+	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		sub, guest := newSub(t, p, workpool.SubConfig{}), newGate(t)
+		must(t, p.Go(func() {
+			time.Sleep(1500 * time.Millisecond)
+			<-workpool.Async(background, p, func(context.Context) (int, error) { guest.wait(); return 0, nil }).Done()
+		}))
+		synctest.Wait()
+		var ran journal[int]
+		queueUp(sub, to(sub), 4, func(i int) { ran.add(i); time.Sleep(time.Second) })
+		time.Sleep(time.Minute)
+		ran.want(t, 0, 1)
+	})
+}
+
+func TestWorkersWithBacklogsCarryOnWhenAPoolBeginsToShareByPriority(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		ranked := newSub(t, p, workpool.SubConfig{MaxWorkers: 1, Share: workpool.Priority})
+		hold(t, newSub(t, p, workpool.SubConfig{MaxWorkers: 1}), 2)
+		var ran journal[int]
+		queueUp(ranked, feeds(t, ranked)["Go"], 4, func(i int) {
+			if ran.add(i); i == 1 {
+				must(t, newSub(t, ranked, workpool.SubConfig{Priority: 1}).Go(ran.task(-1)))
+			}
+		})
+		ran.want(t, 0, 1, -1, 2, 3)
+	})
+}

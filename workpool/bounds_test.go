@@ -301,3 +301,20 @@ func TestAGroupsLimitHoldsBackOtherTasksButNotWhatItsOwnTaskDoes(t *testing.T) {
 		}))
 	})
 }
+
+func TestEachTaskThatEndsLetsOneProducerPastTheLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 4})
+		busy := newGate(t)
+		g, _ := p.Group(background)
+		g.SetLimit(1)
+		for range 4 {
+			go g.Go(func() error { busy.wait(); return nil })
+		}
+		for waiting := 3; waiting >= 0; waiting-- {
+			wantLoad(t, p, 1, 0, waiting)
+			busy.releaseOne()
+		}
+		must(t, g.Wait())
+	})
+}

@@ -415,3 +415,15 @@ func TestOnPanicsWorkGetsTheSlotOfATaskThatRanTheLostOneItself(t *testing.T) {
 		})
 	}
 }
+
+func TestOnPanicsWorkRunsBesideATaskWhoseHelperCalledDo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ran journal[string]
+		p := doInOnPanic(t, 1, func(context.Context) error { ran.add("OnPanic's work"); return nil })
+		must(t, p.Do(background, func(ctx context.Context) error {
+			fromOutside(func() { wantErr(t, p.Do(ctx, explode), errBoom) })
+			return nil
+		}))
+		ran.want(t, "OnPanic's work")
+	})
+}

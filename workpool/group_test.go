@@ -387,3 +387,19 @@ func TestEveryGroupDropsALaterTaskAtOnceHoweverManyHaveEnded(t *testing.T) {
 		must(t, outer.Wait())
 	})
 }
+
+func TestAGroupDropsALaterTaskForTheReasonThatItEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d drops
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnDrop: d.onDrop})
+		hold(t, p, 1)
+		ctx, cancel := context.WithTimeout(background, time.Second)
+		defer cancel()
+		g, _ := p.Group(ctx)
+		g.Go(func() error { return nil })
+		time.Sleep(time.Minute)
+		wantErr(t, g.Wait(), context.DeadlineExceeded)
+		g.Go(func() error { return nil })
+		d.wantAll(t, 2, context.DeadlineExceeded)
+	})
+}

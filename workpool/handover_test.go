@@ -2,8 +2,11 @@ package workpool_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"log/slog"
+	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -127,4 +130,40 @@ func TestTheLogOfADropMayUseThePool(t *testing.T) {
 			wantLoad(t, p, 0, 0, 0)
 		})
 	}
+}
+
+func TestATaskThatCameAloneIsCountedOnceThoughThePoolIsPausedAtOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that workers lag behind
+	for before := range 4 {
+		bubble(t, fmt.Sprint("after ", before), func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 1})
+			trickle(t, p, before)
+			must(t, p.Go(nothing))
+			p.Pause()
+			must(t, p.Close())
+			wantEqual(t, "Accepted", p.Stats().Accepted, uint64(before+1))
+		})
+	}
+}
+
+func TestThePoolCarriesOnAfterOnPanicSubmitsTasksOneAtATime(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that workers lag behind
+	synctest.Test(t, func(t *testing.T) {
+		var ran atomic.Int64
+		var p *workpool.Pool
+		p = newPool(t, workpool.Config{MaxWorkers: 2, OnPanic: func(context.Context, *workpool.PanicError) {
+			for range 3 {
+				time.Sleep(time.Second)
+				must(t, p.Go(func() { ran.Add(1) }))
+			}
+		}})
+		const rounds = 10
+		for range rounds {
+			must(t, p.Go(func() { panic(errBoom) }))
+			time.Sleep(time.Minute)
+		}
+		wantEqual(t, "tasks", ran.Load(), 3*rounds)
+		hold(t, p, 3)
+		wantLoad(t, p, 2, 1, 0)
+	})
 }

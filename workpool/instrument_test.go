@@ -383,3 +383,15 @@ func TestATaskAndTheGuestThatItRunsAreEachTimedFromTheirOwnStart(t *testing.T) {
 		wantEqual(t, "reports", len(reports), 0)
 	})
 }
+
+func TestAPoolIsStalledByTheTasksOfItsSubPools(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reports journal[string]
+		p := newPool(t, workpool.Config{Name: "root", MaxWorkers: 1, StuckAfter: time.Second, OnStuck: func(r workpool.Stuck) {
+			reports.add(fmt.Sprint(r.Pool, " stalled: ", r.Stalled))
+		}})
+		hold(t, newSub(t, p, workpool.SubConfig{Name: "sub"}), 2)
+		time.Sleep(5 * time.Second)
+		reports.want(t, "root stalled: true")
+	})
+}

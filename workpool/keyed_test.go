@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -318,5 +319,58 @@ func TestASubmitterGetsInAsSoonAsItsKeyHasRoom(t *testing.T) {
 		wantLoad(t, p, 1, 2, 2)
 		busy.releaseOne()
 		wantLoad(t, p, 1, 2, 1)
+	})
+}
+
+func TestKeysStayApartAfterTheOnlySubmitterOfOneGivesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: workpool.NoQueue})
+		k, busy := workpool.NewKeyed[int](p), hold(t, p, 2)
+		ctx, cancel := context.WithTimeout(background, time.Second)
+		defer cancel()
+		wantErr(t, k.Submit(ctx, 1, func(context.Context) {}), context.DeadlineExceeded)
+		busy.open()
+		synctest.Wait()
+		busy = newGate(t)
+		must(t, errors.Join(k.TryGo(2, busy.wait), k.TryGo(3, busy.wait)))
+		wantLoad(t, p, 2, 0, 0)
+	})
+}
+
+func TestATaskPassesTheBoundOfItsOwnKeyThoughOtherTasksAreAtWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2})
+		k := workpool.NewKeyed[int](p)
+		k.SetKeyQueue(0)
+		hold(t, p, 1)
+		var ran journal[int]
+		must(t, k.Go(0, func() { must(t, k.Go(0, ran.task(2))); ran.add(1) }))
+		ran.want(t, 1, 2)
+	})
+}
+
+func TestKeyedDoObeysTheBoundOfItsKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, Overflow: workpool.Reject})
+		k := workpool.NewKeyed[int](p)
+		k.SetKeyQueue(0)
+		first := inBackground(func() error { return k.Do(background, 0, takeASecond) })
+		wantErr(t, k.Do(background, 0, succeed), workpool.ErrFull)
+		must(t, <-first)
+	})
+}
+
+func TestANewKeyStartsInTheSlotOfATaskThatWaitsForItsKeyed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		report := newGate(t)
+		defer report.open()
+		p := newPool(t, workpool.Config{MaxWorkers: 1, OnPanic: func(context.Context, *workpool.PanicError) { report.wait() }})
+		k := workpool.NewKeyed[int](p)
+		must(t, k.Go(0, func() { panic(errBoom) })) // its report keeps the wait going
+		must(t, p.Go(func() { must(t, k.Wait(background)) }))
+		synctest.Wait()
+		var ran journal[int]
+		must(t, k.Go(1, ran.task(1)))
+		ran.want(t, 1)
 	})
 }

@@ -3,6 +3,7 @@ package workpool_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"testing"
 	"testing/synctest"
@@ -136,6 +137,24 @@ func TestMapDoesNotShedItsOwnLookAhead(t *testing.T) {
 			must(t, run(background))
 			wantEqual(t, "took", time.Since(start), n/limit*each)
 			must(t, p.Do(background, run))
+		})
+	}
+}
+
+func TestATasksMapEndsWithItsContextThoughThePoolIsPaused(t *testing.T) {
+	for _, queue := range []int{1, 10} { // Map is blocked on the queue, or waits for its first item
+		bubble(t, fmt.Sprint("queue of ", queue), func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: 2, QueueSize: queue})
+			must(t, p.Do(background, func(ctx context.Context) error {
+				ctx, cancel := context.WithTimeout(ctx, time.Second)
+				defer cancel()
+				p.Pause()
+				for _, err := range workpool.Map(ctx, p, count(3, new(int)), func(context.Context, int) (int, error) { return 0, nil }) {
+					wantErr(t, err, context.DeadlineExceeded)
+				}
+				return nil
+			}))
+			wantEqual(t, "Cancelled", p.Stats().Cancelled, 3)
 		})
 	}
 }

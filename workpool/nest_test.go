@@ -274,3 +274,13 @@ func TestContextIsOrdinaryOnceItsTaskHasPanicked(t *testing.T) {
 		}
 	})
 }
+
+func TestContextIsOrdinaryOnceItsDoHasPanicked(t *testing.T) {
+	cfg := workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue, Overflow: workpool.Reject}
+	bothPaths(t, cfg, func(t *testing.T, p *workpool.Pool) {
+		var kept context.Context
+		wantErr(t, p.Do(background, func(ctx context.Context) error { kept = ctx; panic(errBoom) }), errBoom)
+		hold(t, p, 1)
+		wantErr(t, p.Submit(kept, func(context.Context) {}), workpool.ErrFull)
+	})
+}

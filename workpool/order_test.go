@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -157,5 +158,79 @@ func TestAGroupsBlockedSubmitterIsNotPassedByItsLaterTasks(t *testing.T) {
 		busy.open()
 		j.want(t, "older", "blocked", "later", "later", "later")
 		must(t, g.Wait())
+	})
+}
+
+func TestBlockedSubmittersOfEveryKindGetSlotsInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue})
+		busy := hold(t, p, 1)
+		var ran journal[int]
+		for i, way := range []string{"Go", "Async", "Group.Submit", "Async", "Submit", "Group.Submit"} {
+			go feeds(t, p)[way](ran.task(i))
+			synctest.Wait()
+		}
+		busy.open()
+		ran.want(t, 0, 1, 2, 3, 4, 5)
+	})
+}
+
+func TestANewTaskDoesNotTakeTheSlotOfABlockedSubmitter(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that workers lag behind
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: workpool.NoQueue})
+		busy := hold(t, p, 1)
+		blocked := inBackground(func() error { return p.Go(busy.wait) })
+		must(t, p.Resize(2))
+		wantErr(t, p.TryGo(nothing), workpool.ErrFull)
+		busy.open()
+		must(t, <-blocked)
+	})
+}
+
+func TestTheWorkOfADeeperTaskGoesFirst(t *testing.T) {
+	for name, workers := range map[string]int{"on a worker": 3, "on its waiter's goroutine": 2} {
+		bubble(t, name, func(t *testing.T) {
+			p := newPool(t, workpool.Config{MaxWorkers: workers})
+			var ran journal[string]
+			busy, end := hold(t, p, 1), newGate(t)
+			start := func(ctx context.Context, task func()) {
+				workpool.Async(ctx, p, func(context.Context) (int, error) { task(); return 0, nil })
+			}
+			child := func() { time.Sleep(2 * time.Second); start(background, ran.task("deep")); end.wait() }
+			must(t, p.Submit(background, func(ctx context.Context) {
+				time.AfterFunc(time.Second, func() { start(ctx, ran.task("shallow")) })
+				if workers == 3 {
+					start(ctx, child)
+				} else {
+					must(t, p.Do(ctx, func(context.Context) error { child(); return nil }))
+				}
+				end.wait()
+			}))
+			time.Sleep(time.Minute)
+			busy.open()
+			ran.want(t, "deep", "shallow")
+		})
+	}
+}
+
+func TestUnderLIFOTheOlderOfTwoNestedGroupsFinishesFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 2, Order: workpool.LIFO})
+		var ran journal[int]
+		busy, end := hold(t, p, 1), newGate(t)
+		must(t, p.Go(func() {
+			for _, tasks := range [][]int{{1, 2}, {3, 4}} {
+				g, _ := p.Group(background)
+				defer func() { must(t, g.Wait()) }()
+				for _, i := range tasks {
+					g.Go(func() error { ran.add(i); return nil })
+				}
+			}
+			end.wait()
+		}))
+		synctest.Wait()
+		busy.open()
+		ran.want(t, 2, 1, 4, 3)
 	})
 }

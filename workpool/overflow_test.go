@@ -255,3 +255,59 @@ func TestATaskThatGoesStaleJustAsASlotFallsFreeIsDropped(t *testing.T) {
 		d.wantAll(t, rounds, workpool.ErrStale)
 	})
 }
+
+func TestADoThatWasBlockedIsDroppedIfItGivesUpInTheQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d drops
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 1, OnDrop: d.onDrop})
+		busy := hold(t, p, 2)
+		ctx, cancel := context.WithCancel(background)
+		result := inBackground(func() error { return p.Do(ctx, succeed) })
+		busy.releaseOne()
+		wantLoad(t, p, 1, 1, 0)
+		cancel()
+		wantErr(t, <-result, context.Canceled)
+		wantLoad(t, p, 1, 0, 0)
+		d.wantAll(t, 1, context.Canceled)
+	})
+}
+
+func TestATaskThatGoesStaleJustAsItsWaiterComesToItIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d drops
+		p := newPool(t, workpool.Config{MaxWorkers: 1, MaxQueueDelay: time.Second, OnDrop: d.onDrop})
+		const rounds = 20 // the two happen in either order
+		for range rounds {
+			must(t, p.Do(background, func(ctx context.Context) error {
+				g, _ := p.Group(ctx)
+				g.Go(func() error { return takeASecond(ctx) })
+				g.Go(func() error { return nil })
+				wantErr(t, g.Wait(), workpool.ErrStale)
+				return nil
+			}))
+		}
+		d.wantAll(t, rounds, workpool.ErrStale)
+	})
+}
+
+func TestATaskThatItsWaiterRunsMakesRoomForASubmitter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, QueueSize: 2})
+		filled, busy := newGate(t), newGate(t)
+		must(t, p.Go(func() {
+			g, _ := p.Group(background)
+			for range 2 {
+				g.Go(func() error { busy.wait(); return nil })
+			}
+			filled.wait()
+			must(t, g.Wait())
+		}))
+		synctest.Wait()
+		blocked := inBackground(func() error { return p.Go(nothing) })
+		wantLoad(t, p, 1, 2, 1)
+		filled.open()
+		wantLoad(t, p, 1, 2, 0)
+		busy.open()
+		must(t, <-blocked)
+	})
+}

@@ -309,3 +309,17 @@ func TestResizeStartsAndRetiresStandingWorkers(t *testing.T) {
 		}
 	})
 }
+
+func TestAWorkerThatResizeMakesSurplusExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MinWorkers: 4, MaxWorkers: 4})
+		must(t, p.Go(func() { // a task that waits may need a worker beyond the limit
+			_, err := workpool.Async(background, p, func(ctx context.Context) (int, error) { return 0, takeASecond(ctx) }).Wait(background)
+			must(t, err)
+		}))
+		time.Sleep(time.Minute)
+		must(t, p.Resize(1))
+		time.Sleep(time.Minute)
+		wantEqual(t, "Workers", p.Stats().Workers, 1)
+	})
+}

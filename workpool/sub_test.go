@@ -2,6 +2,7 @@ package workpool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -365,5 +366,24 @@ func TestFairSharesHoldAfterTasksHaveComeAlone(t *testing.T) {
 		sub := newSub(t, p, workpool.SubConfig{QueueSize: 8})
 		trickle(t, p, 8)
 		wantShares(t, 2*time.Second, []*tenant{newTenant(p, 10*time.Millisecond), newTenant(sub, 10*time.Millisecond)}, 1, 1)
+	})
+}
+
+func TestASubPoolsTaskThatLacksOnlyAWorkerCountsAsRunning(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that workers lag behind
+	synctest.Test(t, func(t *testing.T) {
+		sub := newSub(t, newPool(t, workpool.Config{MaxWorkers: 1}), workpool.SubConfig{})
+		busy := newGate(t)
+		must(t, errors.Join(sub.Go(busy.wait), sub.Go(busy.wait)))
+		st := sub.Stats()
+		wantEqual(t, "running and queued", [2]int{st.Running, st.Queued}, [2]int{1, 1})
+	})
+}
+
+func TestClosingASubPoolLeavesItsParentItsStandingWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MinWorkers: 2, MaxWorkers: 2})
+		must(t, newSub(t, p, workpool.SubConfig{}).Close())
+		wantEqual(t, "Workers", p.Stats().Workers, 2)
 	})
 }

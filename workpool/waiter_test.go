@@ -436,3 +436,30 @@ func TestAConvoyOfDoersBreaksUp(t *testing.T) {
 		}
 	})
 }
+
+func TestATaskMayTakeDoneOfOneFutureAfterAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		must(t, p.Do(background, func(ctx context.Context) error {
+			for range 4 {
+				<-workpool.Async(ctx, p, func(context.Context) (int, error) { return 0, nil }).Done()
+			}
+			return nil
+		}))
+	})
+}
+
+func TestATaskThatWaitsForASubPoolRunsItsWorkOnceThePoolAboveResumes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1})
+		middle := newSub(t, p, workpool.SubConfig{})
+		leaf := newSub(t, middle, workpool.SubConfig{})
+		var ran journal[string]
+		middle.Pause()
+		must(t, leaf.Go(ran.task("leaf")))
+		must(t, p.Go(func() { must(t, leaf.Wait(background)); ran.add("waiter") }))
+		ran.want(t)
+		middle.Resume()
+		ran.want(t, "leaf", "waiter")
+	})
+}
