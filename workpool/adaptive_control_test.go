@@ -188,8 +188,9 @@ func TestAdaptiveDoesNotTakeATaskThatItsCallerRanForProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newAdaptive(t, workpool.Config{MaxWorkers: 50, QueueSize: 1, Overflow: workpool.CallerRuns})
 		hold(t, p, 3)
-		keepBusy(t, 1, func() { must(t, p.Go(nothing)); time.Sleep(100 * time.Millisecond) })
-		time.Sleep(2 * time.Second)
+		time.Sleep(200 * time.Millisecond)
+		must(t, p.Go(nothing))
+		time.Sleep(500 * time.Millisecond)
 		if log := adjustments(p); !strings.Contains(log, "every worker is blocked") {
 			t.Errorf("the pool did not see that it was blocked:\n%s", log)
 		}
