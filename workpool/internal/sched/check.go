@@ -17,6 +17,8 @@ func (s *scheduler) check() {
 	p.assert(n.visitors <= n.running+n.waiting && s.granted.Len() <= n.running && s.doers <= n.queued+n.blocked, "a count is too high")
 	p.assert(s.contested.Load() == (n.working > 1), "workers do not know whether they have rivals")
 	p.assert(p.stop != stopped || !s.reaper.IsSet() && !s.patrol.IsSet() && (s.tuner == nil || !s.tuner.Armed()), "a timer outlives it")
+	p.assert(len(s.spareSets) == 0 || s.spareSets[len(s.spareSets)-1].helpers == 0, "a set that is in use is spare")
+	p.assert(s.lessee == nil || s.tuner == nil || !s.tuner.Listening(), "a lease hides tasks from the tuner")
 	p.check()
 }
 
@@ -30,8 +32,13 @@ func (p *Pool) check() {
 	p.assert(p.room <= 0 || p.stop == open && p.room-max(p.free(), 0) <= p.cfg.QueueSize-p.inLanes, "it offers room that it lacks")
 	p.assert(p.cfg.MaxQueueDelay == 0 || p.expiry.IsSet() || p.inLanes == 0 && !p.hasOwnWork, "nothing will find its stale tasks")
 	p.assert(!p.empty() || (p.whole == nil || p.whole.waits.Len() == 0) && (!p.closing || p.stop == stopped), "it is empty and has not said so")
+	p.assert(p.stop != abandoned || p.spare() < 0, "it has given up and may start a task")
+	p.assert(p.loose == nil || p.loose.running == 0, "it counts tasks that will never be counted out")
 	if gate := p.ring.Gate(); gate > 0 {
-		p.assert(p.spare() >= 0 && !p.disputed() && !p.slots.Claimed() && !p.crowded(), "its gate is open to slots that others should have")
+		s, first := p.s, p.line.Top()
+		rivals := s.exactShares && s.root.n.working > 0 && (s.root.n.working > 1 || !p.hasOwnWork)
+		p.assert(p.spare() >= 0 && !rivals && (first == nil || !first.begun()) && !p.slots.Claimed() && !p.crowded(), "its gate is open to slots that others should have")
+		p.assert(s.tuner == nil || !s.tuner.Listening(), "its gate hides tasks from the tuner")
 		p.assert(gate <= p.barrier() || p.cfg.LIFO && gate != noBarrier, "its gate lets the ring pass the line")
 	}
 	if p.subs.Len() <= 8 {

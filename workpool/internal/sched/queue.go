@@ -115,15 +115,11 @@ func (p *Pool) next() (job, bool) {
 	return p.popRing()
 }
 
-// popRing takes the task on the ring that p's order prefers, unless it prefers one
-// that is in line.
+// popRing takes the task on the ring that choose has chosen. In FIFO order, workers
+// may have left only those that come after the first in line.
 func (p *Pool) popRing() (j job, ok bool) {
 	if p.cfg.LIFO {
-		var floor uint64
-		if s := p.line.Top(); s != nil {
-			floor = s.barrier
-		}
-		j.task, j.at, ok = p.ring.PopBack(floor)
+		j.task, j.at, ok = p.ring.PopBack(0)
 		return j, ok
 	}
 	head := p.ring.Head()
@@ -211,18 +207,15 @@ func (p *Pool) barrier() uint64 {
 	return noBarrier
 }
 
-// disputed reports whether something other than the next in p's order has a claim to the
-// slot of a task of p that ends.
-func (p *Pool) disputed() bool {
-	s, first := p.s, p.line.Top()
-	rivals := s.root.n.working > 1 || s.root.n.working == 1 && !p.hasOwnWork
-	return first != nil && first.begun() || s.exactShares && rivals || s.tuner != nil && s.tuner.Listening()
+// disputed reports whether a policy or the tuner must hear of each task that ends.
+func (s *scheduler) disputed() bool {
+	return s.exactShares && s.root.n.working > 1 || s.tuner != nil && s.tuner.Listening()
 }
 
-// openGate lets the workers that have slots in p pop its ring without the lock. A task of
-// the ring has just started, so p is neither paused nor over a limit.
+// openGate lets the workers that have slots in p pop its ring without the lock. A task in
+// no set has just started, so p is neither paused nor over a limit, and no set in line is begun.
 func (p *Pool) openGate() {
-	if barrier := p.barrier(); p.ring.Gate() != barrier && !p.disputed() {
+	if barrier := p.barrier(); p.ring.Gate() != barrier && !p.s.disputed() {
 		p.ring.SetGate(barrier)
 		p.s.gates.Include(&p.gate, p, true)
 	}

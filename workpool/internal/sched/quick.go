@@ -107,8 +107,8 @@ func (p *Pool) doQuickly(t *Awaited, id goroutine.ID) (err error) {
 // to an idle worker, which then need not take the lock to start. That worker does
 // not count as being on its way, so in a burst the next task would wake a second.
 
-// singly takes note of a detached task for the root, which has room and no work.
-// It reports whether both that task and the one before found the pool at rest.
+// singly takes note of a detached task for a pool that has room and no work. It reports whether
+// both that task and the one before found the pool at rest, and it is alone in its tree.
 func (s *scheduler) singly() bool {
 	p := s.root
 	if p.n.running+p.n.waiting+s.crew.Waking() > 0 || p.paused || p.timed || p.share != nil {

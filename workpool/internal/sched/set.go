@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"cmp"
+
 	"github.com/basin/basin/internal/base/list"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/joinctx"
@@ -44,6 +46,7 @@ func (s *Set) Init(p *Pool) {
 }
 
 // NewInner returns a set for some tasks of s, which can be waited for by themselves.
+// Submissions to such sets must not overlap.
 func (s *Set) NewInner() *Set {
 	inner := &Set{outer: s}
 	inner.Init(s.pool)
@@ -123,12 +126,7 @@ func (s *Set) Drop(reason error) {
 	s.pool.s.lose(nil, s.pool.shed(func() (Loss, bool) {
 		s.dropped = reason
 		s.listed.Remove()
-		from := s
-		for inner := range s.inner.All() {
-			if from = inner; from.cells.Len() > 0 {
-				break
-			}
-		}
+		from := cmp.Or(s.inner.Front(), s) // only the last inner set can have just a blocked task
 		if from.cells.Len() == 0 {
 			s.vacate()
 			return Loss{}, false

@@ -27,9 +27,7 @@ func (f *frame) reusable(s *Set) bool {
 
 // succeed ends f's task, and gives f the next of s. The caller must then settle the pool.
 func (f *frame) succeed(s *Set) {
-	if f.set != nil {
-		f.set.finish(f.task, nil)
-	}
+	f.set.finish(f.task, nil)
 	s.remove(s.next(), &f.job)
 	f.Count, f.serial, f.excess = f.Count+1, f.serial+1, 0
 	if f.pool.timed {

@@ -54,7 +54,7 @@ func (s *scheduler) reportStuck() {
 	}
 }
 
-// findStuck appends to found the stall of p, or else its slow tasks and what is stuck below it.
+// findStuck appends to found the stall of p, or else its slow tasks, and what else is stuck below it.
 func (p *Pool) findStuck(found []Stuck) []Stuck {
 	cutoff := p.s.clock() - p.s.cfg.StuckAfter
 	var overdue []*frame
@@ -76,7 +76,7 @@ func (p *Pool) findStuck(found []Stuck) []Stuck {
 		r.Stats = p.stats()
 		found = append(found, r)
 	}
-	if !r.Stalled && overdue != nil {
+	if overdue != nil {
 		for sub := range p.subs.All() {
 			found = sub.findStuck(found)
 		}

@@ -132,7 +132,7 @@ func (p *Pool) Post(ctx context.Context, t Task, ifFull IfFull) error {
 	case p.hasOwnWork: // so the scheduler already sees to this pool
 		p.pushRing(t, at)
 		s.mu.Unlock()
-	case p.parent == nil && s.singly():
+	case s.singly():
 		w := s.handOver(t)
 		s.mu.Unlock()
 		w.Rouse()

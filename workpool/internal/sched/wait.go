@@ -266,7 +266,7 @@ func (s *Set) attendWaits() {
 	for w := s.waits.Front(); w != nil && s.done(); w = s.waits.Front() {
 		w.end()
 	}
-	if s.nest.Touch(); s.last && s.n == 0 && s.helpers == 0 {
+	if s.last && s.n == 0 && s.helpers == 0 {
 		s.retire()
 	}
 }

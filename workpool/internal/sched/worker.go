@@ -127,7 +127,7 @@ func (w *worker) advance() bool {
 		case j.doer() != nil:
 			p.launch(j)
 		default:
-			if w.take(p.occupy(j)); j.set == nil && j.entry == nil {
+			if w.take(p.occupy(j)); j.set == nil {
 				p.openGate()
 			}
 		}
