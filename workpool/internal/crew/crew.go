@@ -107,7 +107,8 @@ func (c *Crew) Arrive() { c.waking-- }
 func (c *Crew) Progress() { c.streak = 0 }
 
 // Reinforce summons workers on behalf of one that has arrived and found a task, and returns
-// them. demand says how many more tasks could start, and now what the time is.
+// them. demand says how many more tasks could start, and may stop counting at enough. now
+// says what the time is.
 //
 // While tasks finish, one worker on its way is enough. But in a busy process
 // each wake-up waits a whole round of the runtime's queue, and a burst of tasks
@@ -115,13 +116,18 @@ func (c *Crew) Progress() { c.streak = 0 }
 // none finishes, which streak counts, many are woken at once. Waking one
 // for every task that waits would start goroutines that find nothing to do.
 // If the wake-up that ended the pool's rest was slow, a second is not waited for.
-func (c *Crew) Reinforce(demand func() int, now func() time.Duration) (more []*Worker) {
+func (c *Crew) Reinforce(demand func(enough int) int, now func() time.Duration) (more []*Worker) {
 	stirred := c.stirred
 	c.stirred = 0
 	if c.streak++; c.streak == 1 && stirred == 0 {
 		return nil
 	}
-	n := min(fanOut+int(c.streak), demand()) - c.waking
+	// To count the tasks can take a step for each worker on its way, so a crowd shares a count.
+	if int(c.streak)%(1+c.waking/fanOut) != 0 {
+		return nil
+	}
+	enough := fanOut + int(c.streak)
+	n := min(enough, demand(enough)) - c.waking
 	if n <= 0 || c.streak == 1 && now()-stirred < slowWake {
 		return nil
 	}

@@ -11,10 +11,33 @@ func TestASlowFirstWakeUpIsNotFollowedByASecond(t *testing.T) {
 		var c Crew
 		c.Summon(stirred)
 		c.Arrive()
-		more := c.Reinforce(func() int { return tasks }, func() time.Duration { return stirred + wake })
+		more := c.Reinforce(func(int) int { return tasks }, func() time.Duration { return stirred + wake })
 		if len(more) != want || c.Waking() != want {
 			t.Errorf("after a wake-up of %v, %d more were summoned and %d are on their way, want %d", wake, len(more), c.Waking(), want)
 		}
+	}
+}
+
+func TestABurstIsStartedInLinearTime(t *testing.T) {
+	const burst = 100_000
+	var c Crew
+	left, steps, rounds := burst, 0, 0
+	demand := func(enough int) int {
+		steps += min(left, enough)
+		return min(left, enough)
+	}
+	for ; left > 0 && rounds < 100; rounds++ {
+		if c.Waking() == 0 {
+			c.Summon(0)
+		}
+		for range c.Waking() {
+			c.Arrive()
+			left--
+			c.Reinforce(demand, nil)
+		}
+	}
+	if left != 0 || rounds > 15 || steps > 2*fanOut*burst {
+		t.Errorf("%d tasks are left after %d rounds of wake-ups and %d steps", left, rounds, steps)
 	}
 }
 
@@ -23,7 +46,7 @@ func TestOneWorkerIsWokenAtATimeWhileTasksFinish(t *testing.T) {
 	reinforce := func() int {
 		c.Summon(0)
 		c.Arrive()
-		return len(c.Reinforce(func() int { return 1e6 }, nil))
+		return len(c.Reinforce(func(int) int { return 1e6 }, nil))
 	}
 	for range 3 {
 		if n := reinforce(); n != 0 {

@@ -142,10 +142,9 @@ func (q *Queue[T]) pop(limit uint64, gated bool) (v T, at time.Duration, ok bool
 	}
 }
 
-// PopBack removes the value at the back, unless that is before floor. Its
-// position is used again. No other pop may be under way.
-func (q *Queue[T]) PopBack(floor uint64) (v T, at time.Duration, ok bool) {
-	if q.tail <= max(floor, q.head.Load()) {
+// PopBack removes the value at the back, whose position is used again. No other pop may be under way.
+func (q *Queue[T]) PopBack() (v T, at time.Duration, ok bool) {
+	if q.tail <= q.head.Load() {
 		return v, 0, false
 	}
 	q.tail--

@@ -75,10 +75,7 @@ func TestQueueCanBePoppedAtBothEnds(t *testing.T) {
 				pushed++
 			}
 			for range min(r.IntN(90), len(want)) {
-				if _, _, ok := q.PopBack(q.Tail()); ok {
-					t.Fatal("PopBack went below its floor")
-				}
-				i, pop := len(want)-1, func() (int, time.Duration, bool) { return q.PopBack(0) }
+				i, pop := len(want)-1, q.PopBack
 				if r.IntN(4) == 0 {
 					i, pop = 0, func() (int, time.Duration, bool) { return q.PopBefore(q.Tail()) }
 				}
@@ -86,6 +83,11 @@ func TestQueueCanBePoppedAtBothEnds(t *testing.T) {
 					t.Fatalf("seed %d: popped %d, %v, want %d", seed, v, ok, want[i])
 				}
 				want = slices.Delete(want, i, i+1)
+			}
+			if len(want) == 0 {
+				if v, _, ok := q.PopBack(); ok {
+					t.Fatalf("seed %d: popped %d from an empty queue", seed, v)
+				}
 			}
 			_, front, ok := q.Front()
 			if q.Len() != len(want) || ok != (len(want) > 0) || ok && int(front) != want[0] {

@@ -22,7 +22,9 @@ func (s *Set) evict(place fifo.Place[cell], reason error) Loss {
 	s.remove(place, &j)
 	l := s.pool.newLoss(j, reason)
 	if w := j.doer(); w != nil {
-		w.err, l.also = reason, &w.own
+		if w.err = reason; s != &w.own {
+			l.also = &w.own
+		}
 		w.end()
 	}
 	l.count()

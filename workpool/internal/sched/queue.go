@@ -119,7 +119,7 @@ func (p *Pool) next() (job, bool) {
 // may have left only those that come after the first in line.
 func (p *Pool) popRing() (j job, ok bool) {
 	if p.cfg.LIFO {
-		j.task, j.at, ok = p.ring.PopBack(0)
+		j.task, j.at, ok = p.ring.PopBack()
 		return j, ok
 	}
 	head := p.ring.Head()
@@ -137,7 +137,7 @@ func (p *Pool) popRing() (j job, ok bool) {
 func (p *Pool) popNewest() (t Task, at time.Duration, ok bool) {
 	p.s.mu.Lock()
 	if p.s.crew.Progress(); p.ring.Gate() == noBarrier {
-		t, at, ok = p.ring.PopBack(0)
+		t, at, ok = p.ring.PopBack()
 	}
 	p.s.mu.Unlock()
 	return t, at, ok

@@ -79,18 +79,21 @@ func (p *Pool) slotsLeft() int {
 		if q != p {
 			wanted += q.ownDemand()
 		}
-		wanted += q.subDemand(below, q.free())
+		if q.Reach() != Unlimited { // or else no number of rivals can matter
+			wanted += q.subDemand(below, q.free())
+		}
 		slots = min(slots, q.free()-wanted)
 	}
 	return max(slots, 0)
 }
 
-// demand returns how many more slots p and its sub-pools would take now.
-func (p *Pool) demand() int {
+// demand returns how many more slots p and its sub-pools would take now, up to enough.
+func (p *Pool) demand(enough int) int {
 	if !p.wantsSlot() {
 		return 0
 	}
-	return min(p.ownDemand()+p.subDemand(nil, p.free()), p.free())
+	enough = min(enough, p.free())
+	return min(p.ownDemand()+p.subDemand(nil, enough), enough)
 }
 
 func (p *Pool) ownDemand() int { return p.ring.Len() + p.ready + p.knockers }
@@ -103,7 +106,7 @@ func (p *Pool) subDemand(except *Pool, enough int) int {
 			break
 		}
 		if sub != except {
-			n += sub.demand()
+			n += sub.demand(enough - n)
 		}
 	}
 	return n

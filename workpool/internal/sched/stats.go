@@ -53,7 +53,7 @@ func (p *Pool) stats() Stats {
 	onRings := p.onRings()
 	// Tasks that lack only a worker count as running, and so do the workers
 	// that will be woken for them.
-	starting := min(p.demand(), n.queued+onRings)
+	starting := p.demand(n.queued + onRings)
 	for q := p.parent; q != nil; q = q.parent {
 		if starting = min(starting, max(q.free(), 0)); q.slots.Halted {
 			starting = 0

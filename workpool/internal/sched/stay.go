@@ -55,7 +55,10 @@ func (f *frame) mayStay(s *Set) bool {
 }
 
 // hasSlotsBeside reports whether every task that needs a slot, other than those of s, has one free.
-func (p *Pool) hasSlotsBeside(s *Set) bool { return p.slotsLeft() > p.ownDemand()-s.ready }
+// If more than a few pools have work, it does not go through them to find out.
+func (p *Pool) hasSlotsBeside(s *Set) bool {
+	return p.s.root.n.working <= 16 && p.slotsLeft() > p.ownDemand()-s.ready
+}
 
 // A leased is a task of a worker's lane, which it may run with no lock. To the rest of the engine
 // it is still queued. That does no harm to code that only adds a later task. All other code calls

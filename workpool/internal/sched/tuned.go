@@ -20,7 +20,7 @@ func (p *Pool) Adjustments() (history []tuner.Adjustment) {
 // lacksRootSlot reports whether a higher limit at the root is all that a new task of p needs.
 func (p *Pool) lacksRootSlot() bool {
 	for ; p.parent != nil; p = p.parent {
-		if p.paused || p.free() <= p.demand() {
+		if p.paused || p.limit() != Unlimited && p.free() <= p.demand(Unlimited) {
 			return false
 		}
 	}
@@ -38,11 +38,15 @@ func (t tuned) Pressure() (waiting, full, paused bool) {
 	return t.root.hasWork(), t.root.free() <= 0, t.root.paused
 }
 
-func (t tuned) Refresh() {
-	for _, p := range t.root.tree() {
-		if p.hasOwnWork {
-			p.update() // workers may have emptied its ring
-		}
+func (t tuned) Refresh() { t.root.updateWorking() }
+
+// updateWorking updates p and those below it that have work, as workers may have emptied their rings.
+func (p *Pool) updateWorking() {
+	if p.hasOwnWork {
+		p.update()
+	}
+	for sub := range p.working.All() {
+		sub.updateWorking()
 	}
 }
 

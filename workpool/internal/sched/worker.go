@@ -99,7 +99,7 @@ func (w *worker) seek(woken, returned bool) bool {
 	}
 	var more []*crew.Worker
 	if woken {
-		more = s.crew.Reinforce(func() int { return s.granted.Len() + s.root.demand() }, s.clock)
+		more = s.crew.Reinforce(func(enough int) int { return s.granted.Len() + s.root.demand(enough) }, s.clock)
 	}
 	w.takeLease()
 	s.Unlock()
