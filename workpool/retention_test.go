@@ -20,7 +20,7 @@ func TestAKeptContextOfANestedMapKeepsNoOtherItem(t *testing.T) {
 			if i == 0 {
 				kept = ctx
 			}
-			return new([1024]byte), nil
+			return new([1024]byte), ctx.Err()
 		}
 		must(t, p.Do(background, func(ctx context.Context) error {
 			for out, err := range workpool.Map(ctx, p, slices.Values([]int{0, 1, 2}), item) {
