@@ -43,6 +43,67 @@ func TestDoInheritsCancellationAndWaitsForItsTask(t *testing.T) {
 	})
 }
 
+// eachDo calls f with a pool of one slot, and with each way that a Do can come by its context.
+func eachDo(t *testing.T, f func(t *testing.T, p *workpool.Pool, do func(context.Context, func(context.Context) error) error)) {
+	t.Helper()
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) { f(t, p, p.Do) })
+	bubble(t, "from another pool", func(t *testing.T) {
+		outer, p := newPool(t, workpool.Config{MaxWorkers: 1}), newPool(t, workpool.Config{MaxWorkers: 1})
+		f(t, p, func(ctx context.Context, fn func(context.Context) error) error {
+			return outer.Do(ctx, func(ctx context.Context) error { return p.Do(ctx, fn) })
+		})
+	})
+}
+
+func TestTheContextOfADoOutlivesItAndStillEndsWithItsParent(t *testing.T) {
+	eachDo(t, func(t *testing.T, _ *workpool.Pool, do func(context.Context, func(context.Context) error) error) {
+		parent, cancel := context.WithCancelCause(context.WithValue(background, key{}, "v"))
+		var kept context.Context
+		must(t, do(parent, func(ctx context.Context) error { kept = ctx; return nil }))
+		child, stop := context.WithCancel(kept)
+		defer stop()
+		must(t, kept.Err())
+		wantEqual(t, "value", kept.Value(key{}), "v")
+		cancel(errBoom)
+		for _, ctx := range []context.Context{kept, child} {
+			<-ctx.Done()
+			wantErr(t, ctx.Err(), context.Canceled)
+			wantErr(t, context.Cause(ctx), errBoom)
+		}
+	})
+}
+
+func TestTheContextOfADoEndsWhenItsPoolGivesUp(t *testing.T) {
+	eachDo(t, func(t *testing.T, p *workpool.Pool, do func(context.Context, func(context.Context) error) error) {
+		expired, cancel := context.WithTimeout(background, 0)
+		defer cancel()
+		must(t, do(t.Context(), func(ctx context.Context) error {
+			go func() { wantErr(t, p.Shutdown(expired), context.DeadlineExceeded) }()
+			synctest.Wait()
+			wantErr(t, ctx.Err(), context.Canceled)
+			<-ctx.Done()
+			wantErr(t, context.Cause(ctx), workpool.ErrClosed)
+			return nil
+		}))
+	})
+}
+
+func TestTheContextOfADoStandsForItOnlyWhileItRuns(t *testing.T) {
+	eachDo(t, func(t *testing.T, p *workpool.Pool, do func(context.Context, func(context.Context) error) error) {
+		fromAside := func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			result := make(chan error)
+			go func() { result <- p.Do(ctx, succeed) }()
+			return <-result
+		}
+		var kept context.Context
+		must(t, do(background, func(ctx context.Context) error { kept = ctx; return fromAside(ctx) }))
+		err := do(background, func(context.Context) error { return fromAside(kept) })
+		wantErr(t, err, context.DeadlineExceeded)
+	})
+}
+
 func TestCancelledTasksLeaveTheQueueAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var d drops

@@ -179,6 +179,14 @@ func TestTasksThatResubmitForEverBuildNoChain(t *testing.T) {
 			p := newPool(t, workpool.Config{MaxWorkers: 1, TaskTimeout: time.Hour})
 			return among(t, p, p)
 		},
+		"Do": func(t *testing.T) resubmit {
+			pools := []*workpool.Pool{newPool(t, workpool.Config{MaxWorkers: 2}), newPool(t, workpool.Config{MaxWorkers: 2})}
+			return func(ctx context.Context, generation int, task func(context.Context)) {
+				var kept context.Context
+				must(t, pools[generation/2%2].Do(ctx, func(ctx context.Context) error { kept = ctx; return nil }))
+				go task(kept)
+			}
+		},
 		"group": func(t *testing.T) resubmit {
 			g, _ := newPool(t, workpool.Config{MaxWorkers: 1}).Group(background)
 			return func(ctx context.Context, _ int, task func(context.Context)) {

@@ -22,19 +22,38 @@ type Context struct {
 	Parent context.Context // context.Background if there is none
 	Source *Source         // may be nil
 
-	shared atomic.Pointer[link] // see signal
+	join Join
 }
 
-// signal returns a standard context that ends when c does.
-func (c *Context) signal() context.Context {
-	if c.Source == nil {
-		return c.Parent
+// A Join is the state of a Context, for one that keeps its two parents elsewhere.
+type Join struct{ shared atomic.Pointer[link] }
+
+// Signal returns a standard context that ends when parent or source does. source may be nil.
+func (j *Join) Signal(parent context.Context, source *Source) context.Context {
+	if source == nil {
+		return parent
 	}
-	if c.shared.Load() == nil {
-		c.shared.CompareAndSwap(nil, c.Source.join(c.Parent))
+	if j.shared.Load() == nil {
+		j.shared.CompareAndSwap(nil, source.join(parent))
 	}
-	return c.shared.Load().child
+	return j.shared.Load().child
 }
+
+// Err returns nil until parent or source ends, and then the error of whichever did so first.
+func (j *Join) Err(parent context.Context, source *Source) error {
+	sourceEnded := source != nil && source.Cancelled()
+	if !sourceEnded && j.shared.Load() == nil && parent.Err() == nil {
+		return nil
+	}
+	signal := j.Signal(parent, source)
+	if sourceEnded {
+		source.Cancel(nil) // its own parent may have ended, and not yet been passed on
+		<-signal.Done()    // at worst, a timer is due
+	}
+	return signal.Err()
+}
+
+func (c *Context) signal() context.Context { return c.join.Signal(c.Parent, c.Source) }
 
 // Deadline returns the earlier of the parent's deadline and the Source's.
 func (c *Context) Deadline() (time.Time, bool) {
@@ -51,18 +70,7 @@ func (c *Context) Deadline() (time.Time, bool) {
 func (c *Context) Done() <-chan struct{} { return c.signal().Done() }
 
 // Err returns nil until c ends, and then the error of whichever ended it.
-func (c *Context) Err() error {
-	sourceEnded := c.Source != nil && c.Source.Cancelled()
-	if !sourceEnded && c.shared.Load() == nil && c.Parent.Err() == nil {
-		return nil
-	}
-	signal := c.signal()
-	if sourceEnded {
-		c.Source.Cancel(nil) // its own parent may have ended, and not yet been passed on
-		<-signal.Done()      // at worst, a timer is due
-	}
-	return signal.Err()
-}
+func (c *Context) Err() error { return c.join.Err(c.Parent, c.Source) }
 
 // Value answers only for CancelKey.
 func (c *Context) Value(key any) any {

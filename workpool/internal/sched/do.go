@@ -13,16 +13,19 @@ import (
 
 // This file runs tasks on the goroutines that wait for them.
 
-// Do waits for a slot, and calls fn in it. It returns fn's error, or why fn was
-// refused, was dropped or panicked.
+// Do calls fn once it has a slot. It returns fn's error, or why fn was refused, was dropped or panicked.
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
-	s, t, id := p.s, &Awaited{Fn: fn}, goroutine.Current()
-	caller := t.Ctx.Init(&p.Origin, ctx)
-	p.convoy.Arrive(id)
-	s.mu.Lock()
-	if s.endLease(); p.plain && p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
-		return p.doQuickly(t, id)
+	s, id := p.s, goroutine.Current()
+	if p.convoy.Arrive(id); p.plain && p.parent == nil {
+		derived := task.Derived(ctx)
+		s.mu.Lock()
+		if s.endLease(); p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
+			return p.doQuickly(ctx, derived, fn, id)
+		}
+		s.mu.Unlock()
 	}
+	t, caller := p.NewAwaited(ctx, fn)
+	s.Lock()
 	return p.do(&Request{Task: t, Ctx: ctx, Caller: caller}, id)
 }
 

@@ -42,8 +42,8 @@ func (k *Keys) Submit(find func() *Set, r *Request) error {
 
 // Do is [Pool.Do] for such a task. To wait for that is also to wait for the key's earlier tasks.
 func (k *Keys) Do(ctx context.Context, find func() *Set, fn func(context.Context) error) error {
-	p, t, id := k.set.pool, &Awaited{Fn: fn}, goroutine.Current()
-	caller := t.Ctx.Init(&p.Origin, ctx)
+	p, id := k.set.pool, goroutine.Current()
+	t, caller := p.NewAwaited(ctx, fn)
 	p.s.Lock()
 	s := find()
 	if s.bound = k.bound; s.running > 0 {

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"context"
+
 	"github.com/basin/basin/workpool/internal/crew"
 	"github.com/basin/basin/workpool/internal/goroutine"
 	"github.com/basin/basin/workpool/internal/nest"
@@ -69,32 +71,31 @@ func (f *frame) releaseQuickly() bool {
 	return true
 }
 
-// doQuickly is Do for a plain pool. It releases the lock.
-func (p *Pool) doQuickly(t *Awaited, id goroutine.ID) (err error) {
-	s, f := p.s, p.occupyQuickly(t)
+// doQuickly is Do for a plain root. It releases the lock.
+func (p *Pool) doQuickly(ctx context.Context, derived bool, fn func(context.Context) error, id goroutine.ID) (err error) {
+	s, f := p.s, p.occupyQuickly(nil)
 	s.homes.Add(&f.ownHome, id) // as moveIn would, for a goroutine that has no frame
-	f.home, f.ownHome.Value, f.visitor, t.Ctx.Frame = &f.ownHome, f, true, f
+	f.home, f.ownHome.Value, f.visitor = &f.ownHome, f, true
 	p.n.visitors++
 	s.mu.Unlock()
 
+	own, c := p.Begin(ctx, derived, f)
 	returned := false
 	defer func() {
 		if !returned {
 			err = s.cfg.Reporter.Panic(recover())
-			p.Locked(func() { t.Ctx.Frame = nil })
+			c.End()
+			f.task, _ = p.NewAwaited(ctx, nil) // for the report
 			f.abandon(err, true)
 		}
 	}()
-	err = t.Run(&t.Ctx.Call)
-	returned = true
-	t.Ctx.Release()
-	if err != nil {
+	if err, returned = fn(own), true; err != nil {
 		f.Fail(err)
 	}
 
 	s.mu.Lock()
-	s.endLease()
-	if t.Ctx.Frame = nil; f.releaseQuickly() {
+	c.EndLocked()
+	if s.endLease(); f.releaseQuickly() {
 		s.mu.Unlock()
 		return nil
 	}

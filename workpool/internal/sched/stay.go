@@ -1,8 +1,6 @@
 package sched
 
-import (
-	"time"
-)
+import "time"
 
 // When a task of a lane ends, the next of that lane usually starts. This file lets it do
 // so in the same slot and frame, and on a worker for a while with no lock.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/basin/basin/workpool/internal/goroutine"
+	"github.com/basin/basin/workpool/internal/nest"
 	"github.com/basin/basin/workpool/internal/task"
 )
 
@@ -109,7 +110,7 @@ func (p *Pool) nestedIn(r *Request) *frame {
 	if r.detached() && r.Caller.Running() == nil {
 		return nil
 	}
-	if f, _ := p.submitter(r); f != nil && f.task != nil { // a callback has none
+	if f, _ := p.submitter(r); f != nil && f.mode != nest.Slotless { // a callback is not a task
 		return f
 	}
 	return nil

@@ -9,12 +9,12 @@ import (
 )
 
 // A Call is the context of one task. It has the values of its submitter's, and
-// ends only if its pool gives up, unless it has a [Follower].
+// ends only if its pool gives up, unless it has a [Follower] or is part of a direct.
 type Call[F any] struct {
 	values  context.Context
 	origin  *Origin[F]
-	follows *Follower[F]      // the one that it is part of or shares, if any
-	frame   atomic.Pointer[F] // while the task runs, unless Follower.Frame is set
+	follows *Follower[F] // the one that it is part of or shares, if any
+	frame   pointer[F]   // while the task runs
 }
 
 // Init makes c a context for a task of o, with the values of ctx.
@@ -24,7 +24,10 @@ func (c *Call[F]) Init(o *Origin[F], ctx context.Context) {
 	if timed, ok := ctx.(*joinctx.Timeout); ok {
 		ctx = timed.Parent()
 	}
-	if from, ok := ctx.(*Call[F]); ok {
+	switch from := ctx.(type) {
+	case *Call[F]:
+		ctx = from.values
+	case *direct[F]:
 		ctx = from.values
 	}
 	if l, ok := ctx.(*labelled); ok {
@@ -82,13 +85,10 @@ func (c *Call[F]) End() {
 	c.frame.Store(nil)
 }
 
-// Running returns the frame of c's task, while a Runner runs it. c may be nil.
+// Running returns the frame of c's task, while that runs. c may be nil.
 func (c *Call[F]) Running() *F {
-	switch {
-	case c == nil:
+	if c == nil {
 		return nil
-	case c.follows != nil && c.follows.Frame != nil:
-		return c.follows.Frame
 	}
 	return c.frame.Load()
 }
@@ -116,10 +116,6 @@ func (c *Call[F]) outer() *Call[F] {
 // A Follower is a Call that also ends with another context.
 type Follower[F any] struct {
 	Call[F]
-	// Frame may be set and cleared by whoever calls the task with no Runner, under
-	// a lock that every caller of Running holds.
-	Frame *F
-
 	join joinctx.Context
 	// waiter is the task, in another tree of pools, that waits for this one.
 	// It is forgotten at the end, or pools that fed each other for ever would
@@ -140,7 +136,9 @@ func (f *Follower[F]) InitFollowing(o *Origin[F], ctx, parent context.Context, s
 	f.Call.Init(o, ctx)
 	f.follows = f
 	f.join.Parent, f.join.Source = parent, source
-	if from, _ := parent.(*Call[F]); from.endsWith(source) {
+	if from, ok := parent.(*direct[F]); ok && from.origin.Halt == source {
+		f.join.Parent = from.values
+	} else if from, _ := parent.(*Call[F]); from.endsWith(source) {
 		f.join.Parent, f.join.Source = context.Background(), from.origin.Halt
 		if from.follows != nil {
 			f.join.Parent, f.join.Source = from.follows.join.Parent, from.follows.join.Source

@@ -24,6 +24,12 @@ type Awaited[F any] struct {
 	Fn  func(context.Context) error // forgotten once it is done with, as Ctx may outlive it
 }
 
+// NewAwaited returns a task of o whose context follows ctx, and o.Caller(ctx).
+func (o *Origin[F]) NewAwaited(ctx context.Context, fn func(context.Context) error) (*Awaited[F], *Call[F]) {
+	t := &Awaited[F]{Fn: fn}
+	return t, t.Ctx.Init(o, ctx)
+}
+
 // Call returns t's context.
 func (t *Awaited[F]) Call() *Call[F] { return &t.Ctx.Call }
 
