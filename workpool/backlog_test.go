@@ -218,21 +218,25 @@ func TestAWorkerWithABacklogTakesTurnsUnderFair(t *testing.T) {
 }
 
 func TestAWorkerWithABacklogYieldsToNestedWork(t *testing.T) {
-	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
-		p := newPool(t, workpool.Config{MaxWorkers: 2})
-		var ran journal[int]
-		must(t, p.Go(func() {
-			time.Sleep(2500 * time.Millisecond)
-			g, _ := p.Group(background)
-			g.Go(func() error { ran.add(-1); return nil })
-			time.Sleep(time.Hour)
-			must(t, g.Wait())
-		}))
-		synctest.Wait()
-		queueUp(p, to(p), 5, func(i int) { ran.add(i); time.Sleep(time.Second) })
-		time.Sleep(time.Minute)
-		ran.want(t, 0, 1, 2, -1, 3, 4)
-	})
+	const submitted = 2500 * time.Millisecond
+	for _, made := range []time.Duration{0, submitted} { // before the backlog, and during it
+		eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
+			p := newPool(t, workpool.Config{MaxWorkers: 2})
+			var ran journal[int]
+			must(t, p.Go(func() {
+				time.Sleep(made)
+				g, _ := p.Group(background)
+				time.Sleep(submitted - made)
+				g.Go(func() error { ran.add(-1); return nil })
+				time.Sleep(time.Hour)
+				must(t, g.Wait())
+			}))
+			synctest.Wait()
+			queueUp(p, to(p), 5, func(i int) { ran.add(i); time.Sleep(time.Second) })
+			time.Sleep(time.Minute)
+			ran.want(t, 0, 1, 2, -1, 3, 4)
+		})
+	}
 }
 
 func TestAWorkerWithABacklogYieldsToAwaitedWorkOfAnotherPool(t *testing.T) {
@@ -400,24 +404,6 @@ func TestAWorkerWithABacklogYieldsToAnIdlePoolOfHigherPriority(t *testing.T) {
 			}
 		})
 		ran.want(t, 0, 1, 2, -1, 3, 4, 5)
-	})
-}
-
-func TestAWorkerWithABacklogYieldsToANestedGroupThatWasEmpty(t *testing.T) {
-	eachFeed(t, func(t *testing.T, to func(*workpool.Pool) feed) {
-		p := newPool(t, workpool.Config{MaxWorkers: 2})
-		var ran journal[int]
-		must(t, p.Go(func() {
-			g, _ := p.Group(background)
-			time.Sleep(2500 * time.Millisecond)
-			g.Go(func() error { ran.add(-1); return nil })
-			time.Sleep(time.Hour)
-			must(t, g.Wait())
-		}))
-		synctest.Wait()
-		queueUp(p, to(p), 5, func(i int) { ran.add(i); time.Sleep(time.Second) })
-		time.Sleep(time.Minute)
-		ran.want(t, 0, 1, 2, -1, 3, 4)
 	})
 }
 
