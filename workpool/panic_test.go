@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"log"
 	"runtime"
 	"strings"
@@ -47,6 +48,20 @@ func TestGoexitFailsItsWaiterAndThePoolCarriesOn(t *testing.T) {
 		}
 		wantMention(t, err, "Goexit")
 		must(t, p.Do(background, func(context.Context) error { return nil }))
+		wantEqual(t, "Panicked", p.Stats().Panicked, 1)
+	})
+}
+
+// brokenError returns an error whose Unwrap panics.
+func brokenError() error { return (*fs.PathError)(nil) }
+
+func TestADoWhoseErrorPanicsGivesUpItsSlot(t *testing.T) {
+	bothPaths(t, workpool.Config{MaxWorkers: 1}, func(t *testing.T, p *workpool.Pool) {
+		err := p.Do(background, func(context.Context) error { return brokenError() })
+		if !errors.As(err, new(*workpool.PanicError)) {
+			t.Errorf("error = %v, want a PanicError", err)
+		}
+		wantLoad(t, p, 0, 0, 0)
 		wantEqual(t, "Panicked", p.Stats().Panicked, 1)
 	})
 }

@@ -89,10 +89,10 @@ func (p *Pool) doQuickly(ctx context.Context, derived bool, fn func(context.Cont
 			f.abandon(err, true)
 		}
 	}()
-	if err, returned = fn(own), true; err != nil {
-		f.Fail(err)
+	if err = fn(own); err != nil {
+		f.Fail(err) // the error's methods may panic
 	}
-
+	returned = true
 	s.mu.Lock()
 	c.EndLocked()
 	if s.endLease(); f.releaseQuickly() {
