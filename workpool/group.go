@@ -34,6 +34,7 @@ type Group struct {
 
 type failure struct {
 	err     error
+	cause   error // for the group's context
 	earlier *failure
 }
 
@@ -161,20 +162,21 @@ func (g *Group) result() error {
 
 // fail records err, and unless the group keeps going, cancels it.
 func (g *Group) fail(err error) {
-	for f := (&failure{err: err}); ; {
+	// The methods of err may panic. It must not have been recorded by then, and to
+	// hear of that panic must not cause another.
+	f := &failure{err: err, cause: err}
+	if _, panicked := err.(*PanicError); !panicked && errors.Is(err, sched.ErrShutdown) { //nolint:errorlint // a task's own is never wrapped
+		f.cause = ErrClosed // as for the pool's other tasks
+	}
+	for {
 		f.earlier = g.failures.Load()
 		if f.earlier != nil && !g.keepGoing.Load() || g.failures.CompareAndSwap(f.earlier, f) {
 			break
 		}
 	}
-	if g.keepGoing.Load() {
-		return
+	if !g.keepGoing.Load() {
+		g.abort(g.failures.Load().cause, true)
 	}
-	cause := g.failures.Load().err
-	if errors.Is(cause, sched.ErrShutdown) {
-		cause = ErrClosed // as for the pool's other tasks
-	}
-	g.abort(cause, true)
 }
 
 // abort cancels the contexts of the group and its tasks. If purge is set, the

@@ -66,6 +66,30 @@ func TestADoWhoseErrorPanicsGivesUpItsSlot(t *testing.T) {
 	})
 }
 
+func TestALateTaskWhoseErrorPanicsIsCountedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, workpool.Config{MaxWorkers: 1, TaskTimeout: time.Second})
+		g, _ := p.Group(background)
+		g.Submit(background, func(ctx context.Context) error { <-ctx.Done(); return brokenError() })
+		if err := g.Wait(); !errors.As(err, new(*workpool.PanicError)) {
+			t.Errorf("error = %v, want a PanicError", err)
+		}
+		st := p.Stats()
+		wantEqual(t, "Panicked", st.Panicked, 1)
+		wantEqual(t, "Completed, Failed and TimedOut", [3]uint64{st.Completed, st.Failed, st.TimedOut}, [3]uint64{})
+	})
+}
+
+func TestAGroupDoesNotLookIntoTheValueOfAPanic(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, _ := newPool(t, workpool.Config{MaxWorkers: 1}).Group(background)
+		g.Go(func() error { panic(brokenError()) })
+		if err := g.Wait(); !errors.As(err, new(*workpool.PanicError)) {
+			t.Errorf("error = %v, want a PanicError", err)
+		}
+	})
+}
+
 func explode(context.Context) error { panic(errBoom) }
 
 func TestOnPanicGetsTheValueStackAndContext(t *testing.T) {

@@ -228,7 +228,7 @@ func (f *frame) release(lost *Loss) {
 	p, j, err := f.pool, f.job, f.Err
 	if lost == nil && f.Late {
 		p.tally(func(n *counts) { n.timedOut++ })
-	} else if err != nil {
+	} else if lost == nil && err != nil {
 		p.tally(func(n *counts) { n.failed++ })
 	}
 	f.leave()
