@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102190001-18e8a22a7e29
+	github.com/basin/basin v0.0.0-20270104052840-d2783dc9ebca
 	github.com/tidwall/gjson v1.21.0
 )
 

@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20270102190001-18e8a22a7e29
+require github.com/basin/basin v0.0.0-20270104052840-d2783dc9ebca

@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270102190001-18e8a22a7e29
+	github.com/basin/basin v0.0.0-20270104052840-d2783dc9ebca
 	golang.org/x/sys v0.50.0 // indirect
 )
