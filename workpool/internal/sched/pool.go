@@ -53,7 +53,7 @@ type Pool struct {
 	parent  *Pool // nil for the root
 	cfg     PoolConfig
 	stamped bool // it needs to know when its tasks were accepted
-	plain   bool // its tasks need no clock, timeout or label
+	plain   bool // it is a root whose tasks need no clock, timeout or label
 	timed   bool // it needs to know when they start
 
 	// These seldom do.
@@ -107,7 +107,7 @@ func newPool(s *scheduler, parent *Pool, cfg PoolConfig) *Pool {
 		stamped: s.cfg.Timings || cfg.MaxQueueDelay > 0 || cfg.LIFO && cfg.Overflow == DropOldest,
 	}
 	p.timed = p.stamped || s.cfg.StuckAfter > 0
-	p.plain = !p.timed && !s.cfg.Labels && !s.cfg.Adaptive && cfg.TaskTimeout == 0
+	p.plain = parent == nil && !p.timed && !s.cfg.Labels && !s.cfg.Adaptive && cfg.TaskTimeout == 0
 	p.storeLimit(cfg.Limit)
 	var (
 		above  *nest.Limit

@@ -71,7 +71,7 @@ func (f *frame) releaseQuickly() bool {
 	return true
 }
 
-// doQuickly is Do for a plain root. It releases the lock.
+// doQuickly is Do for a plain pool. It releases the lock.
 func (p *Pool) doQuickly(ctx context.Context, derived bool, fn func(context.Context) error, id goroutine.ID) (err error) {
 	s, f := p.s, p.occupyQuickly(nil)
 	s.homes.Add(&f.ownHome, id) // as moveIn would, for a goroutine that has no frame
