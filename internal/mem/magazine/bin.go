@@ -23,7 +23,8 @@ type Bin[T any] struct {
 // another load, which is 4% of their time.
 type Table[T any] struct{ header *Cache[T] }
 
-// Table returns the bin's caches.
+// Table returns the bin's caches. The store may replace them at any time, so
+// call Has and Cache on one result.
 func (b *Bin[T]) Table() Table[T] { return Table[T]{(*Cache[T])(atomic.LoadPointer(&b.table))} }
 
 // Has reports whether processor id has a cache yet.

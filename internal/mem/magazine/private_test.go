@@ -18,10 +18,11 @@ import (
 // private cache in checked mode, so only these show one to the race detector.
 
 func pop[T any](b *Bin[T], id int) (x T, ok bool) {
-	if !b.Table().Has(id) {
+	table := b.Table()
+	if !table.Has(id) {
 		return x, false
 	}
-	c := b.Table().Cache(id)
+	c := table.Cache(id)
 	private := c.Private()
 	if !private.Open() {
 		return c.PopShared()
@@ -33,10 +34,11 @@ func pop[T any](b *Bin[T], id int) (x T, ok bool) {
 }
 
 func push[T any](b *Bin[T], id int, x T) bool {
-	if !b.Table().Has(id) {
+	table := b.Table()
+	if !table.Has(id) {
 		return false
 	}
-	c := b.Table().Cache(id)
+	c := table.Cache(id)
 	if private := c.Private(); private.Open() {
 		return private.PushFront(x) || private.PushStack(x)
 	}
@@ -67,7 +69,8 @@ func put[T any](s *Store[T], b *Bin[T], x T) {
 func isPrivate[T any](b *Bin[T]) bool {
 	id := procpin.Pin()
 	defer procpin.Unpin(id)
-	return b.Table().Has(id) && b.Table().Cache(id).Private().Open()
+	table := b.Table()
+	return table.Has(id) && table.Cache(id).Private().Open()
 }
 
 // onOneProcessor keeps the test from wandering between caches.
