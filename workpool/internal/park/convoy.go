@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/basin/basin/internal/base/lock"
 	"github.com/basin/basin/workpool/internal/goroutine"
 )
 
@@ -34,14 +35,20 @@ func (c *Convoy) Gave(id goroutine.ID) {
 // Woke says that a goroutine has woken to take its turn.
 func (c *Convoy) Woke() { c.giver.Store(0) }
 
-// Arrive says that the calling goroutine, id, is about to ask for a turn. It may yield.
-func (c *Convoy) Arrive(id goroutine.ID) {
+// Arrive says that the calling goroutine, id, is about to ask for a turn. It may yield,
+// and take and release the lock, which is mu.
+func (c *Convoy) Arrive(id goroutine.ID, mu *lock.Mutex) {
 	if c.giver.Load() == uint64(id) {
-		c.yield()
+		c.yield(mu)
 	}
 }
 
-func (c *Convoy) yield() {
+func (c *Convoy) yield(mu *lock.Mutex) {
 	c.giver.Store(0)
 	runtime.Gosched()
+
+	// An idle processor resumes this goroutine at once. If it then queued, it would
+	// keep the lock from those that are draining the queue, so it lets them finish.
+	mu.LockPatiently()
+	mu.Unlock()
 }

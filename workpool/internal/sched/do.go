@@ -16,7 +16,7 @@ import (
 // Do calls fn once it has a slot. It returns fn's error, or why fn was refused, was dropped or panicked.
 func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	s, id := p.s, goroutine.Current()
-	if p.convoy.Arrive(id); p.plain {
+	if p.convoy.Arrive(id, &s.mu); p.plain {
 		derived := task.Derived(ctx)
 		s.mu.Lock()
 		if s.endLease(); p.share == nil && p.startsAtOnce() && s.frameOf(id) == nil {
