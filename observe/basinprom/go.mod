@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270104061454-403582d3bf1f
+	github.com/basin/basin v0.0.0-20270104113256-eca269a5f54b
 	golang.org/x/sys v0.50.0 // indirect
 )
