@@ -47,8 +47,8 @@ func (c *Convoy) yield(mu *lock.Mutex) {
 	c.giver.Store(0)
 	runtime.Gosched()
 
-	// An idle processor resumes this goroutine at once. If it then queued, it would
-	// keep the lock from those that are draining the queue, so it lets them finish.
+	// An idle processor resumes this goroutine at once. If it then queued, it would keep
+	// the lock from those that are draining the queue. So if they have it, it backs off.
 	mu.LockPatiently()
 	mu.Unlock()
 }
