@@ -12,7 +12,7 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270104113256-eca269a5f54b
+	github.com/basin/basin v0.0.0-20270104115933-1792227f7001
 	github.com/tidwall/gjson v1.21.0
 )
 

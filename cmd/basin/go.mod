@@ -20,9 +20,9 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270104113256-eca269a5f54b
-	github.com/basin/basin/lab v0.0.0-20270104113256-eca269a5f54b
-	github.com/basin/basin/poolcheck v0.0.0-20270104113256-eca269a5f54b
+	github.com/basin/basin v0.0.0-20270104115933-1792227f7001
+	github.com/basin/basin/lab v0.0.0-20270104115933-1792227f7001
+	github.com/basin/basin/poolcheck v0.0.0-20270104115933-1792227f7001
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 )

@@ -9,4 +9,4 @@ require (
 
 require github.com/cespare/xxhash/v2 v2.3.0 // indirect
 
-require github.com/basin/basin v0.0.0-20270104113256-eca269a5f54b
+require github.com/basin/basin v0.0.0-20270104115933-1792227f7001

@@ -15,6 +15,6 @@ require (
 )
 
 require (
-	github.com/basin/basin v0.0.0-20270104113256-eca269a5f54b
+	github.com/basin/basin v0.0.0-20270104115933-1792227f7001
 	golang.org/x/sys v0.50.0 // indirect
 )
